@@ -1,0 +1,63 @@
+"""Building the C benchmarks, and finding the libraries that they link."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from .errors import BenchError
+from .paths import EXECUTABLES, INCLUDE, RELEASE
+
+FLAGS = ("-std=c11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror")
+
+
+def run_compiler(*arguments: str, source: str = "") -> subprocess.CompletedProcess[str]:
+    command = [*shlex.split(os.environ.get("CC") or "cc"), *arguments]
+    try:
+        return subprocess.run(
+            command, input=source, capture_output=True, text=True, check=False
+        )
+    except FileNotFoundError:
+        raise BenchError(
+            f"{command[0]} was not found: apt-get install build-essential"
+        ) from None
+
+
+def compiler_version() -> str:
+    return run_compiler("--version").stdout.partition("\n")[0]
+
+
+def has_header(header: str) -> bool:
+    found = run_compiler("-E", "-xc", "-", source=f"#include <{header}>\n")
+    return found.returncode == 0
+
+
+def header_version(header: str, macros: Sequence[str]) -> str:
+    """Join with dots the values that a header gives to its version macros."""
+    source = f"#include <{header}>\n{' '.join(macros)}\n"
+    expanded = run_compiler("-E", "-P", "-xc", "-", source=source).stdout
+    return ".".join(expanded.split()[-len(macros) :]).strip('"')
+
+
+def build(source: Path, name: str, library: str | None) -> Path:
+    if library == "timewheel" and not (RELEASE / "libtimewheel.so").exists():
+        raise BenchError("libtimewheel.so is not built: cargo build --release")
+    EXECUTABLES.mkdir(parents=True, exist_ok=True)
+    executable = EXECUTABLES / name
+    done = run_compiler(
+        *FLAGS,
+        "-g",  # lets perf annotate a row
+        f"-I{INCLUDE}",
+        str(source),
+        f"-o{executable}",
+        f"-L{RELEASE}",
+        f"-Wl,-rpath,{RELEASE}",
+        *([f"-l{library}"] if library else []),
+        "-ldl",
+    )
+    if done.returncode != 0:
+        raise BenchError(f"{source.name} did not compile\n{done.stderr}")
+    return executable

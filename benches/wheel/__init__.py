@@ -1,0 +1,1 @@
+"""The caller-driven wheel beside libev, libuv, libevent and a textbook wheel."""
