@@ -6,8 +6,7 @@ import json
 import shlex
 import statistics
 import subprocess
-from collections.abc import Mapping, Sequence
-from typing import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from .errors import BenchError
 
