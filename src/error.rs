@@ -1,0 +1,46 @@
+use std::collections::TryReserveError;
+use std::fmt;
+
+/// Why a call was refused. A call that fails changes nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Error {
+    /// An argument is invalid; the text names it and the cause.
+    Argument(&'static str),
+    /// There is no room for one more; the text names the limit.
+    Full(&'static str),
+    /// A table could not grow.
+    Memory,
+    /// The owner has stopped.
+    Stopped,
+    /// The call is not valid here and now; the text says why.
+    State(&'static str),
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Argument(cause) | Self::Full(cause) | Self::State(cause) => f.write_str(cause),
+            Self::Memory => f.write_str("out of memory"),
+            Self::Stopped => f.write_str("the owner has stopped or is being freed"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// A table could not grow. Kept apart from [`Error`] so that std's type stays out of the API.
+#[derive(Debug)]
+pub(crate) struct OutOfMemory;
+
+impl From<TryReserveError> for OutOfMemory {
+    fn from(_: TryReserveError) -> Self {
+        Self
+    }
+}
+
+impl From<OutOfMemory> for Error {
+    fn from(_: OutOfMemory) -> Self {
+        Self::Memory
+    }
+}

@@ -1,0 +1,142 @@
+//! What C can ask about timers, for every kind of owner.
+
+use std::ffi::{c_int, c_void};
+
+use super::pointers::versioned;
+use super::timer::{Call, cadences};
+use super::{TW_NOT_FOUND, TW_OK, TW_RUNNING, tw_callback, tw_id, tw_release, tw_status, tw_time};
+use crate::{Counters, TimerInfo, TimerState};
+
+/// Timer state: waiting for its deadline, or due.
+pub const TW_TIMER_WAITING: u32 = 1;
+/// Timer state: paused, with its time remaining kept.
+pub const TW_TIMER_PAUSED: u32 = 2;
+/// Timer state: a run has begun and not finished.
+pub const TW_TIMER_RUNNING: u32 = 3;
+
+/// The full state of a live timer.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct tw_timer_info {
+    /// Set it to sizeof(tw_timer_info) before the call.
+    pub size: u32,
+    /// A TW_TIMER_* value.
+    pub state: u32,
+    /// The timer.
+    pub id: tw_id,
+    /// The deadline of the next run; TW_NEVER if it is paused or none is planned.
+    pub due: tw_time,
+    /// The time to the next run, never negative; 0 if none is planned.
+    pub remaining: tw_time,
+    /// As in tw_timer_spec.
+    pub period: tw_time,
+    /// As in tw_timer_spec.
+    pub cadence: u64,
+    /// Runs begun since the timer was added or last reset.
+    pub runs: u64,
+    /// As in tw_timer_spec.
+    pub max_runs: u64,
+    /// As in tw_timer_spec.
+    pub group: u64,
+    /// As in tw_timer_spec.
+    pub callback: tw_callback,
+    /// The timer's own release function, or NULL.
+    pub release: tw_release,
+    /// As in tw_timer_spec.
+    pub user_data: *mut c_void,
+}
+
+// SAFETY: only integers, raw pointers and optional functions, in an order that needs no padding.
+versioned!(tw_timer_info, "out");
+
+/// Called for each timer of a walk. Return 0 to go on. The info is valid until it returns.
+pub type tw_visitor =
+    Option<unsafe extern "C" fn(arg: *mut c_void, info: *const tw_timer_info) -> c_int>;
+
+/// Totals since the owner was made.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct tw_counters {
+    /// Set it to sizeof(tw_counters) before the call.
+    pub size: u32,
+    /// Zero.
+    pub reserved: u32,
+    /// Timers that have a run still to begin.
+    pub pending: u64,
+    /// The highest that `pending` has been.
+    pub peak: u64,
+    /// Timers accepted.
+    pub scheduled: u64,
+    /// Timers refused with TW_ERR_FULL or TW_ERR_MEMORY.
+    pub refused: u64,
+    /// Runs begun.
+    pub runs: u64,
+    /// Timers that ended as TW_END_FIRED.
+    pub fired: u64,
+    /// Timers that ended as TW_END_CANCELLED.
+    pub cancelled: u64,
+    /// Timers that ended as TW_END_STOPPED.
+    pub stopped: u64,
+    /// Memory held now, reserves included.
+    pub bytes: u64,
+}
+
+// SAFETY: only integers, in an order that needs no padding.
+versioned!(tw_counters, "out");
+
+impl tw_timer_info {
+    pub(super) fn new(info: &TimerInfo, call: Call, release: tw_release) -> Self {
+        let &TimerInfo { id, state, due, remaining, period, cadence, runs, max_runs, group } = info;
+        let state = match state {
+            TimerState::Waiting => TW_TIMER_WAITING,
+            TimerState::Paused => TW_TIMER_PAUSED,
+            TimerState::Running => TW_TIMER_RUNNING,
+        };
+        let cadence = cadences().iter().take_while(|&&other| other != cadence).count() as u64;
+        let (size, id, Call { callback, user_data }) =
+            (size_of::<Self>() as u32, id.to_bits(), call);
+        Self {
+            size,
+            state,
+            id,
+            due,
+            remaining,
+            period,
+            cadence,
+            runs,
+            max_runs,
+            group,
+            callback,
+            release,
+            user_data,
+        }
+    }
+
+    /// Hands `info`, if there is one, to `found`, and gives the status of a question about that timer.
+    pub(super) fn answer(info: Option<Self>, found: impl FnOnce(&Self)) -> tw_status {
+        match info.inspect(found) {
+            None => TW_NOT_FOUND,
+            Some(Self { state: TW_TIMER_RUNNING, .. }) => TW_RUNNING,
+            Some(_) => TW_OK,
+        }
+    }
+}
+
+impl From<Counters> for tw_counters {
+    fn from(counters: Counters) -> Self {
+        let Counters { pending, peak, scheduled, refused, runs, fired, cancelled, stopped, bytes } =
+            counters;
+        Self {
+            pending,
+            peak,
+            scheduled,
+            refused,
+            runs,
+            fired,
+            cancelled,
+            stopped,
+            bytes,
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! The C ABI: checks and conversions only. cbindgen turns these files into `timewheel.h`, so their
+//! doc comments are written for C programmers. Rust programs should use the safe API; nothing here is
+//! part of it.
+//!
+//! # Safety
+//!
+//! Every function relies on the conventions at the top of the header: each pointer is NULL or valid
+//! for its type, and a handle is used only as its type's description allows.
+
+#![allow(non_camel_case_types, clippy::missing_safety_doc)]
+
+mod inspect;
+mod pointers;
+mod status;
+mod timer;
+mod wheel;
+
+pub use inspect::*;
+pub use status::*;
+pub use timer::*;
+pub use wheel::*;

@@ -1,0 +1,190 @@
+//! What a timer is in C, for every kind of owner.
+
+use std::ffi::c_void;
+
+use super::pointers::versioned;
+use super::tw_wheel;
+use crate::timer::When;
+use crate::wheel::Ended;
+use crate::{Cadence, End, Error, Event, TimerSpec};
+
+/// A point in time or a delay. On a wheel: the caller's ticks.
+pub type tw_time = i64;
+
+/// Names a timer to its owner. 0 is never a timer, and any value is safe to pass.
+pub type tw_id = u64;
+
+/// tw_timer_spec flag: `first` is a point in time, not a delay.
+pub const TW_ABSOLUTE: u32 = 1;
+/// tw_event flag: no further run is planned.
+pub const TW_EVENT_LAST: u32 = 2;
+
+/// Cadence: a late timer runs once, reports the periods missed, and keeps its phase.
+pub const TW_CADENCE_SKIP: u32 = 0;
+/// Cadence: a late timer runs once for every period, in the same pass.
+pub const TW_CADENCE_CATCH_UP: u32 = 1;
+/// Cadence: the next run is a whole period after this one finishes.
+pub const TW_CADENCE_FIXED_DELAY: u32 = 2;
+
+/// Why a timer ended: its last run finished.
+pub const TW_END_FIRED: i32 = 1;
+/// Why a timer ended: it was cancelled.
+pub const TW_END_CANCELLED: i32 = 2;
+/// Why a timer ended: its owner was stopped or freed.
+pub const TW_END_STOPPED: i32 = 3;
+
+/// Timers in real time, for any thread.
+pub struct tw_scheduler {}
+
+/// Called for each run. It may be NULL. The event is valid until it returns.
+pub type tw_callback = Option<unsafe extern "C" fn(user_data: *mut c_void, event: *const tw_event)>;
+
+/// Called exactly once for each accepted timer, after its last run. `why` is a TW_END_* value.
+pub type tw_release =
+    Option<unsafe extern "C" fn(user_data: *mut c_void, context: *mut c_void, id: tw_id, why: i32)>;
+
+/// One run of a timer. This is the one struct whose size is fixed.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct tw_event {
+    /// The timer.
+    pub id: tw_id,
+    /// As given when the timer was added.
+    pub user_data: *mut c_void,
+    /// As given when the timer was added.
+    pub callback: tw_callback,
+    /// From the owner's options.
+    pub context: *mut c_void,
+    /// The owner, if it is a wheel; otherwise NULL.
+    pub wheel: *mut tw_wheel,
+    /// The owner, if it is a scheduler; otherwise NULL.
+    pub scheduler: *mut tw_scheduler,
+    /// The deadline of this run, as asked for.
+    pub due: tw_time,
+    /// The time of the pass.
+    pub now: tw_time,
+    /// 1 for the first run since the timer was added or last reset.
+    pub run: u64,
+    /// With TW_CADENCE_SKIP: (now - due) / period.
+    pub missed: u64,
+    /// The timer's group, or 0.
+    pub group: u64,
+    /// TW_EVENT_LAST, or 0.
+    pub flags: u64,
+    /// Zero.
+    pub reserved: [u64; 2],
+}
+
+/// Describes any timer.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct tw_timer_spec {
+    /// sizeof(tw_timer_spec).
+    pub size: u32,
+    /// TW_ABSOLUTE, or 0.
+    pub flags: u32,
+    /// The delay to the first run.
+    pub first: tw_time,
+    /// 0: one run, and then cadence and max_runs must be 0 too.
+    pub period: tw_time,
+    /// A TW_CADENCE_* value.
+    pub cadence: u64,
+    /// Counted like tw_event.run. 0: no limit.
+    pub max_runs: u64,
+    /// An entity, a connection, a match. 0: none.
+    pub group: u64,
+    /// May be NULL.
+    pub callback: tw_callback,
+    /// NULL: the one in the owner's options, if any.
+    pub release: tw_release,
+    /// Handed to the callback and the release function.
+    pub user_data: *mut c_void,
+}
+
+// SAFETY: only integers, raw pointers and optional functions, in an order that needs no padding.
+versioned!(tw_timer_spec, "spec");
+
+/// The payload of every C timer.
+#[derive(Clone, Copy)]
+pub(super) struct Call {
+    pub callback: tw_callback,
+    pub user_data: *mut c_void,
+}
+
+/// A timer's own release function: its attachment.
+pub(super) type Release = unsafe extern "C" fn(*mut c_void, *mut c_void, tw_id, i32);
+
+/// The cadences, by their numbers in C.
+pub(super) fn cadences() -> [Cadence; 3] {
+    [Cadence::Skip, Cadence::CatchUp, Cadence::FixedDelay]
+}
+
+impl tw_timer_spec {
+    #[inline]
+    pub(super) fn translate(&self) -> Result<(TimerSpec, Call), Error> {
+        let first = match self.flags {
+            0 => When::After(self.first),
+            TW_ABSOLUTE => When::At(self.first),
+            _ => return Err(Error::Argument("spec->flags has a flag other than TW_ABSOLUTE")),
+        };
+        let cadence =
+            usize::try_from(self.cadence).ok().and_then(|number| cadences().get(number).copied());
+        let cadence =
+            cadence.ok_or(Error::Argument("spec->cadence is not a TW_CADENCE_* value"))?;
+        let spec = TimerSpec::once(first).every(self.period).cadence(cadence);
+        let call = Call { callback: self.callback, user_data: self.user_data };
+        Ok((spec.max_runs(self.max_runs).group(self.group), call))
+    }
+}
+
+impl tw_event {
+    /// Fills in all that depends on the run, and leaves what depends on the owner.
+    #[inline(always)]
+    pub(super) fn describe(&mut self, event: &Event, call: Call) {
+        (self.id, self.user_data, self.callback) =
+            (event.id.to_bits(), call.user_data, call.callback);
+        (self.due, self.now, self.run, self.missed) =
+            (event.due, event.now, event.run, event.missed);
+        (self.group, self.flags) = (event.group, if event.last { TW_EVENT_LAST.into() } else { 0 });
+    }
+
+    /// # Safety
+    ///
+    /// Runs the user's code, so no borrow or lock of the owner may be held.
+    #[inline(always)]
+    pub(super) unsafe fn fire(&self) {
+        if let Some(callback) = self.callback {
+            // SAFETY: the user gave this function for this data.
+            unsafe { callback(self.user_data, self) };
+        }
+    }
+}
+
+/// What an owner's options say about all its timers.
+#[derive(Clone, Copy)]
+pub(super) struct Defaults {
+    pub context: *mut c_void,
+    pub release: tw_release,
+}
+
+impl Defaults {
+    /// # Safety
+    ///
+    /// Runs the user's code, so no borrow or lock of the owner may be held.
+    #[inline(always)]
+    pub unsafe fn release(self, ended: &Ended<Call, Release>) {
+        if let Some(release) = ended.attachment.or(self.release) {
+            let why = match ended.why {
+                End::Fired => TW_END_FIRED,
+                End::Cancelled => TW_END_CANCELLED,
+                End::Stopped => TW_END_STOPPED,
+            };
+            // SAFETY: the user gave this function for this data, and a timer ends only once.
+            unsafe { release(ended.payload.user_data, self.context, ended.id.to_bits(), why) };
+        }
+    }
+}
+
+pub(super) fn checked_group(group: u64) -> Result<u64, Error> {
+    if group == 0 { Err(Error::Argument("group is 0, which means no group")) } else { Ok(group) }
+}

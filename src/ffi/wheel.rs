@@ -1,0 +1,102 @@
+//! `tw_wheel`: the functions, in the order in which the header lists them.
+
+mod firing;
+mod handle;
+mod queries;
+mod verbs;
+
+pub use firing::*;
+pub use handle::tw_wheel;
+pub use queries::*;
+pub use verbs::*;
+
+use std::ffi::c_void;
+
+use super::pointers::{Out, read_options, versioned};
+use super::status::guard;
+use super::timer::Defaults;
+use super::{TW_OK, tw_release, tw_status, tw_time};
+use crate::{Error, WheelOptions};
+
+/// How to make a wheel.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct tw_wheel_options {
+    /// sizeof(tw_wheel_options).
+    pub size: u32,
+    /// None are defined: 0.
+    pub flags: u32,
+    /// The wheel's first `now`; not negative.
+    pub start: tw_time,
+    /// Reserves memory, so that up to this many plain timers (no period, group or release function of
+    /// their own) never allocate. At most 2^29, which is all that one wheel holds.
+    pub capacity: u64,
+    /// New timers get TW_ERR_FULL while this many are pending. 0: no limit.
+    pub max_pending: u64,
+    /// Handed to every callback, in the event, and to every release function.
+    pub context: *mut c_void,
+    /// For every timer without its own. It costs no memory per timer.
+    pub release: tw_release,
+}
+
+// SAFETY: only integers, raw pointers and optional functions, in an order that needs no padding.
+versioned!(tw_wheel_options, "options");
+
+/// Makes an empty wheel. NULL options mean defaults; `out` must not be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_new(
+    options: *const tw_wheel_options,
+    out: *mut *mut tw_wheel,
+) -> tw_status {
+    guard("tw_wheel_new", || {
+        // SAFETY: the header's conventions.
+        let (out, options) =
+            unsafe { (Out::new(out, std::ptr::null_mut()), read_options(options)?) };
+        if out.is_null() {
+            return Err(Error::Argument("out is NULL"));
+        }
+        if options.flags != 0 {
+            return Err(Error::Argument("options->flags is not 0, and a wheel has no flags"));
+        }
+        let count = |count| usize::try_from(count).unwrap_or(usize::MAX);
+        let settings = WheelOptions::new().start(options.start).capacity(count(options.capacity));
+        let defaults = Defaults { context: options.context, release: options.release };
+        out.set(tw_wheel::create(settings.max_pending(count(options.max_pending)), defaults)?);
+        Ok(TW_OK)
+    })
+}
+
+/// Ends the pending timers as TW_END_STOPPED, finishes any open runs, and frees the wheel.
+///
+/// From a callback it stops the wheel at once, and the memory goes when the outermost call returns.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_free(wheel: *mut tw_wheel) {
+    // SAFETY: the header's conventions.
+    unsafe { tw_wheel::free(wheel) }
+}
+
+/// Gives back the memory that the live timers and the options' capacity do not need.
+/// It takes time in proportion to the memory held. Ids, live or stale, keep their meaning.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_shrink(wheel: *mut tw_wheel) -> tw_status {
+    let body = |wheel: &tw_wheel| {
+        wheel.engine(|engine| engine.shrink());
+        Ok(TW_OK)
+    };
+    // SAFETY: the header's conventions.
+    unsafe { tw_wheel::enter(wheel, "tw_wheel_shrink", body) }
+}
+
+/// Panics unless all the wheel's structures agree.
+#[cfg(feature = "self-check")]
+pub unsafe fn check_wheel(wheel: *mut tw_wheel) {
+    // SAFETY: the header's conventions.
+    unsafe { &*wheel }.engine(|engine| engine.check());
+}
+
+/// Leaves all vacant storage only `uses_left` reuses.
+#[cfg(feature = "self-check")]
+pub unsafe fn age_wheel(wheel: *mut tw_wheel, uses_left: u32) {
+    // SAFETY: the header's conventions.
+    unsafe { &*wheel }.engine(|engine| engine.age(uses_left));
+}

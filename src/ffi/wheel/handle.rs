@@ -1,0 +1,310 @@
+//! A wheel as C holds it, and the rules that make callbacks safe.
+//!
+//! Callbacks re-enter the wheel, so a call holds only a shared reference to it. The engine is borrowed
+//! inside [`tw_wheel::engine`] alone, and user code runs inside [`tw_wheel::calling_out`] alone. A free
+//! from user code must leave the memory to the outermost call, which `enter_calling` sees to.
+
+use std::cell::{Cell, UnsafeCell};
+
+use crate::ffi::status::{guard, report, report_internal, status_of};
+use crate::ffi::timer::{Call, Defaults, Release};
+use crate::ffi::{
+    TW_ERR_INTERNAL, TW_MORE, TW_NOT_FOUND, TW_OK, tw_event, tw_status, tw_timer_info,
+};
+use crate::wheel::{Budget, Cancelled, Ended, Engine, Finished, Seek, try_box};
+use crate::{Error, Outcome, Time, TimerId, WheelOptions};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Live,
+    /// Free has begun.
+    Stopped,
+    /// A panic may have left the engine in any state.
+    Broken,
+}
+
+/// Timers for one thread, on the caller's time: no clock, lock or system call.
+///
+/// Any thread may use a wheel, but only one at a time. Callbacks, release functions and visitors may
+/// call anything on it except tw_wheel_advance and tw_wheel_next.
+pub struct tw_wheel {
+    engine: UnsafeCell<Engine<Call, Release>>,
+    defaults: Defaults,
+    state: Cell<State>,
+    free_requested: Cell<bool>,
+    /// Calls in progress that can run user code.
+    depth: Cell<u32>,
+    /// The run whose callback `advance` is in, which is not the user's to finish.
+    firing: Cell<TimerId>,
+}
+
+impl tw_wheel {
+    pub(super) fn create(options: WheelOptions, defaults: Defaults) -> Result<*mut Self, Error> {
+        let wheel: Box<[Self; 1]> = try_box([Self {
+            engine: UnsafeCell::new(Engine::new(options)?),
+            defaults,
+            state: Cell::new(State::Live),
+            free_requested: Cell::new(false),
+            depth: Cell::new(0),
+            firing: Cell::default(),
+        }])?;
+        Ok(Box::into_raw(wheel).cast())
+    }
+
+    /// Runs the body of the C function `call`, which must not run user code.
+    ///
+    /// # Safety
+    ///
+    /// `wheel` is NULL or a wheel that has not been deallocated, and no other thread is using it.
+    #[inline(always)]
+    pub(super) unsafe fn enter(
+        wheel: *mut Self,
+        call: &str,
+        body: impl FnOnce(&Self) -> Result<tw_status, Error>,
+    ) -> tw_status {
+        // SAFETY: promised by the caller.
+        let Some(wheel) = (unsafe { wheel.as_ref() }) else {
+            return report(call, Error::Argument("wheel is NULL"));
+        };
+        if wheel.state.get() == State::Broken {
+            return report_internal(
+                call,
+                "an earlier call failed; only tw_wheel_free is valid now",
+            );
+        }
+        let status = guard(call, || body(wheel));
+        if status == TW_ERR_INTERNAL {
+            wheel.state.set(State::Broken);
+        }
+        status
+    }
+
+    /// The same for a body that can run user code, which may free the wheel.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::enter`].
+    #[inline(always)]
+    pub(super) unsafe fn enter_calling(
+        wheel: *mut Self,
+        call: &str,
+        body: impl FnOnce(&Self) -> Result<tw_status, Error>,
+    ) -> tw_status {
+        // SAFETY: promised by the caller. While `depth` is raised, nothing deallocates the wheel.
+        unsafe {
+            let Some(depth) =
+                wheel.as_ref().map(|wheel| wheel.depth.replace(wheel.depth.get() + 1))
+            else {
+                return Self::enter(wheel, call, body);
+            };
+            let status = Self::enter(wheel, call, body);
+            if depth == 0 && (*wheel).free_requested.get() {
+                Self::destroy(wheel, call);
+            } else {
+                (*wheel).depth.set(depth);
+            }
+            status
+        }
+    }
+
+    /// Takes a shortcut that runs no user code, if the wheel is live and `shortcut` succeeds.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::enter`].
+    #[inline(always)]
+    pub(super) unsafe fn shortcut(
+        wheel: *mut Self,
+        call: &str,
+        shortcut: impl FnOnce(&Self) -> bool,
+    ) -> Option<tw_status> {
+        // SAFETY: promised by the caller.
+        let status = unsafe {
+            wheel.as_ref().filter(|wheel| wheel.state.get() == State::Live)?;
+            Self::enter(wheel, call, |wheel| Ok(if shortcut(wheel) { TW_OK } else { TW_MORE }))
+        };
+        (status != TW_MORE).then_some(status)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::enter`].
+    pub(super) unsafe fn free(wheel: *mut Self) {
+        // SAFETY: promised by the caller.
+        unsafe {
+            let Some(handle) = wheel.as_ref() else { return };
+            handle.free_requested.set(true);
+            Self::enter_calling(wheel, "tw_wheel_free", |wheel| {
+                if wheel.state.replace(State::Stopped) == State::Live {
+                    let mut from = 0;
+                    while let Some(ended) = wheel.engine(|engine| engine.stop_next(&mut from)) {
+                        wheel.release(&ended);
+                    }
+                }
+                Ok(TW_OK)
+            });
+        }
+    }
+
+    /// Ends the runs that are still open, and deallocates.
+    ///
+    /// # Safety
+    ///
+    /// The wheel is stopped, and the outermost call on it is returning.
+    #[cold]
+    unsafe fn destroy(wheel: *mut Self, call: &str) {
+        // SAFETY: `depth` is still raised, so the release functions cannot get here again; the box is
+        // the one that `create` made.
+        unsafe {
+            if (*wheel).state.get() != State::Broken {
+                Self::enter(wheel, call, |wheel| {
+                    let mut from = 0;
+                    while let Some(id) = wheel.engine(|engine| engine.next_open_run(&mut from)) {
+                        wheel.finish(id);
+                    }
+                    Ok(TW_OK)
+                });
+            }
+            drop(Box::from_raw(wheel.cast::<[Self; 1]>()));
+        }
+    }
+
+    /// Borrows the engine. `body` must not call back into this type.
+    #[inline(always)]
+    pub(super) fn engine<R>(&self, body: impl FnOnce(&mut Engine<Call, Release>) -> R) -> R {
+        // SAFETY: one thread uses the wheel, the engine runs no user code, and no `body` nests.
+        body(unsafe { &mut *self.engine.get() })
+    }
+
+    /// Runs user code. If that broke the wheel, the call around it must not go on either.
+    #[inline(always)]
+    pub(super) fn calling_out<R>(&self, user_code: impl FnOnce() -> R) -> R {
+        debug_assert!(self.depth.get() > 0);
+        let result = user_code();
+        assert!(self.state.get() != State::Broken, "a call from a callback failed");
+        result
+    }
+
+    #[inline(always)]
+    fn is_stopped(&self) -> bool {
+        self.state.get() == State::Stopped
+    }
+
+    /// For add, reset and resume.
+    #[inline(always)]
+    pub(super) fn accepting(&self) -> Result<&Self, Error> {
+        if self.is_stopped() { Err(Error::Stopped) } else { Ok(self) }
+    }
+
+    /// Whether a plain timer ends without a call.
+    #[inline(always)]
+    pub(super) fn has_no_default_release(&self) -> bool {
+        self.defaults.release.is_none()
+    }
+
+    #[inline(always)]
+    pub(super) fn release(&self, ended: &Ended<Call, Release>) {
+        if ended.attachment.is_some() || self.defaults.release.is_some() {
+            // SAFETY: the engine is not borrowed outside `engine`.
+            self.calling_out(|| unsafe { self.defaults.release(ended) });
+        }
+    }
+
+    pub(super) fn cancel(&self, id: TimerId) -> tw_status {
+        status_of(match self.engine(|engine| engine.cancel(id)) {
+            Cancelled::Ended(ended) => {
+                self.release(&ended);
+                Outcome::Done
+            }
+            Cancelled::Running => Outcome::Running,
+            Cancelled::NotFound => Outcome::NotFound,
+        })
+    }
+
+    pub(super) fn info(&self, id: TimerId) -> Option<tw_timer_info> {
+        self.engine(|engine| {
+            let info = engine.info(id)?;
+            Some(tw_timer_info::new(&info, *engine.payload(id)?, engine.attachment(id).copied()))
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn finish(&self, id: TimerId) -> tw_status {
+        if id == self.firing.get() {
+            return TW_NOT_FOUND;
+        }
+        self.finish_any(id)
+    }
+
+    #[inline(always)]
+    fn finish_any(&self, id: TimerId) -> tw_status {
+        match self.engine(|engine| engine.finish(id, self.is_stopped())) {
+            Finished::Ended(ended) => self.release(&ended),
+            Finished::Kept => {}
+            Finished::NotFound => return TW_NOT_FOUND,
+        }
+        TW_OK
+    }
+
+    /// An event with only the owner filled in. `handle` is this wheel, as C knows it.
+    #[inline(always)]
+    pub(super) fn blank_event(&self, handle: *mut Self) -> tw_event {
+        tw_event { context: self.defaults.context, wheel: handle, ..tw_event::default() }
+    }
+
+    /// Refuses to start firing from inside user code.
+    pub(super) fn outermost(&self) -> Result<&Self, Error> {
+        match self.depth.get() {
+            1 => Ok(self),
+            _ => Err(Error::State("not allowed from a callback, a release function or a visitor")),
+        }
+    }
+
+    /// Begins the next run of the pass and describes it; otherwise gives the status of the pass.
+    #[inline(always)]
+    fn begin(&self, budget: &mut Budget, event: &mut tw_event) -> Result<(), tw_status> {
+        if self.is_stopped() {
+            return Err(TW_OK);
+        }
+        self.engine(|engine| match engine.seek(budget) {
+            Seek::Due(due) => {
+                let (run, &mut call) = engine.begin(due);
+                event.describe(&run, call);
+                Ok(())
+            }
+            Seek::Done => Err(TW_OK),
+            Seek::More => Err(TW_MORE),
+        })
+    }
+
+    /// Runs a pass, and returns its status and the number of runs.
+    #[inline(always)]
+    pub(super) fn advance(
+        &self,
+        now: Time,
+        mut budget: Budget,
+        mut event: tw_event,
+    ) -> (tw_status, usize) {
+        self.engine(|engine| engine.enter_pass(now));
+        let mut fired = 0;
+        loop {
+            if let Err(status) = self.begin(&mut budget, &mut event) {
+                self.firing.take();
+                return (status, fired);
+            }
+            let id = TimerId::from_bits(event.id);
+            self.firing.set(id);
+            // SAFETY: the engine is not borrowed outside `engine`.
+            self.calling_out(|| unsafe { event.fire() });
+            self.finish_any(id);
+            fired += 1;
+        }
+    }
+
+    /// Begins the next run of the pass at `now`. False if that ends the pass.
+    #[inline(always)]
+    pub(super) fn next(&self, now: Time, event: &mut tw_event) -> bool {
+        self.engine(|engine| engine.enter_pass(now));
+        self.begin(&mut Budget::new(0), event).is_ok()
+    }
+}

@@ -1,0 +1,148 @@
+//! Questions to a wheel.
+
+use std::ffi::c_void;
+
+use super::tw_wheel;
+use crate::ffi::pointers::{Out, OutStruct};
+use crate::ffi::timer::{Call, Release, checked_group};
+use crate::ffi::{
+    TW_MORE, TW_OK, tw_counters, tw_id, tw_status, tw_time, tw_timer_info, tw_visitor,
+};
+use crate::wheel::Engine;
+use crate::{Error, NEVER, TimerId};
+
+/// A getter with no status, which gives `value` on a bad handle.
+unsafe fn get<T>(
+    wheel: *mut tw_wheel,
+    name: &str,
+    mut value: T,
+    getter: fn(&mut Engine<Call, Release>) -> T,
+) -> T {
+    let body = |wheel: &tw_wheel| {
+        value = wheel.engine(getter);
+        Ok(TW_OK)
+    };
+    // SAFETY: the header's conventions.
+    unsafe { tw_wheel::enter(wheel, name, body) };
+    value
+}
+
+/// The wheel's time.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_now(wheel: *mut tw_wheel) -> tw_time {
+    // SAFETY: the header's conventions.
+    unsafe { get(wheel, "tw_wheel_now", 0, |engine| engine.now()) }
+}
+
+/// When to advance next: never before now, and never after the first deadline, which advancing to it
+/// again and again reaches within 64 steps. TW_NEVER if there is nothing to wait for.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_next_wakeup(wheel: *mut tw_wheel) -> tw_time {
+    // SAFETY: the header's conventions.
+    unsafe { get(wheel, "tw_wheel_next_wakeup", NEVER, Engine::next_wakeup) }
+}
+
+/// The number of timers that have a run still to begin, paused ones included.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_pending(wheel: *mut tw_wheel) -> usize {
+    // SAFETY: the header's conventions.
+    unsafe { get(wheel, "tw_wheel_pending", 0, Engine::pending) }
+}
+
+/// The time to a timer's next run: never negative, and TW_NEVER for a timer due then.
+///
+/// TW_RUNNING: a run is in progress, and `*out` is the time to the one planned after it, or 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_remaining(
+    wheel: *mut tw_wheel,
+    id: tw_id,
+    out: *mut tw_time,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let out = Out::new(out, 0);
+        tw_wheel::enter(wheel, "tw_wheel_remaining", |wheel| {
+            Ok(tw_timer_info::answer(wheel.info(TimerId::from_bits(id)), |info| {
+                out.set(info.remaining)
+            }))
+        })
+    }
+}
+
+/// A timer's full state. TW_OK, TW_RUNNING or TW_NOT_FOUND.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_info(
+    wheel: *mut tw_wheel,
+    id: tw_id,
+    out: *mut tw_timer_info,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let out = OutStruct::new(out);
+        tw_wheel::enter(wheel, "tw_wheel_info", |wheel| {
+            let out = out?;
+            Ok(tw_timer_info::answer(wheel.info(TimerId::from_bits(id)), |info| out.set(info)))
+        })
+    }
+}
+
+/// Visits the timers that are live now: those running, then the rest in firing order, then those never
+/// due, then the paused. One that ends before its turn is left out.
+///
+/// TW_MORE: the visitor stopped the walk. TW_ERR_MEMORY: no room for the snapshot, 32 bytes a timer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_walk(
+    wheel: *mut tw_wheel,
+    visitor: tw_visitor,
+    arg: *mut c_void,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        tw_wheel::enter_calling(wheel, "tw_wheel_walk", |wheel| walk(wheel, None, visitor, arg))
+    }
+}
+
+/// Like tw_wheel_walk for one group, at a cost that follows its size.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_walk_group(
+    wheel: *mut tw_wheel,
+    group: u64,
+    visitor: tw_visitor,
+    arg: *mut c_void,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        tw_wheel::enter_calling(wheel, "tw_wheel_walk_group", |wheel| {
+            walk(wheel, Some(checked_group(group)?), visitor, arg)
+        })
+    }
+}
+
+unsafe fn walk(
+    wheel: &tw_wheel,
+    group: Option<u64>,
+    visitor: tw_visitor,
+    arg: *mut c_void,
+) -> Result<tw_status, Error> {
+    let visitor = visitor.ok_or(Error::Argument("visitor is NULL"))?;
+    let mut infos = wheel.engine(|engine| engine.snapshot(group))?.filter_map(|id| wheel.info(id));
+    // SAFETY: the user gave this function for this argument, and the engine is not borrowed.
+    let stopped = infos.any(|info| wheel.calling_out(|| unsafe { visitor(arg, &info) }) != 0);
+    Ok(if stopped { TW_MORE } else { TW_OK })
+}
+
+/// The wheel's counters.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_counters(
+    wheel: *mut tw_wheel,
+    out: *mut tw_counters,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let out = OutStruct::new(out);
+        tw_wheel::enter(wheel, "tw_wheel_counters", |wheel| {
+            out?.set(&wheel.engine(Engine::counters).into());
+            Ok(TW_OK)
+        })
+    }
+}

@@ -1,0 +1,293 @@
+//! Adding and changing a wheel's timers.
+//!
+//! The hot calls try a shortcut first, and keep all the rest out of line.
+
+use std::ffi::c_void;
+
+use super::tw_wheel;
+use crate::ffi::pointers::{Out, read};
+use crate::ffi::status::status_of;
+use crate::ffi::timer::{Call, checked_group};
+use crate::ffi::{TW_OK, tw_callback, tw_id, tw_release, tw_status, tw_time, tw_timer_spec};
+use crate::timer::When;
+use crate::{Error, TimerId, TimerSpec};
+
+/// Adds a timer that runs once, `delay` from now. A delay of zero or less is due at once.
+///
+/// Errors: TW_ERR_FULL, TW_ERR_MEMORY, TW_ERR_STOPPED. A refused timer is not released.
+/// Nothing done to an accepted timer fails for room or memory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_schedule(
+    wheel: *mut tw_wheel,
+    delay: tw_time,
+    callback: tw_callback,
+    user_data: *mut c_void,
+    out: *mut tw_id,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        schedule(wheel, "tw_wheel_schedule", When::After(delay), Call { callback, user_data }, out)
+    }
+}
+
+/// Like tw_wheel_schedule, at a point in time. A past one is due at once, and stays in the event's `due`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_schedule_at(
+    wheel: *mut tw_wheel,
+    due: tw_time,
+    callback: tw_callback,
+    user_data: *mut c_void,
+    out: *mut tw_id,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        schedule(wheel, "tw_wheel_schedule_at", When::At(due), Call { callback, user_data }, out)
+    }
+}
+
+#[inline(always)]
+unsafe fn schedule(
+    wheel: *mut tw_wheel,
+    name: &str,
+    when: When,
+    call: Call,
+    out: *mut tw_id,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let shortcut = |wheel: &tw_wheel| {
+            let id = wheel.engine(|engine| engine.try_schedule(when, call));
+            id.map(|id| Out::new(out, id.to_bits())).is_ok()
+        };
+        tw_wheel::shortcut(wheel, name, shortcut)
+            .unwrap_or_else(|| schedule_slowly(wheel, name, when, call, out))
+    }
+}
+
+#[cold]
+#[inline(never)]
+unsafe fn schedule_slowly(
+    wheel: *mut tw_wheel,
+    name: &str,
+    when: When,
+    call: Call,
+    out: *mut tw_id,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let out = Out::new(out, 0);
+        tw_wheel::enter(wheel, name, |wheel| add(wheel, &TimerSpec::once(when), call, None, &out))
+    }
+}
+
+/// Like tw_wheel_schedule, for any timer: repeating, in a group, or with its own release function.
+///
+/// TW_ERR_ARGUMENT: a NULL spec, unknown flags or cadence, a negative period, or a cadence or max_runs
+/// with no period.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_add(
+    wheel: *mut tw_wheel,
+    spec: *const tw_timer_spec,
+    out: *mut tw_id,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let (spec, out) = (read(spec), Out::new(out, 0));
+        tw_wheel::enter(wheel, "tw_wheel_add", |wheel| {
+            let (timer, call) = spec?.translate()?;
+            add(wheel, &timer, call, spec?.release, &out)
+        })
+    }
+}
+
+fn add(
+    wheel: &tw_wheel,
+    spec: &TimerSpec,
+    call: Call,
+    release: tw_release,
+    out: &Out<tw_id>,
+) -> Result<tw_status, Error> {
+    let added = wheel.accepting()?.engine(|engine| engine.add(spec, call, release));
+    out.set(added.map_err(|(error, _)| error)?.to_bits());
+    Ok(TW_OK)
+}
+
+/// Ends a timer.
+///
+/// TW_OK: no run is in progress, none will start, and its release function has run.
+/// TW_RUNNING: a run is in progress, and no other will start. TW_NOT_FOUND: it had ended already.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_cancel(wheel: *mut tw_wheel, id: tw_id) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe { cancel(wheel, "tw_wheel_cancel", TimerId::from_bits(id), false) }
+}
+
+/// Exactly tw_wheel_cancel, without the answer. On a large wheel with no release function in use, that
+/// lets the cache misses of many calls overlap.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_discard(wheel: *mut tw_wheel, id: tw_id) {
+    // SAFETY: the header's conventions.
+    unsafe { cancel(wheel, "tw_wheel_discard", TimerId::from_bits(id), true) };
+}
+
+#[inline(always)]
+unsafe fn cancel(wheel: *mut tw_wheel, name: &str, id: TimerId, may_batch: bool) -> tw_status {
+    let shortcut = |wheel: &tw_wheel| {
+        wheel.has_no_default_release()
+            && wheel.engine(|engine| {
+                if may_batch && engine.batching_pays() && !engine.has_attachments() {
+                    engine.discard(id);
+                    return true;
+                }
+                engine.try_cancel(id).is_some()
+            })
+    };
+    // SAFETY: the header's conventions.
+    unsafe {
+        tw_wheel::shortcut(wheel, name, shortcut).unwrap_or_else(|| cancel_slowly(wheel, name, id))
+    }
+}
+
+#[inline(never)]
+unsafe fn cancel_slowly(wheel: *mut tw_wheel, name: &str, id: TimerId) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe { tw_wheel::enter_calling(wheel, name, |wheel| Ok(wheel.cancel(id))) }
+}
+
+/// Sets the next run to `delay` from now, keeps the id and restarts the run count.
+/// A period carries on from there. A paused timer gets that time remaining, and stays paused.
+///
+/// TW_RUNNING: it applies when the run finishes, replacing the repeat or reviving a timer on its last run,
+/// even above max_pending. TW_NOT_FOUND: the timer has ended, or was cancelled during this run.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_reset(
+    wheel: *mut tw_wheel,
+    id: tw_id,
+    delay: tw_time,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe { reset(wheel, "tw_wheel_reset", id, When::After(delay)) }
+}
+
+/// Like tw_wheel_reset, to a point in time.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_reset_at(
+    wheel: *mut tw_wheel,
+    id: tw_id,
+    due: tw_time,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe { reset(wheel, "tw_wheel_reset_at", id, When::At(due)) }
+}
+
+#[inline(always)]
+unsafe fn reset(wheel: *mut tw_wheel, name: &str, id: tw_id, when: When) -> tw_status {
+    let id = TimerId::from_bits(id);
+    let body = |wheel: &tw_wheel| {
+        Ok(status_of(wheel.accepting()?.engine(|engine| engine.reset(id, when))))
+    };
+    // SAFETY: the header's conventions.
+    unsafe { tw_wheel::enter(wheel, name, body) }
+}
+
+/// Exactly tw_wheel_reset, without the answer. On a large wheel, that lets the cache misses of many
+/// calls overlap.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_touch(wheel: *mut tw_wheel, id: tw_id, delay: tw_time) {
+    let body = |wheel: &tw_wheel| {
+        wheel.accepting()?.engine(|engine| engine.touch(TimerId::from_bits(id), delay));
+        Ok(TW_OK)
+    };
+    // SAFETY: the header's conventions.
+    unsafe { tw_wheel::enter(wheel, "tw_wheel_touch", body) };
+}
+
+/// Stops a timer's countdown and keeps the time remaining: zero if it is overdue, with any backlog
+/// dropped. It stays pending. Pausing twice is harmless.
+///
+/// TW_RUNNING: it applies when the run finishes, unless that ends the timer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_pause(wheel: *mut tw_wheel, id: tw_id) -> tw_status {
+    let id = TimerId::from_bits(id);
+    let body = |wheel: &tw_wheel| Ok(status_of(wheel.engine(|engine| engine.set_paused(id, true))));
+    // SAFETY: the header's conventions.
+    unsafe { tw_wheel::enter(wheel, "tw_wheel_pause", body) }
+}
+
+/// Counts a paused timer's time remaining from now. Harmless if it is not paused.
+///
+/// TW_RUNNING: a pause asked for during this run is withdrawn.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_resume(wheel: *mut tw_wheel, id: tw_id) -> tw_status {
+    let id = TimerId::from_bits(id);
+    let body = |wheel: &tw_wheel| {
+        Ok(status_of(wheel.accepting()?.engine(|engine| engine.set_paused(id, false))))
+    };
+    // SAFETY: the header's conventions.
+    unsafe { tw_wheel::enter(wheel, "tw_wheel_resume", body) }
+}
+
+/// Cancels all the present members of a group, then releases them in order of joining.
+///
+/// Group calls give TW_OK even for an empty group, and TW_ERR_ARGUMENT for group 0.
+/// `count` is the number of members, running ones included.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_cancel_group(
+    wheel: *mut tw_wheel,
+    group: u64,
+    count: *mut usize,
+) -> tw_status {
+    let action = |wheel: &tw_wheel| {
+        let (members, mut doomed) = wheel.engine(|engine| engine.cancel_group(group));
+        while let Some(ended) = wheel.engine(|engine| engine.reap(&mut doomed)) {
+            wheel.release(&ended);
+        }
+        Ok(members)
+    };
+    // SAFETY: the header's conventions.
+    unsafe { group_call(wheel, "tw_wheel_cancel_group", group, count, action) }
+}
+
+/// Pauses the present members of a group.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_pause_group(
+    wheel: *mut tw_wheel,
+    group: u64,
+    count: *mut usize,
+) -> tw_status {
+    let action = |wheel: &tw_wheel| Ok(wheel.engine(|engine| engine.set_group_paused(group, true)));
+    // SAFETY: the header's conventions.
+    unsafe { group_call(wheel, "tw_wheel_pause_group", group, count, action) }
+}
+
+/// Resumes the members of a group, in order of joining.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_resume_group(
+    wheel: *mut tw_wheel,
+    group: u64,
+    count: *mut usize,
+) -> tw_status {
+    let action = |wheel: &tw_wheel| {
+        Ok(wheel.accepting()?.engine(|engine| engine.set_group_paused(group, false)))
+    };
+    // SAFETY: the header's conventions.
+    unsafe { group_call(wheel, "tw_wheel_resume_group", group, count, action) }
+}
+
+unsafe fn group_call(
+    wheel: *mut tw_wheel,
+    name: &str,
+    group: u64,
+    count: *mut usize,
+    action: impl FnOnce(&tw_wheel) -> Result<usize, Error>,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let count = Out::new(count, 0);
+        tw_wheel::enter_calling(wheel, name, |wheel| {
+            checked_group(group)?;
+            count.set(action(wheel)?);
+            Ok(TW_OK)
+        })
+    }
+}

@@ -1,0 +1,33 @@
+//! Millions of timers at a constant cost each.
+//!
+//! A [`Wheel`] is a hierarchical, tickless timing wheel for one thread. It has no clock: a tick is
+//! whatever the caller says, and time moves when the caller says so.
+//!
+//! ```
+//! use timewheel::{TimerSpec, Wheel};
+//!
+//! let mut wheel = Wheel::new();
+//! wheel.add(TimerSpec::after(100).every(100).max_runs(2), "poison")?;
+//! let idle = wheel.schedule(150, "idle kick")?;
+//! wheel.reset(idle, 5_000);
+//!
+//! let mut log = Vec::new();
+//! for now in [100, 200, 300] {
+//!     wheel.advance(now, |wheel, event| log.push((event.due, wheel[event.id])));
+//! }
+//! assert_eq!(log, [(100, "poison"), (200, "poison")]);
+//! # Ok::<(), timewheel::Error>(())
+//! ```
+
+mod error;
+#[cfg(feature = "c-api")]
+#[doc(hidden)]
+pub mod ffi;
+mod timer;
+mod wheel;
+
+pub use error::Error;
+pub use timer::{
+    Cadence, Counters, End, Event, NEVER, Outcome, Time, TimerId, TimerInfo, TimerSpec, TimerState,
+};
+pub use wheel::{Progress, Wheel, WheelOptions};

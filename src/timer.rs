@@ -1,0 +1,226 @@
+//! The vocabulary that every owner of timers shares.
+
+use crate::Error;
+
+/// A point in time or a delay, in the owner's unit.
+pub type Time = i64;
+
+/// The deadline that never comes. Sums saturate here.
+pub const NEVER: Time = Time::MAX;
+
+/// Names one timer to its owner. Once the timer has ended, the id names nothing for good.
+///
+/// The default id is never a timer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TimerId(u64);
+
+impl TimerId {
+    /// The id as a number, as C sees it.
+    #[inline]
+    pub const fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// The id that a number stands for. Any number is safe to use.
+    #[inline]
+    pub const fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+}
+
+/// What a repeating timer does when it has fallen behind.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cadence {
+    /// Run once, report the periods [missed](Event::missed), and keep the original phase.
+    #[default]
+    Skip,
+    /// Run once for every period, in the same pass.
+    CatchUp,
+    /// Wait a whole period after each run finishes.
+    FixedDelay,
+}
+
+/// When a timer runs, how often, and in which group.
+///
+/// ```
+/// # use timewheel::{Cadence, TimerSpec};
+/// let poison = TimerSpec::after(1_000).every(1_000).cadence(Cadence::CatchUp).max_runs(8).group(42);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct TimerSpec {
+    pub(crate) first: When,
+    pub(crate) period: Time,
+    pub(crate) cadence: Cadence,
+    pub(crate) max_runs: u64,
+    pub(crate) group: u64,
+}
+
+impl TimerSpec {
+    /// One run, `delay` from now. A delay of zero or less is due at once.
+    pub const fn after(delay: Time) -> Self {
+        Self::once(When::After(delay))
+    }
+
+    /// One run at `due`. A past deadline is due at once.
+    pub const fn at(due: Time) -> Self {
+        Self::once(When::At(due))
+    }
+
+    pub(crate) const fn once(first: When) -> Self {
+        Self { first, period: 0, cadence: Cadence::Skip, max_runs: 0, group: 0 }
+    }
+
+    /// Repeats after the first run. A period of 0 means one run.
+    pub const fn every(self, period: Time) -> Self {
+        Self { period, ..self }
+    }
+
+    /// Chooses how a repeating timer copes with falling behind.
+    pub const fn cadence(self, cadence: Cadence) -> Self {
+        Self { cadence, ..self }
+    }
+
+    /// Ends a repeating timer after this many runs, counted like [`Event::run`]. 0 means no limit.
+    pub const fn max_runs(self, max_runs: u64) -> Self {
+        Self { max_runs, ..self }
+    }
+
+    /// Joins a group, such as an entity or a connection. 0 means none.
+    pub const fn group(self, group: u64) -> Self {
+        Self { group, ..self }
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        let cause = match self.period {
+            ..0 => "period is negative",
+            0 if self.cadence != Cadence::Skip => "cadence is set, but period is 0",
+            0 if self.max_runs != 0 => "max_runs is set, but period is 0",
+            _ => return Ok(()),
+        };
+        Err(Error::Argument(cause))
+    }
+}
+
+/// A deadline as the caller gave it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum When {
+    After(Time),
+    At(Time),
+}
+
+impl When {
+    /// The deadline, given a `now` that is not negative.
+    #[inline(always)]
+    pub fn due(self, now: Time) -> Time {
+        match self {
+            // Two values below 2^63 cannot overflow a u64, which is cheaper than a signed saturation.
+            Self::After(delay) => (now as u64 + delay.max(0) as u64).min(NEVER as u64) as Time,
+            Self::At(due) => due,
+        }
+    }
+}
+
+/// One run of a timer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event {
+    /// The timer.
+    pub id: TimerId,
+    /// The deadline of this run, as asked for.
+    pub due: Time,
+    /// The time of the pass.
+    pub now: Time,
+    /// 1 for the first run since the timer was added or last reset.
+    pub run: u64,
+    /// Whole periods between `due` and `now`, for [`Cadence::Skip`].
+    pub missed: u64,
+    /// The timer's group, or 0.
+    pub group: u64,
+    /// No further run is planned.
+    pub last: bool,
+}
+
+/// What a call found under an id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The call took effect.
+    Done,
+    /// A run is in progress; the call takes effect when it finishes.
+    Running,
+    /// The timer has ended or never was.
+    NotFound,
+}
+
+/// How a timer ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum End {
+    /// Its last run finished.
+    Fired,
+    /// It was cancelled.
+    Cancelled,
+    /// Its owner stopped.
+    Stopped,
+}
+
+/// What a live timer is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TimerState {
+    /// Waiting for its deadline, or due.
+    Waiting,
+    /// Paused, with its time remaining kept.
+    Paused,
+    /// A run has begun and not finished.
+    Running,
+}
+
+/// The full state of a live timer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TimerInfo {
+    /// The timer.
+    pub id: TimerId,
+    /// What it is doing.
+    pub state: TimerState,
+    /// The deadline of the next run; [`NEVER`] if it is paused or none is planned.
+    pub due: Time,
+    /// Time to the next run, never negative; 0 if none is planned.
+    pub remaining: Time,
+    /// 0 for a timer that runs once.
+    pub period: Time,
+    /// See [`TimerSpec::cadence`].
+    pub cadence: Cadence,
+    /// Runs begun since the timer was added or last reset.
+    pub runs: u64,
+    /// See [`TimerSpec::max_runs`].
+    pub max_runs: u64,
+    /// The timer's group, or 0.
+    pub group: u64,
+}
+
+/// Totals since the owner was made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counters {
+    /// Timers that have a run still to begin.
+    pub pending: u64,
+    /// The highest that `pending` has been.
+    pub peak: u64,
+    /// Timers accepted.
+    pub scheduled: u64,
+    /// Timers refused for want of room or memory.
+    pub refused: u64,
+    /// Runs begun.
+    pub runs: u64,
+    /// Timers that ended as [`End::Fired`].
+    pub fired: u64,
+    /// Timers that ended as [`End::Cancelled`].
+    pub cancelled: u64,
+    /// Timers that ended as [`End::Stopped`].
+    pub stopped: u64,
+    /// Memory held now, reserves included.
+    pub bytes: u64,
+}

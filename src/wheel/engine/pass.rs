@@ -1,0 +1,126 @@
+//! Passes: moving time, and finding the next timer that is due.
+
+use super::Engine;
+use crate::Time;
+use crate::wheel::levels::{Allowance, Front};
+use crate::wheel::lists::{ChunkId, DEFERRED};
+use crate::wheel::scale::Scale;
+
+/// The open pass, or else the latest one.
+pub(super) struct Pass {
+    pub now: Time,
+    pub tick: i64,
+    pub open: bool,
+}
+
+/// Where the next timer to run is. Valid until the wheel next changes.
+#[derive(Clone, Copy)]
+pub(crate) struct Due(pub(super) Source);
+
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    Slot(ChunkId),
+    Backlog(u32),
+}
+
+/// What one call may still do.
+pub(crate) struct Budget {
+    runs: usize,
+    refiling: Allowance,
+}
+
+impl Budget {
+    /// At most this many runs (0: any number), and refiling in proportion.
+    #[inline]
+    pub fn new(runs: usize) -> Self {
+        let runs = if runs == 0 { usize::MAX } else { runs };
+        // The floor lets even a budget of one bring a handful of lone timers down all the levels.
+        Self { runs, refiling: Allowance(runs.saturating_mul(2).saturating_add(64)) }
+    }
+}
+
+pub(crate) enum Seek {
+    Due(Due),
+    /// The pass has ended.
+    Done,
+    /// The budget ran out first.
+    More,
+}
+
+impl<T, A, S: Scale> Engine<T, A, S> {
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// Continues the open pass, unless there is none or `now` is later; then starts one.
+    #[inline(always)]
+    pub fn enter_pass(&mut self, now: Time) {
+        if now > self.pass.now || !self.pass.open {
+            self.start_pass(now);
+        }
+    }
+
+    #[inline(never)]
+    fn start_pass(&mut self, now: Time) {
+        self.flush();
+        if self.levels.lists.head(DEFERRED).is_some() {
+            self.admit_deferred();
+        }
+        self.now = self.now.max(now);
+        self.pass = Pass { now: self.now, tick: self.scale.floor(self.now), open: true };
+    }
+
+    /// Files the timers that waited for this pass behind the others of the last pass's tick.
+    fn admit_deferred(&mut self) {
+        let tick = self.pass.tick;
+        if !self.backlog.is_empty() {
+            self.backlog.retain(|entry| entry.tick < tick);
+        }
+        if self.levels.cascades(tick as u64) {
+            let mut chunk = self.levels.lists.head(DEFERRED);
+            while let Some(current) = chunk {
+                self.levels.lists.timers(current).for_each(|index| self.sort_at(index, tick));
+                chunk = self.levels.lists.next(current);
+            }
+        }
+        let list = self.levels.slot_for(tick as u64);
+        self.levels.lists.splice(DEFERRED, list);
+    }
+
+    /// Finds the next timer of the open pass, or ends the pass.
+    #[inline(always)]
+    pub fn seek(&mut self, budget: &mut Budget) -> Seek {
+        let seek = match self.levels.due() {
+            Some(head) if self.batch.len() == 0 && self.backlog.is_empty() => {
+                Seek::Due(Due(Source::Slot(head)))
+            }
+            _ => self.seek_further(&mut budget.refiling),
+        };
+        if let Seek::Due(_) = seek {
+            let Some(runs) = budget.runs.checked_sub(1) else { return Seek::More };
+            budget.runs = runs;
+        }
+        seek
+    }
+
+    #[inline(never)]
+    fn seek_further(&mut self, allowance: &mut Allowance) -> Seek {
+        self.flush();
+        let backlog = self.backlog.first(|entry| entry.is_current(&self.table, &self.extensions));
+        if let Some(entry) = backlog.filter(|entry| entry.tick < self.levels.cursor() as i64) {
+            return Seek::Due(Due(Source::Backlog(entry.index)));
+        }
+        let front = self.levels.seek(self.pass.tick as u64, allowance, &mut self.table, self.scale);
+        match (front, backlog) {
+            (Front::Due(head), _) => Seek::Due(Due(Source::Slot(head))),
+            (Front::Refiling, _) => Seek::More,
+            (Front::Clear, Some(entry)) => Seek::Due(Due(Source::Backlog(entry.index))),
+            (Front::Clear, None) => {
+                self.pass.open = false;
+                self.levels.pace(allowance, &mut self.table, self.scale);
+                Seek::Done
+            }
+        }
+    }
+}

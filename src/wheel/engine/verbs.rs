@@ -1,0 +1,220 @@
+//! Cancel, reset, pause, resume and stop, for one timer and for a group.
+
+use super::{Ended, Engine};
+use crate::timer::When;
+use crate::wheel::scale::Scale;
+use crate::wheel::storage::{Content, Place};
+use crate::{End, NEVER, Outcome, Time, TimerId};
+
+pub(crate) enum Cancelled<T, A> {
+    Ended(Ended<T, A>),
+    Running,
+    NotFound,
+}
+
+/// The members of a cancelled group whose payloads are yet to be collected, in order of joining.
+#[must_use]
+pub(crate) struct Doomed {
+    next: u32,
+    left: usize,
+}
+
+impl<T, A, S: Scale> Engine<T, A, S> {
+    #[inline(always)]
+    pub fn cancel(&mut self, id: TimerId) -> Cancelled<T, A> {
+        match self.try_cancel(id) {
+            Some(payload) => {
+                Cancelled::Ended(Ended { id, why: End::Cancelled, payload, attachment: None })
+            }
+            None => self.cancel_slowly(id),
+        }
+    }
+
+    /// Cancels a plain, waiting timer in the common case.
+    #[inline(always)]
+    pub fn try_cancel(&mut self, id: TimerId) -> Option<T> {
+        if self.batch.len() != 0 {
+            return None;
+        }
+        let (payload, reusable) = self.vacate_listed(id)?;
+        if reusable {
+            self.table.recycle(id.to_bits() as u32);
+        }
+        Some(payload)
+    }
+
+    /// Cancels a plain timer that is in a list. Also tells whether its record can be recycled.
+    #[inline(always)]
+    pub(super) fn vacate_listed(&mut self, id: TimerId) -> Option<(T, bool)> {
+        let record = self.table.find_plain(id).filter(|record| record.place.is_listed())?;
+        let Content::Plain(payload) = record.vacate() else { unreachable!() };
+        let reusable = record.is_vacant();
+        self.levels.lists.remove(record.place);
+        self.counters.pending -= 1;
+        self.counters.cancelled += 1;
+        Some((payload, reusable))
+    }
+
+    #[inline(never)]
+    fn cancel_slowly(&mut self, id: TimerId) -> Cancelled<T, A> {
+        self.flush();
+        match self.find(id) {
+            None => Cancelled::NotFound,
+            Some(index) if self.withdraw(index) => {
+                Cancelled::Ended(self.end(index, End::Cancelled))
+            }
+            Some(_) => Cancelled::Running,
+        }
+    }
+
+    /// Takes a timer out to be ended. False if it is running, in which case its finish will end it.
+    pub(super) fn withdraw(&mut self, index: u32) -> bool {
+        let place = &mut self.table[index].place;
+        if place.is_running() {
+            place.0 |= Place::CANCEL;
+            return false;
+        }
+        self.unfile(index);
+        self.counters.pending -= 1;
+        true
+    }
+
+    #[inline(always)]
+    pub fn reset(&mut self, id: TimerId, when: When) -> Outcome {
+        if self.try_reset(id, when) { Outcome::Done } else { self.reset_slowly(id, when) }
+    }
+
+    /// Resets a plain, waiting timer in the common case.
+    #[inline(always)]
+    pub fn try_reset(&mut self, id: TimerId, when: When) -> bool {
+        self.batch.len() == 0 && self.move_listed(id, when.due(self.now))
+    }
+
+    /// Moves a plain timer from one slot to another.
+    #[inline(always)]
+    pub(super) fn move_listed(&mut self, id: TimerId, due: Time) -> bool {
+        if due <= self.now || due == NEVER {
+            return false;
+        }
+        let Some(record) = self.table.find_plain(id).filter(|record| record.place.is_listed())
+        else {
+            return false;
+        };
+        let (index, list) =
+            (id.to_bits() as u32, self.levels.slot_for(self.scale.ceil(due) as u64));
+        record.due = due;
+        self.levels.lists.remove(record.place);
+        match self.levels.lists.try_push(list, index) {
+            Some(place) => record.place = place,
+            None => self.levels.lists.push_in_new_chunk(list, index, &mut self.table),
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn reset_slowly(&mut self, id: TimerId, when: When) -> Outcome {
+        self.flush();
+        self.find(id).map_or(Outcome::NotFound, |index| self.reset_index(index, when.due(self.now)))
+    }
+
+    pub(super) fn reset_index(&mut self, index: u32, due: Time) -> Outcome {
+        let place = self.table[index].place;
+        if place.is_running() && place.has(Place::CANCEL) {
+            return Outcome::NotFound;
+        }
+        if let Some(extension) = self.extension_mut(index) {
+            extension.runs = 0;
+        }
+        if place.is_running() {
+            if !place.has(Place::AGAIN) {
+                self.count_pending();
+            }
+            self.table[index].place.0 |= Place::AGAIN | Place::RESET;
+            self.set_due(index, due);
+            return Outcome::Running;
+        }
+        if place == Place::PAUSED {
+            self.hold(index, due);
+        } else {
+            self.unfile(index);
+            self.file(index, due);
+        }
+        Outcome::Done
+    }
+
+    /// Leaves a timer that is in no list paused, with the time from now to `due` remaining.
+    pub(super) fn hold(&mut self, index: u32, due: Time) {
+        self.set_due(index, self.until(due));
+        self.table[index].place = Place::PAUSED;
+    }
+
+    pub fn set_paused(&mut self, id: TimerId, paused: bool) -> Outcome {
+        self.flush();
+        self.find(id).map_or(Outcome::NotFound, |index| self.set_index_paused(index, paused))
+    }
+
+    fn set_index_paused(&mut self, index: u32, paused: bool) -> Outcome {
+        let place = &mut self.table[index].place;
+        if place.is_running() {
+            place.0 = if paused { place.0 | Place::PAUSE } else { place.0 & !Place::PAUSE };
+            return Outcome::Running;
+        }
+        match (*place == Place::PAUSED, paused) {
+            (false, true) => {
+                self.unfile(index);
+                self.hold(index, self.due(index));
+            }
+            (true, false) => self.file(index, When::After(self.due(index)).due(self.now)),
+            _ => {}
+        }
+        Outcome::Done
+    }
+
+    /// Pauses or resumes every member. Returns how many there are.
+    pub fn set_group_paused(&mut self, group: u64, paused: bool) -> usize {
+        self.flush();
+        self.for_each_member(group, |engine, index| {
+            engine.set_index_paused(index, paused);
+        })
+    }
+
+    /// Cancels every member at once, and returns how many there were. Pass the rest to [`Self::reap`].
+    pub fn cancel_group(&mut self, group: u64) -> (usize, Doomed) {
+        self.flush();
+        let (mut doomed, mut last) = (Doomed { next: 0, left: 0 }, None);
+        let count = self.for_each_member(group, |engine, index| {
+            if engine.withdraw(index) {
+                engine.leave_group(index);
+                engine.table[index].place = Place::DOOMED;
+                engine.counters.cancelled += 1;
+                match last.replace(index) {
+                    Some(last) => engine.member(last).next = index,
+                    None => doomed.next = index,
+                }
+                doomed.left += 1;
+            }
+        });
+        (count, doomed)
+    }
+
+    /// Collects the next member of a cancelled group.
+    pub fn reap(&mut self, doomed: &mut Doomed) -> Option<Ended<T, A>> {
+        doomed.left = doomed.left.checked_sub(1)?;
+        let index = doomed.next;
+        doomed.next = self.member(index).next;
+        // It was counted when its group was cancelled, and `end` counts it again.
+        self.counters.cancelled -= 1;
+        Some(self.end(index, End::Cancelled))
+    }
+
+    /// Ends as stopped the next timer from index `*from` on that is not running.
+    #[cfg(feature = "c-api")]
+    pub fn stop_next(&mut self, from: &mut u32) -> Option<Ended<T, A>> {
+        self.flush();
+        let waits = |place: Place| !place.is_running() && place != Place::DOOMED;
+        let (index, _) = self.table.live_from(*from).find(|(_, record)| waits(record.place))?;
+        *from = index + 1;
+        self.withdraw(index);
+        Some(self.end(index, End::Stopped))
+    }
+}

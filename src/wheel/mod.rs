@@ -1,0 +1,19 @@
+//! The timing wheel. It knows nothing of clocks, threads, the OS or C, and never calls user code.
+//!
+//! From the bottom up: [`storage`] holds one record per timer; [`lists`] strings record indices into
+//! slots; [`levels`] maps ticks to slots and cascades them; [`engine`] is the contract (repeats,
+//! groups, pause, passes); [`Wheel`] is its public face.
+
+mod api;
+mod engine;
+mod levels;
+mod lists;
+mod scale;
+mod storage;
+
+pub use api::{Progress, Wheel};
+pub use engine::WheelOptions;
+#[cfg(feature = "c-api")]
+pub(crate) use engine::{Budget, Cancelled, Ended, Engine, Finished, Seek};
+#[cfg(feature = "c-api")]
+pub(crate) use storage::try_box;

@@ -1,0 +1,129 @@
+use super::try_shrink;
+use crate::error::OutOfMemory;
+
+const RECENT: usize = 128;
+
+/// The indices of vacant records.
+///
+/// The latest few are reused first, while their records are still in cache. The rest are bits, handed
+/// out lowest first: a table emptied in any order is then refilled in address order, and live timers
+/// gather at its low end, where they do not keep `shrink` from freeing pages.
+pub(super) struct Vacancies {
+    recent: [u32; RECENT],
+    recent_len: usize,
+    words: Vec<u64>,
+    /// One bit for each word that is not zero.
+    summary: Vec<u64>,
+    /// No summary word below this one has a bit.
+    lowest: usize,
+}
+
+impl Vacancies {
+    pub const fn new() -> Self {
+        Self {
+            recent: [0; RECENT],
+            recent_len: 0,
+            words: Vec::new(),
+            summary: Vec::new(),
+            lowest: 0,
+        }
+    }
+
+    /// Makes room for the indices below `end`.
+    pub fn reserve(&mut self, end: usize) -> Result<(), OutOfMemory> {
+        let words = end.div_ceil(64);
+        for (bits, len) in [(&mut self.summary, words.div_ceil(64)), (&mut self.words, words)] {
+            if len > bits.len() {
+                bits.try_reserve(len - bits.len())?;
+                bits.resize(len, 0);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn pop_recent(&mut self) -> Option<u32> {
+        let top = self.recent_len.wrapping_sub(1);
+        let index = *self.recent.get(top)?;
+        self.recent_len = top;
+        Some(index)
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, index: u32) {
+        match self.recent.get_mut(self.recent_len) {
+            Some(top) => {
+                *top = index;
+                self.recent_len += 1;
+            }
+            None => self.insert(index as usize / 64, 1 << (index % 64)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn insert(&mut self, word: usize, bits: u64) {
+        self.words[word] |= bits;
+        self.summary[word / 64] |= 1 << (word % 64);
+        self.lowest = self.lowest.min(word / 64);
+    }
+
+    pub fn recent(&self) -> &[u32] {
+        &self.recent[..self.recent_len]
+    }
+
+    /// Moves the lowest indices to the recent ones, which must have run out.
+    pub fn refill(&mut self) {
+        let mut len = 0;
+        while len < 32 && self.lowest < self.summary.len() {
+            let summary = self.summary[self.lowest];
+            if summary == 0 {
+                self.lowest += 1;
+                continue;
+            }
+            let word = self.lowest * 64 + summary.trailing_zeros() as usize;
+            let mut bits = self.remove_word(word);
+            while bits != 0 {
+                self.recent[len] = word as u32 * 64 + bits.trailing_zeros();
+                len += 1;
+                bits &= bits - 1;
+            }
+        }
+        self.recent[..len].reverse();
+        self.recent_len = len;
+    }
+
+    pub fn remove_word(&mut self, word: usize) -> u64 {
+        self.summary[word / 64] &= !(1 << (word % 64));
+        std::mem::take(&mut self.words[word])
+    }
+
+    /// Turns the recent indices into bits.
+    pub fn spill(&mut self) {
+        while let Some(index) = self.pop_recent() {
+            self.insert(index as usize / 64, 1 << (index % 64));
+        }
+    }
+
+    /// Frees the room for indices from `end` on, none of which may be vacant.
+    pub fn shrink(&mut self, end: usize) {
+        let words = end.div_ceil(64);
+        for (bits, len) in [(&mut self.summary, words.div_ceil(64)), (&mut self.words, words)] {
+            bits.truncate(len);
+            try_shrink(bits, 0);
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        (self.words.capacity() + self.summary.capacity()) * size_of::<u64>()
+    }
+
+    #[cfg(feature = "self-check")]
+    pub fn all(&self) -> impl Iterator<Item = u32> {
+        let bits = self.words.iter().enumerate().flat_map(|(word, &bits)| {
+            assert_eq!(bits != 0, self.summary[word / 64] >> (word % 64) & 1 != 0);
+            assert!(bits == 0 || word / 64 >= self.lowest);
+            (0..64).filter(move |bit| bits >> bit & 1 != 0).map(move |bit| word as u32 * 64 + bit)
+        });
+        bits.chain(self.recent().iter().copied())
+    }
+}
