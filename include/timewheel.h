@@ -139,17 +139,14 @@ typedef struct tw_wheel_options {
     tw_release release;
 } tw_wheel_options;
 
-// Called for each run. It may be NULL. The event is valid until it returns.
-typedef void (*tw_callback)(void *user_data, const struct tw_event *event);
-
 // One run of a timer. This is the one struct whose size is fixed.
 typedef struct tw_event {
     // The timer.
     tw_id id;
     // As given when the timer was added.
     void *user_data;
-    // As given when the timer was added.
-    tw_callback callback;
+    // As given when the timer was added: a tw_callback.
+    void (*callback)(void *user_data, const struct tw_event *event);
     // From the owner's options.
     void *context;
     // The owner, if it is a wheel; otherwise NULL.
@@ -171,6 +168,9 @@ typedef struct tw_event {
     // Zero.
     uint64_t reserved[2];
 } tw_event;
+
+// Called for each run. It may be NULL. The event is valid until it returns.
+typedef void (*tw_callback)(void *user_data, const struct tw_event *event);
 
 // The full state of a live timer.
 typedef struct tw_timer_info {

@@ -51,8 +51,9 @@ pub struct tw_event {
     pub id: tw_id,
     /// As given when the timer was added.
     pub user_data: *mut c_void,
-    /// As given when the timer was added.
-    pub callback: tw_callback,
+    /// As given when the timer was added: a tw_callback.
+    // Spelled out, because cbindgen cannot order two types that name each other.
+    pub callback: Option<unsafe extern "C" fn(user_data: *mut c_void, event: *const tw_event)>,
     /// From the owner's options.
     pub context: *mut c_void,
     /// The owner, if it is a wheel; otherwise NULL.
