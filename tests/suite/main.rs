@@ -1,0 +1,6 @@
+//! Every integration test, in one binary. They reach the library through its C ABI.
+
+mod c_programs;
+mod header;
+mod support;
+mod wheel;

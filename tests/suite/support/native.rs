@@ -1,0 +1,127 @@
+//! Builds C and C++ programs against the release libraries, and runs them under a timeout.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::OnceLock;
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// Only there to turn a hang into a failure.
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Copy, Debug)]
+pub enum Language {
+    C,
+    Cpp,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Linkage {
+    Shared,
+    Static,
+}
+
+/// A path below the root of the repository.
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The release library. The first call builds it, so that no test links a stale one.
+pub fn library(linkage: Linkage) -> PathBuf {
+    static DIRECTORY: OnceLock<PathBuf> = OnceLock::new();
+    let directory = DIRECTORY.get_or_init(|| {
+        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+        output_of(
+            Command::new(env!("CARGO"))
+                .args(["build", "--release", "--lib", "--target-dir"])
+                .arg(target)
+                .current_dir(in_repository("")),
+        );
+        target.join("release")
+    });
+    directory.join(match linkage {
+        Linkage::Shared => "libtimewheel.so",
+        Linkage::Static => "libtimewheel.a",
+    })
+}
+
+/// Runs a tool that must succeed, and returns what it printed.
+pub fn output_of(command: &mut Command) -> String {
+    let output =
+        command.output().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{command:?} failed:\n{errors}");
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// The compiler, with warnings as errors and the committed headers on its path.
+pub fn compiler(language: Language) -> Command {
+    let mut command = cc::Build::new()
+        .cargo_metadata(false)
+        .emit_rerun_if_env_changed(false)
+        .cpp(matches!(language, Language::Cpp))
+        .target(env!("TW_TARGET"))
+        .host(env!("TW_TARGET"))
+        .opt_level(1)
+        .debug(false)
+        .include(in_repository("include"))
+        .get_compiler()
+        .to_command();
+    command.args(["-Wall", "-Wextra", "-Werror"]);
+    command.arg(match language {
+        Language::C => "-std=c99",
+        Language::Cpp => "-std=c++17",
+    });
+    command
+}
+
+/// Builds `source`, a `.c` or `.cpp` file of the repository, and requires it to exit with 0 against
+/// both the shared and the static library. `flags` come last, so they override the defaults.
+pub fn build_and_run(source: &str, flags: &[&str]) {
+    let language = if source.ends_with(".c") { Language::C } else { Language::Cpp };
+    let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    for linkage in [Linkage::Shared, Linkage::Static] {
+        let library = library(linkage);
+        let directory = library.parent().unwrap();
+        let program = scratch.path().join(format!("{linkage:?}"));
+
+        let mut build = compiler(language);
+        build.arg(in_repository(source)).arg("-o").arg(&program);
+        match linkage {
+            Linkage::Shared => build.arg("-L").arg(directory).arg("-ltimewheel"),
+            Linkage::Static => build.arg(&library).args(["-lpthread", "-ldl", "-lm"]),
+        };
+        output_of(build.args(flags));
+
+        // Cargo's own search path leads to the debug library, and would win over a run path.
+        let mut run = Command::new(&program);
+        run.env("LD_LIBRARY_PATH", directory);
+        if let Err(failure) = run_with_timeout(&mut run, &scratch.path().join("log")) {
+            panic!("{source}, {linkage:?} library: {failure}");
+        }
+    }
+}
+
+/// Output goes to the file `log`, which unlike a pipe cannot fill up and block the program.
+fn run_with_timeout(command: &mut Command, log: &Path) -> Result<(), String> {
+    let file = File::create(log).unwrap();
+    command.stdin(Stdio::null());
+    command.stdout(file.try_clone().unwrap()).stderr(file);
+    let mut child = command.spawn().unwrap();
+    let deadline = Instant::now() + TIMEOUT;
+    let outcome = loop {
+        match child.try_wait().unwrap() {
+            Some(status) if status.success() => return Ok(()),
+            Some(status) => break status.to_string(),
+            None if Instant::now() < deadline => thread::sleep(Duration::from_millis(5)),
+            None => {
+                child.kill().unwrap();
+                child.wait().unwrap();
+                break format!("still running after {TIMEOUT:?}");
+            }
+        }
+    };
+    let printed = fs::read(log).unwrap();
+    Err(format!("{outcome}\n{}", String::from_utf8_lossy(&printed)))
+}

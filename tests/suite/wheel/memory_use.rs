@@ -1,0 +1,170 @@
+//! Memory follows the live timers, and the wheel reports it truly.
+
+use timewheel::ffi::*;
+
+use crate::support::allocator::usage;
+use crate::support::choices::Choices;
+use crate::support::handle::Wheel;
+use crate::support::values::{Options, Spec, When};
+
+/// The bytes that the library holds on this thread: each test has one wheel at a time.
+fn held() -> u64 {
+    usage().bytes.try_into().unwrap()
+}
+
+fn with_capacity(capacity: u64) -> Wheel {
+    Wheel::silent(Options { capacity, ..Options::default() })
+}
+
+fn assert_reported_truly(wheel: &Wheel) {
+    let (reported, held) = (wheel.bytes(), held());
+    assert!(reported.abs_diff(held) <= held * 3 / 100, "reports {reported} bytes, holds {held}");
+}
+
+#[test]
+fn a_million_timers_take_at_most_forty_bytes_each() {
+    let mut choices = Choices::from_seed(0);
+    let wheel = with_capacity(0);
+    for _ in 0..1_000_000 {
+        wheel.after(1 + choices.bits(20));
+    }
+    assert!(held() <= 40_000_000, "{} bytes", held());
+    assert_reported_truly(&wheel);
+}
+
+#[test]
+fn the_byte_counter_agrees_with_the_allocator() {
+    let mut choices = Choices::from_seed(0);
+    let wheel = with_capacity(0);
+    for n in 0..60_000 {
+        if n % 10_000 == 0 || n == 100 {
+            assert_reported_truly(&wheel);
+        }
+        let spec = Spec {
+            period: n as i64 % 2 * 1000,
+            group: n % 3 * n,
+            release: n % 5 == 0,
+            ..Spec::plain(When::After(choices.bits(24)))
+        };
+        assert_eq!(wheel.add(spec).0, TW_OK);
+    }
+    assert_eq!(wheel.advance(1 << 23, 0).0, TW_OK);
+    assert_reported_truly(&wheel);
+    wheel.walk(None, |timer| wheel.cancel(timer.id) != TW_OK);
+    assert_eq!((wheel.pending(), wheel.shrink()), (0, TW_OK));
+    assert_reported_truly(&wheel);
+    drop(wheel);
+    assert_eq!(held(), 0, "free left memory behind");
+}
+
+#[test]
+fn plain_timers_within_the_capacity_never_allocate() {
+    for capacity in [1, 100, 20_000] {
+        let mut choices = Choices::from_seed(capacity);
+        let wheel = with_capacity(capacity);
+        for _ in 0..2 {
+            let requests = usage().requests;
+            let mut ids: Vec<_> = (0..capacity).map(|_| wheel.after(300)).collect();
+            for _ in 0..100_000 {
+                let index = choices.index(ids.len());
+                let (id, delay) = (ids[index], choices.magnitude(62));
+                match choices.up_to(7) {
+                    0 => _ = wheel.reset(id, When::After(delay)),
+                    1 => wheel.touch(id, delay),
+                    2 => _ = wheel.pause(id),
+                    3 => _ = wheel.resume(id),
+                    4 => _ = wheel.advance(wheel.now() + choices.magnitude(20), 0),
+                    5 => {
+                        wheel.cancel(id);
+                        ids[index] = wheel.after(delay);
+                    }
+                    _ => {
+                        wheel.discard(id);
+                        ids[index] = wheel.after(delay);
+                    }
+                }
+            }
+            assert_eq!(usage().requests, requests, "capacity {capacity}");
+            wheel.check();
+            // The second round shows that shrink keeps the capacity.
+            ids.iter().for_each(|&id| wheel.discard(id));
+            assert_eq!(wheel.shrink(), TW_OK);
+        }
+    }
+}
+
+/// Of every `stride` timers filed side by side, one stays. Storage that is returned only when
+/// wholly empty would then grow with the timers ever added.
+#[test]
+fn scattered_survivors_do_not_pin_memory() {
+    for (stride, discards) in [(31, false), (32, false), (32, true), (64, true)] {
+        let wheel = with_capacity(0);
+        for round in 0..300 {
+            let delay = (1 << 30) + ((round % 3) << 24);
+            let ids: Vec<_> = (0..2048).map(|_| wheel.after(delay)).collect();
+            for (_, &id) in ids.iter().enumerate().filter(|(n, _)| n % stride != 0) {
+                if discards {
+                    wheel.discard(id);
+                } else {
+                    assert_eq!(wheel.cancel(id), TW_OK);
+                }
+            }
+        }
+        wheel.check();
+        let (peak, scattered) = (wheel.counters().peak, held());
+        drop(wheel);
+
+        let packed = with_capacity(0);
+        for _ in 0..peak {
+            packed.after(1 << 30);
+        }
+        assert!(scattered <= held() * 3 / 2, "{scattered} against {}", held());
+    }
+}
+
+#[test]
+fn endless_resets_do_not_grow_the_wheel() {
+    let mut choices = Choices::from_seed(0);
+    let wheel = with_capacity(0);
+    let ids: Vec<_> = (0..10_000).map(|_| wheel.after(1 << 30)).collect();
+    let before = held();
+    for _ in 0..1_000_000 {
+        wheel.touch(choices.pick(&ids), (1 << 30) + choices.bits(26));
+    }
+    assert_eq!(wheel.pending(), ids.len());
+    assert!(held() <= before * 3 / 2, "{before} grew to {}", held());
+}
+
+#[test]
+fn ended_groups_leave_nothing_behind() {
+    let wheel = with_capacity(0);
+    let mut early = 0;
+    for group in 1..=100_000 {
+        let spec = Spec { group, ..Spec::plain(When::After(1)) };
+        assert_eq!(wheel.add(spec).0, TW_OK);
+        if group % 2 == 0 {
+            assert_eq!(wheel.cancel_group(group), (TW_OK, 1));
+            assert_eq!(wheel.advance(wheel.now() + 1, 0), (TW_OK, 1));
+        }
+        if group == 1000 {
+            early = held();
+        }
+    }
+    assert!(held() <= early, "{early} grew to {}", held());
+}
+
+#[test]
+fn shrink_returns_memory_and_keeps_the_timers() {
+    for survivors in [0, 1000] {
+        let mut choices = Choices::from_seed(0);
+        let wheel = with_capacity(0);
+        let ids: Vec<_> = (0..400_000).map(|_| wheel.after(choices.bits(24))).collect();
+        let full = held();
+        ids[survivors..].iter().for_each(|&id| wheel.discard(id));
+        assert_eq!(wheel.shrink(), TW_OK);
+        assert!(held() < full / 5, "{full} fell only to {}", held());
+        assert_reported_truly(&wheel);
+        wheel.check();
+        assert_eq!(wheel.advance(1 << 24, 0), (TW_OK, survivors));
+    }
+}

@@ -1,0 +1,16 @@
+//! The wheel.
+//!
+//! Most tests share one rig. The [`driver`] makes calls, chosen by [`moves`] or by the test, and
+//! writes each down as a [`transcript`], with whatever its callbacks did. The [`referee`] then
+//! replays that on the [`model`].
+
+mod driver;
+mod model;
+mod moves;
+mod referee;
+mod transcript;
+
+mod differential;
+mod ids;
+mod memory_use;
+mod out_of_memory;
