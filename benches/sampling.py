@@ -7,6 +7,7 @@ import shlex
 import statistics
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from .errors import BenchError
 
@@ -49,4 +50,11 @@ def require_agreement(
 
 
 def medians(samples: Sequence[Sample]) -> Sample:
-    return {key: statistics.median(run[key] for run in samples) for key in samples[0]}
+    return {key: typical([run[key] for run in samples]) for key in samples[0]}
+
+
+def typical(values: Sequence[Any]) -> float:
+    """The median. For series of the same steps: the largest of the steps' medians."""
+    if isinstance(values[0], list):
+        return max(typical(step) for step in zip(*values))
+    return float(statistics.median(values))

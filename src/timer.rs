@@ -120,6 +120,17 @@ impl When {
             Self::At(due) => due,
         }
     }
+
+    /// The deadline, if it is after `now` and needs no saturation.
+    #[inline(always)]
+    pub fn future(self, now: Time) -> Option<Time> {
+        let due = match self {
+            // An overflow comes out negative, and so not after `now`.
+            Self::After(delay) => now.wrapping_add(delay),
+            Self::At(due) => due,
+        };
+        (due > now).then_some(due)
+    }
 }
 
 /// One run of a timer.

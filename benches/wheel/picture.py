@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..chart import Bar, Panel, bar_charts
 from .contenders import BATCHED, TIMEWHEEL
-from .results import CHURNED, HEADLINE_SIZE, TIMES, Measure, Results
+from .results import CHURNED, COSTS, HEADLINE_SIZE, HEAVIEST_STEP, Measure, Results
 
 TITLE = f"Timer libraries with {HEADLINE_SIZE:,} live timers"
 OUR_COLOURS = {TIMEWHEEL.name: "#4c9be8", BATCHED.name: "#17559c"}
@@ -25,5 +25,8 @@ def headline_chart(results: Results) -> str:
         TITLE,
         "Shorter is better. Nanoseconds are per operation and bytes per timer. "
         "Each panel has its own linear scale.",
-        [panel(results, measure) for measure in (*TIMES, CHURNED)],
+        [
+            panel(results, measure)
+            for measure in (*COSTS.values(), HEAVIEST_STEP, CHURNED)
+        ],
     )

@@ -27,9 +27,10 @@ class Measure:
 
 COSTS = {row: Measure(row, "ns", (row,), "ns_per_operation") for row in ROWS}
 SLOWEST_STEP = Measure("slowest step", "µs", ("game",), "slowest_step_ns", 1e-3)
+HEAVIEST_STEP = Measure("heaviest step", "µs", ("game",), "step_ns", 1e-3)
 FILLED = Measure("filled", "bytes", ("schedule",), "bytes_per_timer")
 CHURNED = Measure("under churn", "bytes", ("rpc", "heartbeat"), "bytes_per_timer")
-TIMES = (*COSTS.values(), SLOWEST_STEP)
+TIMES = (*COSTS.values(), SLOWEST_STEP, HEAVIEST_STEP)
 MEASURES = (*TIMES, FILLED, CHURNED)
 
 

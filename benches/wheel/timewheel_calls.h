@@ -19,7 +19,7 @@ static inline void require_ok(tw_status status) {
 
 static void fire(void *user_data, const tw_event *event) {
     (void)event;
-    on_fire((uint32_t)(uintptr_t)user_data);
+    on_fire((uint32_t)((tw_id *)user_data - ids));
 }
 
 static void timers_open(uint32_t count) {
@@ -36,8 +36,9 @@ static inline void timers_advance(void) { require_ok(tw_wheel_advance(wheel, now
 /* Before it runs anything, an advance must apply every batched discard and touch. */
 static inline void timers_flush(void) { timers_advance(); }
 
+/* The user data is the caller's own entry for the timer, as the peers' callbacks get theirs. */
 static inline void timer_start(uint32_t timer, int64_t delay) {
-    require_ok(tw_wheel_schedule(wheel, delay, fire, (void *)(uintptr_t)timer, &ids[timer]));
+    require_ok(tw_wheel_schedule(wheel, delay, fire, &ids[timer], &ids[timer]));
 }
 
 static void timers_set_timeout(int64_t delay) { timeout = delay; }

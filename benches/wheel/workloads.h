@@ -205,11 +205,15 @@ static int64_t play_game(void) {
     return real_ns() - began;
 }
 
+/* Of the last game that timed its steps. */
+static int64_t step_ns[GAME_TICKS / STEP_TICKS];
+
 static int64_t play_game_timing_steps(int64_t *slowest_step_ns) {
     int64_t began = real_ns(), step_began = began, slowest = 0;
     for (int64_t passed = 0; passed < GAME_TICKS; passed += STEP_TICKS) {
         advance_by(STEP_TICKS);
         int64_t step_ended = real_ns();
+        step_ns[passed / STEP_TICKS] = step_ended - step_began;
         slowest = larger(slowest, step_ended - step_began);
         step_began = step_ended;
     }

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use super::pointers::versioned;
 use super::tw_wheel;
 use crate::timer::When;
-use crate::wheel::Ended;
+use crate::wheel::{Ended, prefetch};
 use crate::{Cadence, End, Error, Event, TimerSpec};
 
 /// A point in time or a delay. On a wheel: the caller's ticks.
@@ -110,6 +110,14 @@ versioned!(tw_timer_spec, "spec");
 pub(super) struct Call {
     pub callback: tw_callback,
     pub user_data: *mut c_void,
+}
+
+impl Call {
+    /// Most callbacks start by reading their user data. A prefetch is harmless if it is no address.
+    #[inline(always)]
+    pub fn warm(&self) {
+        prefetch(self.user_data);
+    }
 }
 
 /// A timer's own release function: its attachment.

@@ -160,7 +160,7 @@ impl<T> Wheel<T> {
                 Seek::Due(due) => due,
                 seek => return Progress { fired, more: matches!(seek, Seek::More) },
             };
-            let (event, _) = self.engine.begin(due);
+            let event = self.engine.begin(due, |_| {}, |event, _| *event);
             handler(self, &event);
             self.finish(event.id);
             fired += 1;
@@ -182,7 +182,7 @@ impl<T> Wheel<T> {
     pub fn begin(&mut self, now: Time) -> Option<Event> {
         self.engine.enter_pass(now);
         match self.engine.seek(&mut Budget::new(0)) {
-            Seek::Due(due) => Some(self.engine.begin(due).0),
+            Seek::Due(due) => Some(self.engine.begin(due, |_| {}, |event, _| *event)),
             Seek::Done | Seek::More => None,
         }
     }

@@ -10,7 +10,7 @@
 
 use super::lists::{ChunkId, LEVELS, Lists, RING};
 use super::scale::Scale;
-use super::storage::Table;
+use super::storage::{Record, Table};
 use crate::error::OutOfMemory;
 
 const BITS: usize = 8;
@@ -32,7 +32,7 @@ const fn slot(level: usize, tick: u64) -> usize {
     level * RING + (tick >> (BITS * level)) as usize % RING
 }
 
-/// How much refiling a call may still do, in chunks.
+/// How much refiling a call may still do, in timers moved.
 pub(super) struct Allowance(pub usize);
 
 /// What the levels hold at or before a tick.
@@ -76,12 +76,40 @@ impl Levels {
     /// The slot for a tick at or after the cursor.
     #[inline(always)]
     pub fn slot_for(&self, tick: u64) -> usize {
-        for level in 0..TOP {
-            if tick < self.horizons[level] {
-                return slot(level, tick);
+        if tick < self.horizons[0] {
+            slot(0, tick)
+        } else if tick < self.horizons[1] {
+            slot(1, tick)
+        } else {
+            slot(
+                2 + self.horizons[2..TOP].iter().take_while(|&&horizon| tick >= horizon).count(),
+                tick,
+            )
+        }
+    }
+
+    /// Files a timer for a tick at or after the cursor.
+    #[inline(always)]
+    pub fn file<T>(&mut self, tick: u64, index: u32, table: &mut Table<T>) {
+        self.lists.push(self.slot_for(tick), index, table);
+    }
+
+    /// The same, if `tick_of` finds a tick in the timer's record, which is looked up only once.
+    #[inline(always)]
+    pub fn file_if<T>(
+        &mut self,
+        index: u32,
+        table: &mut Table<T>,
+        tick_of: impl FnOnce(&mut Record<T>) -> Option<u64>,
+    ) {
+        let record = &mut table[index];
+        if let Some(tick) = tick_of(record) {
+            let list = self.slot_for(tick);
+            match self.lists.try_push(list, index) {
+                Some(place) => record.place = place,
+                None => self.lists.push_in_new_chunk(list, index, table),
             }
         }
-        slot(TOP, tick)
     }
 
     /// Whether a timer filed for this tick will cascade, and so be sorted again by its record's `due`.
@@ -96,16 +124,18 @@ impl Levels {
     }
 
     /// Takes the first timer of the cursor's slot, whose first chunk is `head`.
+    ///
+    /// `warm` is shown records shortly before their turn, to prefetch what they point at.
     #[inline(always)]
-    pub fn pop<T>(&mut self, head: ChunkId, table: &Table<T>) -> u32 {
+    pub fn pop<T>(&mut self, head: ChunkId, table: &Table<T>, warm: impl Fn(&Record<T>)) -> u32 {
         if Some(head) != self.prefetched[0] && table.is_large() {
-            self.prefetch_from(head, table);
+            self.prefetch_from(head, table, warm);
         }
         self.lists.pop(head)
     }
 
     #[inline(never)]
-    fn prefetch_from<T>(&mut self, head: ChunkId, table: &Table<T>) {
+    fn prefetch_from<T>(&mut self, head: ChunkId, table: &Table<T>, warm: impl Fn(&Record<T>)) {
         if Some(head) != self.prefetched[1] {
             self.lists.prefetch(head, table);
         }
@@ -116,6 +146,7 @@ impl Levels {
         if let Some(following) = following {
             self.lists.prefetch(following, table);
         }
+        self.lists.timers(head).for_each(|index| warm(&table[index]));
         self.prefetched = [Some(head), following];
     }
 
@@ -213,12 +244,12 @@ impl Levels {
                 return false;
             }
             chunks -= 1;
-            allowance.0 -= 1;
             if table.is_large()
                 && let Some(next) = self.lists.next(head)
             {
                 self.lists.prefetch(next, table);
             }
+            allowance.0 = allowance.0.saturating_sub(self.lists.timer_count(head));
             for index in self.lists.take(head) {
                 let record = &mut table[index];
                 let list = slot(level, scale.ceil(record.due) as u64);

@@ -16,4 +16,4 @@ pub use engine::WheelOptions;
 #[cfg(feature = "c-api")]
 pub(crate) use engine::{Budget, Cancelled, Ended, Engine, Finished, Seek};
 #[cfg(feature = "c-api")]
-pub(crate) use storage::try_box;
+pub(crate) use storage::{prefetch, try_box};

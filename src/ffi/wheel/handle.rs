@@ -107,23 +107,17 @@ impl tw_wheel {
         }
     }
 
-    /// Takes a shortcut that runs no user code, if the wheel is live and `shortcut` succeeds.
+    /// The wheel, if it is live, for a shortcut: one that runs no user code and cannot panic.
+    ///
+    /// A guard's frame would cost the hot calls about as much as their work.
     ///
     /// # Safety
     ///
     /// As for [`Self::enter`].
     #[inline(always)]
-    pub(super) unsafe fn shortcut(
-        wheel: *mut Self,
-        call: &str,
-        shortcut: impl FnOnce(&Self) -> bool,
-    ) -> Option<tw_status> {
+    pub(super) unsafe fn live<'a>(wheel: *mut Self) -> Option<&'a Self> {
         // SAFETY: promised by the caller.
-        let status = unsafe {
-            wheel.as_ref().filter(|wheel| wheel.state.get() == State::Live)?;
-            Self::enter(wheel, call, |wheel| Ok(if shortcut(wheel) { TW_OK } else { TW_MORE }))
-        };
-        (status != TW_MORE).then_some(status)
+        unsafe { wheel.as_ref() }.filter(|wheel| wheel.state.get() == State::Live)
     }
 
     /// # Safety
@@ -196,10 +190,17 @@ impl tw_wheel {
         if self.is_stopped() { Err(Error::Stopped) } else { Ok(self) }
     }
 
-    /// Whether a plain timer ends without a call.
+    /// Cancels a plain timer in the common case. Cannot panic.
     #[inline(always)]
-    pub(super) fn has_no_default_release(&self) -> bool {
+    pub(super) fn try_cancel(&self, id: TimerId) -> bool {
+        self.defaults.release.is_none() && self.engine(|engine| engine.try_cancel(id)).is_some()
+    }
+
+    /// Whether discards may wait: not if one could owe a call to a release function.
+    #[inline(always)]
+    pub(super) fn batches_discards(&self) -> bool {
         self.defaults.release.is_none()
+            && self.engine(|engine| engine.batching_pays() && !engine.has_attachments())
     }
 
     #[inline(always)]
@@ -266,15 +267,22 @@ impl tw_wheel {
         if self.is_stopped() {
             return Err(TW_OK);
         }
-        self.engine(|engine| match engine.seek(budget) {
-            Seek::Due(due) => {
-                let (run, &mut call) = engine.begin(due);
-                event.describe(&run, call);
-                Ok(())
-            }
-            Seek::Done => Err(TW_OK),
-            Seek::More => Err(TW_MORE),
-        })
+        self.engine(
+            #[inline(always)]
+            |engine| match engine.seek(budget) {
+                Seek::Due(due) => {
+                    engine.begin(
+                        due,
+                        Call::warm,
+                        #[inline(always)]
+                        |run, call| event.describe(run, *call),
+                    );
+                    Ok(())
+                }
+                Seek::Done => Err(TW_OK),
+                Seek::More => Err(TW_MORE),
+            },
+        )
     }
 
     /// Runs a pass, and returns its status and the number of runs.

@@ -1,6 +1,7 @@
 //! Adding and changing a wheel's timers.
 //!
-//! The hot calls try a shortcut first, and keep all the rest out of line.
+//! Each hot call tries a shortcut, and otherwise jumps to a twin that does it all. The twin takes the
+//! same arguments in the same ABI, so that the shortcut needs no stack frame.
 
 use std::ffi::c_void;
 
@@ -26,7 +27,8 @@ pub unsafe extern "C" fn tw_wheel_schedule(
 ) -> tw_status {
     // SAFETY: the header's conventions.
     unsafe {
-        schedule(wheel, "tw_wheel_schedule", When::After(delay), Call { callback, user_data }, out)
+        try_schedule(wheel, When::After(delay), Call { callback, user_data }, out)
+            .unwrap_or_else(|| schedule::<false>(wheel, delay, callback, user_data, out))
     }
 }
 
@@ -41,42 +43,45 @@ pub unsafe extern "C" fn tw_wheel_schedule_at(
 ) -> tw_status {
     // SAFETY: the header's conventions.
     unsafe {
-        schedule(wheel, "tw_wheel_schedule_at", When::At(due), Call { callback, user_data }, out)
+        try_schedule(wheel, When::At(due), Call { callback, user_data }, out)
+            .unwrap_or_else(|| schedule::<true>(wheel, due, callback, user_data, out))
     }
 }
 
 #[inline(always)]
-unsafe fn schedule(
+unsafe fn try_schedule(
     wheel: *mut tw_wheel,
-    name: &str,
     when: When,
     call: Call,
     out: *mut tw_id,
-) -> tw_status {
+) -> Option<tw_status> {
     // SAFETY: the header's conventions.
     unsafe {
-        let shortcut = |wheel: &tw_wheel| {
-            let id = wheel.engine(|engine| engine.try_schedule(when, call));
-            id.map(|id| Out::new(out, id.to_bits())).is_ok()
-        };
-        tw_wheel::shortcut(wheel, name, shortcut)
-            .unwrap_or_else(|| schedule_slowly(wheel, name, when, call, out))
+        let id = tw_wheel::live(wheel)?.engine(|engine| engine.try_schedule(when, call)).ok()?;
+        Out::new(out, id.to_bits());
     }
+    Some(TW_OK)
 }
 
-#[cold]
 #[inline(never)]
-unsafe fn schedule_slowly(
+unsafe extern "C" fn schedule<const AT: bool>(
     wheel: *mut tw_wheel,
-    name: &str,
-    when: When,
-    call: Call,
+    time: tw_time,
+    callback: tw_callback,
+    user_data: *mut c_void,
     out: *mut tw_id,
 ) -> tw_status {
+    let (name, spec) = if AT {
+        ("tw_wheel_schedule_at", TimerSpec::at(time))
+    } else {
+        ("tw_wheel_schedule", TimerSpec::after(time))
+    };
     // SAFETY: the header's conventions.
     unsafe {
         let out = Out::new(out, 0);
-        tw_wheel::enter(wheel, name, |wheel| add(wheel, &TimerSpec::once(when), call, None, &out))
+        tw_wheel::enter(wheel, name, |wheel| {
+            add(wheel, &spec, Call { callback, user_data }, None, &out)
+        })
     }
 }
 
@@ -119,39 +124,51 @@ fn add(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_cancel(wheel: *mut tw_wheel, id: tw_id) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe { cancel(wheel, "tw_wheel_cancel", TimerId::from_bits(id), false) }
+    unsafe {
+        match tw_wheel::live(wheel) {
+            Some(wheel) if wheel.try_cancel(TimerId::from_bits(id)) => TW_OK,
+            _ => cancel(wheel, id),
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn cancel(wheel: *mut tw_wheel, id: tw_id) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        tw_wheel::enter_calling(wheel, "tw_wheel_cancel", |wheel| {
+            Ok(wheel.cancel(TimerId::from_bits(id)))
+        })
+    }
 }
 
 /// Exactly tw_wheel_cancel, without the answer. On a large wheel with no release function in use, that
 /// lets the cache misses of many calls overlap.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_discard(wheel: *mut tw_wheel, id: tw_id) {
-    // SAFETY: the header's conventions.
-    unsafe { cancel(wheel, "tw_wheel_discard", TimerId::from_bits(id), true) };
-}
-
-#[inline(always)]
-unsafe fn cancel(wheel: *mut tw_wheel, name: &str, id: TimerId, may_batch: bool) -> tw_status {
-    let shortcut = |wheel: &tw_wheel| {
-        wheel.has_no_default_release()
-            && wheel.engine(|engine| {
-                if may_batch && engine.batching_pays() && !engine.has_attachments() {
-                    engine.discard(id);
-                    return true;
-                }
-                engine.try_cancel(id).is_some()
-            })
+    let shortcut = |wheel: &tw_wheel| match TimerId::from_bits(id) {
+        id if wheel.batches_discards() => wheel.engine(|engine| engine.try_discard(id)),
+        id => wheel.try_cancel(id),
     };
     // SAFETY: the header's conventions.
     unsafe {
-        tw_wheel::shortcut(wheel, name, shortcut).unwrap_or_else(|| cancel_slowly(wheel, name, id))
+        if !tw_wheel::live(wheel).is_some_and(shortcut) {
+            discard(wheel, id);
+        }
     }
 }
 
 #[inline(never)]
-unsafe fn cancel_slowly(wheel: *mut tw_wheel, name: &str, id: TimerId) -> tw_status {
+unsafe extern "C" fn discard(wheel: *mut tw_wheel, id: tw_id) {
+    let body = |wheel: &tw_wheel| match TimerId::from_bits(id) {
+        id if wheel.batches_discards() => {
+            wheel.engine(|engine| engine.discard(id));
+            Ok(TW_OK)
+        }
+        id => Ok(wheel.cancel(id)),
+    };
     // SAFETY: the header's conventions.
-    unsafe { tw_wheel::enter_calling(wheel, name, |wheel| Ok(wheel.cancel(id))) }
+    unsafe { tw_wheel::enter_calling(wheel, "tw_wheel_discard", body) };
 }
 
 /// Sets the next run to `delay` from now, keeps the id and restarts the run count.
@@ -166,7 +183,9 @@ pub unsafe extern "C" fn tw_wheel_reset(
     delay: tw_time,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe { reset(wheel, "tw_wheel_reset", id, When::After(delay)) }
+    unsafe {
+        try_reset(wheel, id, When::After(delay)).unwrap_or_else(|| reset::<false>(wheel, id, delay))
+    }
 }
 
 /// Like tw_wheel_reset, to a point in time.
@@ -177,11 +196,27 @@ pub unsafe extern "C" fn tw_wheel_reset_at(
     due: tw_time,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe { reset(wheel, "tw_wheel_reset_at", id, When::At(due)) }
+    unsafe { try_reset(wheel, id, When::At(due)).unwrap_or_else(|| reset::<true>(wheel, id, due)) }
 }
 
 #[inline(always)]
-unsafe fn reset(wheel: *mut tw_wheel, name: &str, id: tw_id, when: When) -> tw_status {
+unsafe fn try_reset(wheel: *mut tw_wheel, id: tw_id, when: When) -> Option<tw_status> {
+    // SAFETY: the header's conventions.
+    let wheel = unsafe { tw_wheel::live(wheel) }?;
+    wheel.engine(|engine| engine.try_reset(TimerId::from_bits(id), when)).then_some(TW_OK)
+}
+
+#[inline(never)]
+unsafe extern "C" fn reset<const AT: bool>(
+    wheel: *mut tw_wheel,
+    id: tw_id,
+    time: tw_time,
+) -> tw_status {
+    let (name, when) = if AT {
+        ("tw_wheel_reset_at", When::At(time))
+    } else {
+        ("tw_wheel_reset", When::After(time))
+    };
     let id = TimerId::from_bits(id);
     let body = |wheel: &tw_wheel| {
         Ok(status_of(wheel.accepting()?.engine(|engine| engine.reset(id, when))))
@@ -194,6 +229,18 @@ unsafe fn reset(wheel: *mut tw_wheel, name: &str, id: tw_id, when: When) -> tw_s
 /// calls overlap.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_touch(wheel: *mut tw_wheel, id: tw_id, delay: tw_time) {
+    let shortcut =
+        |wheel: &tw_wheel| wheel.engine(|engine| engine.try_touch(TimerId::from_bits(id), delay));
+    // SAFETY: the header's conventions.
+    unsafe {
+        if !tw_wheel::live(wheel).is_some_and(shortcut) {
+            touch(wheel, id, delay);
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn touch(wheel: *mut tw_wheel, id: tw_id, delay: tw_time) {
     let body = |wheel: &tw_wheel| {
         wheel.accepting()?.engine(|engine| engine.touch(TimerId::from_bits(id), delay));
         Ok(TW_OK)

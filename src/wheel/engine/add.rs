@@ -5,7 +5,7 @@ use super::extension::Extension;
 use crate::timer::When;
 use crate::wheel::scale::Scale;
 use crate::wheel::storage::{Content, GROWTH, Place};
-use crate::{Cadence, Error, NEVER, TimerId, TimerSpec};
+use crate::{Cadence, Error, TimerId, TimerSpec};
 
 impl<T, A, S: Scale> Engine<T, A, S> {
     /// Adds any timer. A refused one's payload comes back, for the caller to drop where that is safe.
@@ -24,31 +24,29 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         }
     }
 
-    /// Adds a plain timer in the common case, and otherwise returns its payload.
+    /// Adds a plain timer in the common case, and otherwise returns its payload. Cannot panic.
     #[inline(always)]
     pub fn try_schedule(&mut self, when: When, payload: T) -> Result<TimerId, T> {
-        let due = when.due(self.now);
-        // Each batched request may be a schedule that is yet to be counted.
-        let has_room = self.counters.pending + (self.batch.len() as u64) < self.max_pending;
-        if !has_room || due <= self.now || due == NEVER {
-            return Err(payload);
-        }
-        let Some(index) = self.table.take_vacant() else { return Err(payload) };
-        let record = &mut self.table[index];
-        record.occupy(Content::Plain(payload));
-        record.due = due;
-        let id = record.id(index);
-        if self.batch.len() != 0 {
-            record.place = Place::BATCHED;
-            self.batch_schedule(id);
+        let Some(due) = when.future(self.now) else { return Err(payload) };
+        if self.batch.len() == 0 {
+            let has_room = self.counters.pending < self.max_pending;
+            let Some(opening) = self.queue.opening().filter(|_| has_room) else {
+                return Err(payload);
+            };
+            let (id, record) = self.table.try_insert(payload, due)?;
+            record.place = self.queue.add(opening, id.to_bits() as u32);
+            self.count_accepted();
             return Ok(id);
         }
-        let list = self.levels.slot_for(self.scale.ceil(due) as u64);
-        match self.levels.lists.try_push(list, index) {
-            Some(place) => record.place = place,
-            None => self.levels.lists.push_in_new_chunk(list, index, &mut self.table),
+        // Each batched request may be a schedule that is yet to be counted.
+        if self.counters.pending + self.batch.len() as u64 >= self.max_pending
+            || !self.batch.has_room()
+        {
+            return Err(payload);
         }
-        self.count_accepted();
+        let (id, record) = self.table.try_insert(payload, due)?;
+        record.place = Place::BATCHED;
+        self.batch.schedule(id);
         Ok(id)
     }
 
@@ -117,6 +115,8 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     #[inline(always)]
     pub(super) fn count_pending(&mut self) {
         self.counters.pending += 1;
-        self.counters.peak = self.counters.peak.max(self.counters.pending);
+        if self.counters.pending > self.counters.peak {
+            self.counters.peak = self.counters.pending;
+        }
     }
 }

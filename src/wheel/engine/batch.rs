@@ -5,12 +5,11 @@
 //! that was added after it.
 
 use super::Engine;
+use super::queue::{CAPACITY, Opening};
 use crate::timer::When;
 use crate::wheel::scale::Scale;
 use crate::wheel::storage::Place;
 use crate::{End, Time, TimerId};
-
-const CAPACITY: usize = 128;
 
 /// Discarded records are reused only after this many discards, however early a query applies them.
 /// So reading a wheel never changes the ids that it gives out.
@@ -39,12 +38,21 @@ impl Batch {
         self.len
     }
 
-    /// True if the queue is now full.
     #[inline(always)]
-    fn push(&mut self, id: TimerId, action: Time) -> bool {
+    pub fn has_room(&self) -> bool {
+        self.len < CAPACITY
+    }
+
+    #[inline(always)]
+    fn push(&mut self, id: TimerId, action: Time) {
         self.requests[self.len % CAPACITY] = (id, action);
         self.len += 1;
-        self.len == CAPACITY
+    }
+
+    /// Queues the filing of a new timer. There must be room.
+    #[inline(always)]
+    pub fn schedule(&mut self, id: TimerId) {
+        self.push(id, SCHEDULE);
     }
 
     /// Whether a waiting request discards the timer `id`, which is at `place`.
@@ -72,39 +80,53 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     /// Cancels at some later call. Only for timers whose payload and attachment need no release.
     #[inline(always)]
     pub fn discard(&mut self, id: TimerId) {
-        self.table.prefetch(id.to_bits() as u32);
-        let full = self.batch.push(id, DISCARD);
-        self.batch.discards += 1;
-        if self.batch.discards == RECYCLE_EVERY {
-            self.recycle_discards();
-        } else if full {
-            self.apply_batch();
+        while !self.try_discard(id) {
+            match self.batch.discards {
+                RECYCLE_EVERY => self.recycle_discards(),
+                _ => self.apply_waiting(),
+            }
         }
+    }
+
+    /// The same, unless waiting requests must be applied first. Cannot panic.
+    #[inline(always)]
+    pub fn try_discard(&mut self, id: TimerId) -> bool {
+        let has_room = self.batch.has_room() && self.batch.discards < RECYCLE_EVERY;
+        if has_room {
+            self.batch.push(id, DISCARD);
+            self.batch.discards += 1;
+        }
+        has_room
     }
 
     #[inline(always)]
     pub fn touch(&mut self, id: TimerId, delay: Time) {
-        if !self.batching_pays() {
-            self.reset(id, When::After(delay));
-            return;
-        }
-        self.table.prefetch(id.to_bits() as u32);
-        if self.batch.push(id, When::After(delay).due(self.now)) {
-            self.apply_batch();
+        if !self.try_touch(id, delay) {
+            self.flush();
+            if !self.try_touch(id, delay) {
+                self.reset(id, When::After(delay));
+            }
         }
     }
 
+    /// Touches a timer in the common case. Cannot panic.
     #[inline(always)]
-    pub(super) fn batch_schedule(&mut self, id: TimerId) {
-        if self.batch.push(id, SCHEDULE) {
-            self.apply_batch();
+    pub fn try_touch(&mut self, id: TimerId, delay: Time) -> bool {
+        if !self.batching_pays() {
+            return self.try_reset(id, When::After(delay));
         }
+        let Some(due) = When::After(delay).future(self.now).filter(|_| self.batch.has_room())
+        else {
+            return false;
+        };
+        self.batch.push(id, due);
+        true
     }
 
     #[inline(always)]
     pub(super) fn flush(&mut self) {
-        if self.batch.len != 0 {
-            self.apply_batch();
+        if self.batch.len | self.queue.len() != 0 {
+            self.apply_waiting();
         }
     }
 
@@ -118,31 +140,44 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     }
 
     #[inline(never)]
-    fn apply_batch(&mut self) {
+    fn apply_waiting(&mut self) {
+        // Nothing joins the queue while a request is batched, so all that it holds is older.
+        self.apply_queue();
+        if self.batch.len == 0 {
+            return;
+        }
+        for (id, _) in &self.batch.requests[..self.batch.len] {
+            self.table.prefetch(id.to_bits() as u32);
+        }
         for request in 0..std::mem::take(&mut self.batch.len) {
+            let opening = self.queue.opening().expect("the queue holds as many as the batch");
             match self.batch.requests[request % CAPACITY] {
-                (id, DISCARD) => match self.vacate_listed(id) {
-                    Some((_, true)) => self.withhold(id),
-                    Some((_, false)) => {}
-                    None => self.discard_slowly(id),
-                },
+                (id, DISCARD) => self.apply_discard(opening, id),
                 (id, SCHEDULE) => {
                     let index = id.to_bits() as u32;
-                    let record = &mut self.table[index];
-                    let list = self.levels.slot_for(self.scale.ceil(record.due) as u64);
-                    match self.levels.lists.try_push(list, index) {
-                        Some(place) => record.place = place,
-                        None => self.levels.lists.push_in_new_chunk(list, index, &mut self.table),
-                    }
+                    self.table[index].place = self.queue.add(opening, index);
                     self.count_accepted();
                 }
                 (id, due) => {
-                    if !self.move_listed(id, due) {
+                    if !self.queue_reset(opening, id, due) {
                         self.touch_slowly(id, due);
                     }
                 }
             }
         }
+        self.apply_queue();
+    }
+
+    #[inline(always)]
+    fn apply_discard(&mut self, opening: Opening, id: TimerId) {
+        let record = self.table.target(id).filter(|record| record.place.is_listed_or_queued());
+        let Some(place) = record.and_then(|record| record.try_vacate(id).map(|_| record.place))
+        else {
+            return self.discard_slowly(id);
+        };
+        self.queue.remove(opening, place);
+        self.count_cancelled();
+        self.withhold(id);
     }
 
     #[inline(always)]
@@ -158,9 +193,9 @@ impl<T, A, S: Scale> Engine<T, A, S> {
 
     #[inline(never)]
     fn discard_slowly(&mut self, id: TimerId) {
-        if let Some(index) = self.find_earlier(id)
-            && self.withdraw(index)
-        {
+        let Some(index) = self.find_earlier(id) else { return };
+        self.apply_queue();
+        if self.withdraw(index) {
             self.vacate(index, End::Cancelled);
             if self.table[index].is_vacant() {
                 self.withhold(id);
@@ -171,6 +206,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     #[inline(never)]
     fn touch_slowly(&mut self, id: TimerId, due: Time) {
         if let Some(index) = self.find_earlier(id) {
+            self.apply_queue();
             self.reset_index(index, due);
         }
     }

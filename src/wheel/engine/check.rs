@@ -7,7 +7,8 @@ use crate::{Counters, NEVER};
 
 impl<T, A, S: Scale> Engine<T, A, S> {
     /// Panics unless all the structures agree. Batched requests stay batched.
-    pub fn check(&self) {
+    pub fn check(&mut self) {
+        self.apply_queue();
         self.table.check(self.batch.vacated());
         self.levels.check(&self.table, self.scale);
         assert!(self.levels.cursor() as i64 <= self.pass.tick && self.pass.now <= self.now);
@@ -58,6 +59,11 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             assert_eq!((member.group, next.prev), (group, index));
             count + 1
         })
+    }
+
+    /// Batches and prefetches as a large wheel does, until the next shrink.
+    pub fn act_large(&mut self) {
+        self.table.act_large();
     }
 
     /// Leaves every vacant record only `uses_left` generations.

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use super::Engine;
 use crate::error::OutOfMemory;
 use crate::wheel::scale::Scale;
-use crate::wheel::storage::{Content, Pages};
+use crate::wheel::storage::{Content, Pages, prefetch};
 use crate::{Cadence, Time, TimerSpec};
 
 pub(super) struct Extension<T, A> {
@@ -79,6 +79,14 @@ impl<T, A> Extensions<T, A> {
     pub fn next_stamp(&mut self) -> u64 {
         self.stamp += 1;
         self.stamp
+    }
+
+    #[inline]
+    pub fn prefetch(&self, entry: u32) {
+        if let Some(extension) = self.entries.get(entry) {
+            prefetch(extension);
+            prefetch(std::ptr::from_ref(extension).wrapping_add(1).wrapping_byte_sub(1));
+        }
     }
 
     pub fn shrink(&mut self) {

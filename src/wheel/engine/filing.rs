@@ -41,8 +41,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         if due == NEVER {
             self.table[index].place = Place::PARKED;
         } else if due > self.now {
-            let list = self.levels.slot_for(self.scale.ceil(due) as u64);
-            self.levels.lists.push(list, index, &mut self.table);
+            self.levels.file(self.scale.ceil(due) as u64, index, &mut self.table);
         } else {
             self.file_overdue(index, self.scale.floor(self.now));
         }

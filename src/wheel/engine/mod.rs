@@ -1,7 +1,7 @@
 //! The timer contract, on top of the levels.
 //!
-//! Every entry point that reads or changes a timer first applies the batched requests (`flush`), so
-//! nothing can tell that they waited.
+//! Every entry point that reads or changes a timer first calls `flush`, so nothing can tell that work
+//! waited in the [`queue`] or the [`batch`]. The `try_` shortcuts check instead that none of it matters.
 
 mod add;
 mod backlog;
@@ -13,6 +13,7 @@ mod filing;
 mod groups;
 mod inspect;
 mod pass;
+mod queue;
 mod run;
 mod verbs;
 
@@ -21,6 +22,7 @@ use batch::Batch;
 use extension::Extensions;
 use groups::Groups;
 use pass::Pass;
+use queue::Queue;
 
 pub(crate) use pass::{Budget, Seek};
 pub(crate) use run::Finished;
@@ -69,6 +71,7 @@ impl WheelOptions {
 }
 
 /// A timer that has ended, with what its owner needs to release it.
+#[cfg_attr(not(feature = "c-api"), allow(dead_code))]
 pub(crate) struct Ended<T, A> {
     pub id: TimerId,
     pub why: End,
@@ -83,6 +86,7 @@ pub(crate) struct Engine<T, A = (), S = Exact> {
     extensions: Extensions<T, A>,
     groups: Groups,
     backlog: Backlog,
+    queue: Queue,
     batch: Batch,
     /// What delays count from. It is ahead of the pass only where a clock sets it.
     now: Time,
@@ -124,6 +128,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             extensions: Extensions::new(),
             groups: Groups::new(),
             backlog: Backlog::new(),
+            queue: Queue::new(),
             batch: Batch::new(),
             now: start,
             pass: Pass { now: start, tick, open: false },

@@ -34,8 +34,8 @@ impl Budget {
     #[inline]
     pub fn new(runs: usize) -> Self {
         let runs = if runs == 0 { usize::MAX } else { runs };
-        // The floor lets even a budget of one bring a handful of lone timers down all the levels.
-        Self { runs, refiling: Allowance(runs.saturating_mul(2).saturating_add(64)) }
+        // The floor lets even a budget of one bring 256 timers down all the levels.
+        Self { runs, refiling: Allowance(runs.saturating_mul(32).saturating_add(2048)) }
     }
 }
 
@@ -91,10 +91,11 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     /// Finds the next timer of the open pass, or ends the pass.
     #[inline(always)]
     pub fn seek(&mut self, budget: &mut Budget) -> Seek {
+        // The queue files only future deadlines, so just its removals can change the cursor's slot.
+        let is_exact =
+            self.batch.len() == 0 && !self.queue.has_removals() && self.backlog.is_empty();
         let seek = match self.levels.due() {
-            Some(head) if self.batch.len() == 0 && self.backlog.is_empty() => {
-                Seek::Due(Due(Source::Slot(head)))
-            }
+            Some(head) if is_exact => Seek::Due(Due(Source::Slot(head))),
             _ => self.seek_further(&mut budget.refiling),
         };
         if let Seek::Due(_) = seek {

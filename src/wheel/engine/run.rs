@@ -16,11 +16,25 @@ pub(crate) enum Finished<T, A> {
 }
 
 impl<T, A, S: Scale> Engine<T, A, S> {
-    /// Begins the run that `seek` has just found.
+    /// Begins the run that `seek` has just found, and shows it to `view` with the timer's payload.
+    /// `warm` may be shown the payloads that are next, to prefetch what they point at.
+    ///
+    /// An event returned instead would be merged from both kinds of timer in memory, and reading that
+    /// back waits for every store before it, the last callback's cache misses among them.
     #[inline(always)]
-    pub fn begin(&mut self, Due(source): Due) -> (Event, &mut T) {
+    pub fn begin<R>(
+        &mut self,
+        Due(source): Due,
+        warm: impl Fn(&T),
+        view: impl FnOnce(&Event, &mut T) -> R,
+    ) -> R {
         let index = match source {
-            Source::Slot(head) => self.levels.pop(head, &self.table),
+            Source::Slot(head) => {
+                self.levels.pop(head, &self.table, |record| match record.content() {
+                    Content::Plain(payload) => warm(payload),
+                    Content::Extended(entry) => self.extensions.prefetch(entry),
+                })
+            }
             Source::Backlog(index) => {
                 self.unfile(index);
                 index
@@ -29,16 +43,22 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         self.counters.runs += 1;
         let record = &mut self.table[index];
         let (id, due, now) = (record.id(index), record.due, self.pass.now);
-        let event = Event { id, due, now, run: 1, missed: 0, group: 0, last: true };
-        let (event, place) = match record.content() {
-            Content::Plain(_) => (event, Place::RUNNING),
-            Content::Extended(entry) => self.extensions[entry].begin(event),
-        };
-        record.place = place;
-        self.counters.pending -= u64::from(event.last);
+        record.place = Place::RUNNING;
         match record.content_mut() {
-            Content::Plain(payload) => (event, payload),
-            Content::Extended(entry) => (event, &mut self.extensions[entry].payload),
+            Content::Plain(payload) => {
+                self.counters.pending -= 1;
+                view(&Event { id, due, now, run: 1, missed: 0, group: 0, last: true }, payload)
+            }
+            Content::Extended(entry) => {
+                let extension = &mut self.extensions[entry];
+                let event = extension.begin(id, now);
+                if event.last {
+                    self.counters.pending -= 1;
+                } else {
+                    record.place.0 |= Place::AGAIN;
+                }
+                view(&event, &mut extension.payload)
+            }
         }
     }
 
@@ -59,11 +79,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         if self.batch.len() != 0 {
             return None;
         }
-        let record = self.table.find_plain(id).filter(|record| record.place == Place::RUNNING)?;
-        let Content::Plain(payload) = record.vacate() else { unreachable!() };
-        if record.is_vacant() {
-            self.table.recycle(id.to_bits() as u32);
-        }
+        let (payload, _) = self.table.try_remove(id, |place| place == Place::RUNNING)?;
         self.counters.fired += 1;
         Some(payload)
     }
@@ -122,22 +138,22 @@ impl<T, A, S: Scale> Engine<T, A, S> {
 }
 
 impl<T, A> super::extension::Extension<T, A> {
-    /// Completes the event of a run that begins, and plans the repeat.
-    #[inline(never)]
-    fn begin(&mut self, event: Event) -> (Event, Place) {
+    /// Describes a run that begins, and plans the repeat.
+    #[inline(always)]
+    fn begin(&mut self, id: TimerId, now: Time) -> Event {
         self.runs += 1;
         self.stamp = 0;
-        let last = self.period == 0 || self.runs == self.max_runs;
-        let mut event = Event { due: self.due, run: self.runs, group: self.group, last, ..event };
+        let (due, mut missed) = (self.due, 0);
         match self.cadence {
             Cadence::Skip if self.period != 0 => {
-                let (late, period) = (event.now.abs_diff(event.due), self.period as u64);
-                event.missed = late / period;
-                self.due = event.now.saturating_add((period - late % period) as Time);
+                let (late, period) = (now.abs_diff(due), self.period as u64);
+                missed = late / period;
+                self.due = now.saturating_add((period - late % period) as Time);
             }
-            Cadence::CatchUp => self.due = self.due.saturating_add(self.period),
+            Cadence::CatchUp => self.due = due.saturating_add(self.period),
             _ => {}
         }
-        (event, if last { Place::RUNNING } else { Place(Place::RUNNING.0 | Place::AGAIN) })
+        let last = self.period == 0 || self.runs == self.max_runs;
+        Event { id, due, now, run: self.runs, missed, group: self.group, last }
     }
 }

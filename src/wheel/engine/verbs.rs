@@ -1,10 +1,11 @@
 //! Cancel, reset, pause, resume and stop, for one timer and for a group.
 
+use super::queue::Opening;
 use super::{Ended, Engine};
 use crate::timer::When;
 use crate::wheel::scale::Scale;
-use crate::wheel::storage::{Content, Place};
-use crate::{End, NEVER, Outcome, Time, TimerId};
+use crate::wheel::storage::Place;
+use crate::{End, Outcome, Time, TimerId};
 
 pub(crate) enum Cancelled<T, A> {
     Ended(Ended<T, A>),
@@ -30,29 +31,20 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         }
     }
 
-    /// Cancels a plain, waiting timer in the common case.
+    /// Cancels a plain, waiting timer in the common case. Cannot panic.
     #[inline(always)]
     pub fn try_cancel(&mut self, id: TimerId) -> Option<T> {
-        if self.batch.len() != 0 {
-            return None;
-        }
-        let (payload, reusable) = self.vacate_listed(id)?;
-        if reusable {
-            self.table.recycle(id.to_bits() as u32);
-        }
+        let opening = self.opening()?;
+        let (payload, place) = self.table.try_remove(id, Place::is_listed_or_queued)?;
+        self.queue.remove(opening, place);
+        self.count_cancelled();
         Some(payload)
     }
 
-    /// Cancels a plain timer that is in a list. Also tells whether its record can be recycled.
     #[inline(always)]
-    pub(super) fn vacate_listed(&mut self, id: TimerId) -> Option<(T, bool)> {
-        let record = self.table.find_plain(id).filter(|record| record.place.is_listed())?;
-        let Content::Plain(payload) = record.vacate() else { unreachable!() };
-        let reusable = record.is_vacant();
-        self.levels.lists.remove(record.place);
+    pub(super) fn count_cancelled(&mut self) {
         self.counters.pending -= 1;
         self.counters.cancelled += 1;
-        Some((payload, reusable))
     }
 
     #[inline(never)]
@@ -84,30 +76,21 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         if self.try_reset(id, when) { Outcome::Done } else { self.reset_slowly(id, when) }
     }
 
-    /// Resets a plain, waiting timer in the common case.
+    /// Resets a plain, waiting timer in the common case. Cannot panic.
     #[inline(always)]
     pub fn try_reset(&mut self, id: TimerId, when: When) -> bool {
-        self.batch.len() == 0 && self.move_listed(id, when.due(self.now))
+        let Some(opening) = self.opening() else { return false };
+        when.future(self.now).is_some_and(|due| self.queue_reset(opening, id, due))
     }
 
-    /// Moves a plain timer from one slot to another.
+    /// Resets a plain, waiting timer to a future deadline.
     #[inline(always)]
-    pub(super) fn move_listed(&mut self, id: TimerId, due: Time) -> bool {
-        if due <= self.now || due == NEVER {
-            return false;
-        }
-        let Some(record) = self.table.find_plain(id).filter(|record| record.place.is_listed())
-        else {
-            return false;
-        };
-        let (index, list) =
-            (id.to_bits() as u32, self.levels.slot_for(self.scale.ceil(due) as u64));
+    pub(super) fn queue_reset(&mut self, opening: Opening, id: TimerId, due: Time) -> bool {
+        let record =
+            self.table.target(id).filter(|it| it.holds_plain(id) && it.place.is_listed_or_queued());
+        let Some(record) = record else { return false };
         record.due = due;
-        self.levels.lists.remove(record.place);
-        match self.levels.lists.try_push(list, index) {
-            Some(place) => record.place = place,
-            None => self.levels.lists.push_in_new_chunk(list, index, &mut self.table),
-        }
+        record.place = self.queue.refile(opening, id.to_bits() as u32, record.place);
         true
     }
 

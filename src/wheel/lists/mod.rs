@@ -109,13 +109,13 @@ impl Lists {
     /// Appends a timer if the last chunk has room. The caller must store the place in its record.
     #[inline(always)]
     pub fn try_push(&mut self, list: usize, index: u32) -> Option<Place> {
-        let list = &mut self.lists[list];
+        let list = self.lists.get_mut(list)?;
         let position = list.last.wrapping_add(1);
         if position.is_multiple_of(CHUNK) {
             return None;
         }
+        self.pool.entries.get_mut(position / CHUNK)?.0[(position % CHUNK) as usize] = index;
         list.last = position;
-        self.pool.entries[position / CHUNK].0[(position % CHUNK) as usize] = index;
         Some(Place(position))
     }
 
@@ -162,12 +162,21 @@ impl Lists {
         }
     }
 
+    #[inline(always)]
+    pub fn prefetch_removal(&self, Place(position): Place) {
+        self.pool.links.prefetch(position / CHUNK);
+    }
+
     /// Takes the first timer out of a list, given its head.
     #[inline(always)]
     pub fn pop(&mut self, ChunkId(head): ChunkId) -> u32 {
-        let offset = self.pool.links[head].dead.trailing_ones() % CHUNK;
-        let index = self.pool.entries[head].0[offset as usize];
-        self.remove(Place(head * CHUNK + offset));
+        let link = &mut self.pool.links[head];
+        let index = self.pool.entries[head].0[(link.dead.trailing_ones() % CHUNK) as usize];
+        link.dead |= link.dead + 1;
+        let link = *link;
+        if self.live(link) == 0 {
+            self.free_chunk(head);
+        }
         index
     }
 
@@ -185,6 +194,11 @@ impl Lists {
         let entries = self.pool.entries[chunk].0;
         offsets(self.live(self.pool.links[chunk]))
             .map(move |offset| entries[offset % CHUNK as usize])
+    }
+
+    #[inline(always)]
+    pub fn timer_count(&self, ChunkId(chunk): ChunkId) -> usize {
+        self.live(self.pool.links[chunk]).count_ones() as usize
     }
 
     /// The timers of a list, in order.

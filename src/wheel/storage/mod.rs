@@ -33,7 +33,7 @@ pub(super) fn try_shrink<T>(vec: &mut Vec<T>, capacity: usize) {
 
 /// Asks the processor to start loading `address`, which need not be valid.
 #[inline(always)]
-pub(super) fn prefetch<T>(address: *const T) {
+pub(crate) fn prefetch<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch reads nothing that the program can see and cannot fault; x86-64 has SSE.
     unsafe {

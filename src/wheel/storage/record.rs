@@ -15,6 +15,8 @@ const EXTENDED: u32 = 0b11;
 pub(crate) struct Place(pub u32);
 
 impl Place {
+    /// Plus its position in the queue of timers that are about to be filed.
+    pub const QUEUED: Self = Self(0xFFFF_FE00);
     /// `due` holds the time remaining.
     pub const PAUSED: Self = Self(0xFFFF_FF00);
     /// Due at `NEVER`.
@@ -36,6 +38,11 @@ impl Place {
 
     #[inline(always)]
     pub fn is_listed(self) -> bool {
+        self.0 < Self::QUEUED.0
+    }
+
+    #[inline(always)]
+    pub fn is_listed_or_queued(self) -> bool {
         self.0 < Self::PAUSED.0
     }
 
@@ -81,6 +88,7 @@ impl<T> Record<T> {
         Self { due: 0, tag: generation << 2, place: Place::PARKED, body: Body { extension: 0 } }
     }
 
+    #[inline(always)]
     pub fn generation(&self) -> u32 {
         self.tag >> 2
     }
@@ -102,24 +110,23 @@ impl<T> Record<T> {
     /// The id of the timer in this record. It does not change when the timer is extended.
     #[inline(always)]
     pub fn id(&self, index: u32) -> TimerId {
-        TimerId::from_bits(u64::from(self.tag & !KIND | PLAIN) << 32 | u64::from(index))
+        TimerId::from_bits(u64::from(self.generation()) << 32 | u64::from(index))
     }
 
     /// Whether this record holds the timer `id`, which points at it.
     #[inline(always)]
     pub fn holds(&self, id: TimerId) -> bool {
-        self.is_live() && self.tag & !KIND | PLAIN == (id.to_bits() >> 32) as u32
+        self.is_live() && u64::from(self.generation()) == id.to_bits() >> 32
     }
 
     #[inline(always)]
     pub fn holds_plain(&self, id: TimerId) -> bool {
-        self.tag == (id.to_bits() >> 32) as u32 && self.is_plain()
+        u64::from(self.tag) == (id.to_bits() >> 32) * 4 + u64::from(PLAIN)
     }
 
     /// Puts a timer into a record that holds none.
     #[inline(always)]
     pub fn occupy(&mut self, content: Content<T>) {
-        debug_assert!(self.is_vacant());
         let (kind, body) = match content {
             Content::Plain(payload) => (PLAIN, Body { payload: ManuallyDrop::new(payload) }),
             Content::Extended(extension) => (EXTENDED, Body { extension }),
@@ -151,8 +158,8 @@ impl<T> Record<T> {
     #[inline(always)]
     fn take(&mut self) -> Content<T> {
         let content = match self.content() {
-            // SAFETY: `payload` is initialised, and the tag below keeps it from being read again.
             Content::Plain(_) => {
+                // SAFETY: `payload` is initialised, and the tag below keeps it from being read again.
                 Content::Plain(unsafe { ManuallyDrop::take(&mut self.body.payload) })
             }
             Content::Extended(extension) => Content::Extended(extension),
@@ -167,6 +174,17 @@ impl<T> Record<T> {
         let content = self.take();
         self.tag = self.tag.checked_add(1 << 2).unwrap_or(RETIRED);
         content
+    }
+
+    /// Vacates the record if it holds the plain timer `id` and will not retire.
+    #[inline(always)]
+    pub fn try_vacate(&mut self, id: TimerId) -> Option<T> {
+        if !self.holds_plain(id) {
+            return None;
+        }
+        self.tag = self.tag.checked_add((1 << 2) - PLAIN)?;
+        // SAFETY: the record was plain, and its new tag keeps the payload from being read again.
+        Some(unsafe { ManuallyDrop::take(&mut self.body.payload) })
     }
 
     /// Points the same timer at an entry of the side table, and returns what it held before.

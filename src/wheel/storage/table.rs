@@ -1,9 +1,9 @@
 use std::ops::{Index, IndexMut};
 
 use super::vacancies::Vacancies;
-use super::{Pages, Record};
+use super::{Content, Pages, Place, Record};
 use crate::error::OutOfMemory;
-use crate::{Error, TimerId};
+use crate::{Error, Time, TimerId};
 
 const SHIFT: u32 = 14;
 const PAGE: usize = 1 << SHIFT;
@@ -21,6 +21,7 @@ pub(crate) struct Table<T> {
     first_generations: Vec<u32>,
     vacancies: Vacancies,
     len: usize,
+    large: bool,
     /// Every page below this one is full.
     growing_page: usize,
 }
@@ -32,6 +33,7 @@ impl<T> Table<T> {
             first_generations: Vec::new(),
             vacancies: Vacancies::new(),
             len: 0,
+            large: false,
             growing_page: 0,
         }
     }
@@ -45,7 +47,7 @@ impl<T> Table<T> {
     /// Whether the table outgrows the nearest caches, so that prefetching pays for its instructions.
     #[inline(always)]
     pub fn is_large(&self) -> bool {
-        self.len > PAGE
+        self.large
     }
 
     /// The index of a live timer.
@@ -55,10 +57,10 @@ impl<T> Table<T> {
         self.records.get(index)?.holds(id).then_some(index)
     }
 
-    /// The record of a live, plain timer.
+    /// The record that `id` points at, whatever it holds.
     #[inline(always)]
-    pub fn find_plain(&mut self, id: TimerId) -> Option<&mut Record<T>> {
-        self.records.get_mut(id.to_bits() as u32).filter(|record| record.holds_plain(id))
+    pub fn target(&mut self, id: TimerId) -> Option<&mut Record<T>> {
+        self.records.get_mut(id.to_bits() as u32)
     }
 
     pub fn get(&self, index: u32) -> Option<&Record<T>> {
@@ -74,6 +76,31 @@ impl<T> Table<T> {
     #[inline(always)]
     pub fn take_vacant(&mut self) -> Option<u32> {
         self.vacancies.pop_recent()
+    }
+
+    /// Puts a plain timer into a vacant record, if one is at hand. Cannot panic.
+    #[inline(always)]
+    pub fn try_insert(&mut self, payload: T, due: Time) -> Result<(TimerId, &mut Record<T>), T> {
+        let Some(index) = self.vacancies.pop_recent() else { return Err(payload) };
+        let Some(record) = self.records.get_mut(index) else { return Err(payload) };
+        record.occupy(Content::Plain(payload));
+        record.due = due;
+        Ok((record.id(index), record))
+    }
+
+    /// Vacates and recycles the record of a plain timer whose place is `wanted`, in the common case.
+    /// Cannot panic.
+    #[inline(always)]
+    pub fn try_remove(
+        &mut self,
+        id: TimerId,
+        wanted: impl FnOnce(Place) -> bool,
+    ) -> Option<(T, Place)> {
+        let index = id.to_bits() as u32;
+        self.vacancies.push_if(index, || {
+            let record = self.records.get_mut(index).filter(|record| wanted(record.place))?;
+            Some((record.try_vacate(id)?, record.place))
+        })
     }
 
     /// Offers a vacated record for reuse. It must not be a retired one.
@@ -109,6 +136,7 @@ impl<T> Table<T> {
             self.records.push(index as u32, Record::vacant(generation));
         }
         self.len += GROWTH;
+        self.large |= self.len > PAGE;
         self.vacancies.insert(start / GROWTH, u64::MAX);
         self.vacancies.refill();
         Ok(())
@@ -118,14 +146,15 @@ impl<T> Table<T> {
     pub fn make_room(&mut self, start: usize, end: usize) -> Result<(), OutOfMemory> {
         let pages = end.div_ceil(PAGE).max(self.first_generations.len());
         self.first_generations.try_reserve(pages - self.first_generations.len())?;
-        self.first_generations.resize(pages, 0);
+        // From 1, so that no id is 0.
+        self.first_generations.resize(pages, 1);
         self.vacancies.reserve(end)?;
         self.records.make_room_between(start, end)
     }
 
     /// Frees the vacant end of every page, apart from the room for the first `keep` records.
     pub fn shrink(&mut self, keep: usize) {
-        self.vacancies.spill();
+        self.vacancies.spill(0);
         let mut end_in_use = keep;
         for number in 0..self.records.page_count() {
             while let Some(generation) = self.spare_tail(number) {
@@ -142,6 +171,7 @@ impl<T> Table<T> {
         self.records.shrink(keep);
         self.vacancies.shrink(end_in_use);
         self.growing_page = 0;
+        self.large = self.len > PAGE;
     }
 
     /// The highest generation among a page's last [`GROWTH`] records, if they can all go.
@@ -182,6 +212,10 @@ impl<T> Table<T> {
         assert_eq!(all.clone().count(), self.len);
         let vacant = all.filter(|(_, record)| record.is_vacant()).map(|(index, _)| index);
         assert!(vacant.eq(offered), "the vacancies differ from the vacant records");
+    }
+
+    pub fn act_large(&mut self) {
+        self.large = true;
     }
 
     /// Leaves every vacant record only `uses_left` generations.

@@ -49,15 +49,23 @@ impl Vacancies {
         Some(index)
     }
 
+    /// Adds an index if that takes no spill, and `vacate` then succeeds.
+    #[inline(always)]
+    pub fn push_if<R>(&mut self, index: u32, vacate: impl FnOnce() -> Option<R>) -> Option<R> {
+        let len = self.recent_len;
+        let top = self.recent.get_mut(len)?;
+        let vacated = vacate()?;
+        (*top, self.recent_len) = (index, len + 1);
+        Some(vacated)
+    }
+
     #[inline(always)]
     pub fn push(&mut self, index: u32) {
-        match self.recent.get_mut(self.recent_len) {
-            Some(top) => {
-                *top = index;
-                self.recent_len += 1;
-            }
-            None => self.insert(index as usize / 64, 1 << (index % 64)),
+        if self.recent_len == RECENT {
+            self.spill(RECENT / 4);
         }
+        self.recent[self.recent_len] = index;
+        self.recent_len += 1;
     }
 
     #[inline(always)]
@@ -97,9 +105,11 @@ impl Vacancies {
         std::mem::take(&mut self.words[word])
     }
 
-    /// Turns the recent indices into bits.
-    pub fn spill(&mut self) {
-        while let Some(index) = self.pop_recent() {
+    /// Turns all but `keep` of the recent indices into bits.
+    #[inline(never)]
+    pub fn spill(&mut self, keep: usize) {
+        for top in keep..std::mem::replace(&mut self.recent_len, keep) {
+            let index = self.recent[top % RECENT];
             self.insert(index as usize / 64, 1 << (index % 64));
         }
     }

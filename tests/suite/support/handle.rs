@@ -318,6 +318,11 @@ impl Handle {
         unsafe { check_wheel(self.raw.get()) }
     }
 
+    /// Takes the paths of a large wheel, until the next shrink.
+    pub fn enlarge(&self) {
+        call!(self, enlarge_wheel());
+    }
+
     /// Leaves all free storage `uses_left` reuses short of its generation limit.
     pub fn age(&self, uses_left: u32) {
         assert!(!self.raw.get().is_null());

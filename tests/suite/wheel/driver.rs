@@ -59,9 +59,19 @@ impl Driver {
     }
 
     /// Makes one call and judges it. Does nothing once the wheel is freed.
-    pub fn perform(&self, op: Op) -> Reply {
+    pub fn perform(&self, mut op: Op) -> Reply {
         if self.wheel.is_freed() {
             return (TW_ERR_STOPPED, Output::None);
+        }
+        let profile = self.player.moves.borrow().profile;
+        if profile.acts_large {
+            self.wheel.enlarge();
+        }
+        if let Op::Advance(now, _) | Op::Next(now, _) = &mut op
+            && !profile.abandons_passes
+            && self.referee().model.pass_is_open
+        {
+            *now = self.referee().model.now;
         }
         self.player.fuel.set(FUEL);
         let call = self.player.call(&self.wheel, op);

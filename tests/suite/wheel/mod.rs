@@ -8,6 +8,7 @@ mod driver;
 mod model;
 mod moves;
 mod referee;
+mod rust_api;
 mod transcript;
 
 mod differential;

@@ -59,7 +59,7 @@ pub struct Model {
     groups: BTreeSet<(u64, u64, tw_id)>,
     /// What the open pass has yet to run.
     pass: BTreeMap<Place, tw_id>,
-    pass_is_open: bool,
+    pub pass_is_open: bool,
     /// Every other timer that waits for a deadline short of `TW_NEVER`.
     later: BTreeMap<Place, tw_id>,
     sequence: u64,

@@ -26,6 +26,10 @@ pub struct Profile {
     pub reentrant: bool,
     /// Whether one of those calls may be free.
     pub frees: bool,
+    /// Whether the wheel batches as it would with many timers.
+    pub acts_large: bool,
+    /// Whether time may move on while a pass is unfinished.
+    pub abandons_passes: bool,
 }
 
 impl Profile {
@@ -51,6 +55,8 @@ impl Profile {
             own_releases: releases && !choices.one_in(4),
             reentrant: !choices.one_in(4),
             frees: choices.one_in(4),
+            acts_large: !choices.one_in(3),
+            abandons_passes: true,
         }
     }
 }

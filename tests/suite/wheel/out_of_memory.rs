@@ -129,7 +129,9 @@ fn random_calls_match_the_model_with_no_memory_at_all() {
     for_seeds(36, |seed| {
         let mut choices = Choices::from_seed(seed);
         let population = [10, 300, 3000][seed as usize % 3];
-        let profile = Profile::choose(&mut choices, population);
+        // What no memory does to an abandoned pass has a test of its own.
+        let profile =
+            Profile { abandons_passes: false, ..Profile::choose(&mut choices, population) };
         let driver = Driver::new(choices, profile);
         driver.populate(population);
         refusing(Refuse::From(1), || {
@@ -197,14 +199,31 @@ fn many_runs_can_be_open_with_no_memory_at_all() {
 }
 
 #[test]
-fn a_past_deadline_set_during_a_long_refile_needs_no_memory() {
-    let wheel = Wheel::silent(Options { capacity: 4000, ..Options::default() });
+fn a_past_deadline_needs_no_memory() {
+    let wheel = Wheel::silent(Options { start: 1 << 21, ..Options::default() });
     let id = wheel.after(1 << 50);
-    for _ in 0..3000 {
-        wheel.after(1 << 20);
+    let ((_, event), refused) = refusing(Refuse::From(1), || {
+        assert_eq!(wheel.reset(id, When::At(5)), TW_OK);
+        wheel.next(1 << 40, 0)
+    });
+    assert_eq!((event.unwrap().due, refused), (5, false));
+}
+
+/// The one case in which a record cannot hold both a timer's deadline and the time that it sorts at.
+#[test]
+fn a_past_deadline_set_far_ahead_of_an_abandoned_pass_keeps_its_turn_with_no_memory() {
+    const SET_AT: i64 = 1 << 21;
+    for (plan, due) in [(Refuse::From(u64::MAX), 5), (Refuse::From(1), SET_AT)] {
+        let wheel = Wheel::silent(Options::default());
+        let (id, later) = (wheel.after(1 << 50), wheel.after(SET_AT + 1));
+        for _ in 0..3000 {
+            wheel.after(1 << 20);
+        }
+        assert_eq!(wheel.advance(SET_AT, 1), (TW_MORE, 0));
+        assert_eq!(wheel.reset(id, When::At(5)), TW_OK);
+        assert_eq!(refusing(plan, || wheel.advance(SET_AT + 1, 3000)).0, (TW_MORE, 3000));
+        let event = wheel.next(SET_AT + 1, 0).1.unwrap();
+        assert_eq!((event.id, event.due), (id, due));
+        assert_eq!(wheel.next(SET_AT + 1, id).1.unwrap().id, later);
     }
-    assert_eq!(wheel.advance(1 << 21, 1), (TW_MORE, 0));
-    assert_eq!(wheel.reset(id, When::At(5)), TW_OK);
-    let (_, refused) = refusing(Refuse::From(1), || wheel.advance((1 << 21) + 1, 1));
-    assert_eq!((wheel.info(id).1.unwrap().due, refused), (5, false));
 }

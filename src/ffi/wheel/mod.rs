@@ -94,6 +94,13 @@ pub unsafe fn check_wheel(wheel: *mut tw_wheel) {
     unsafe { &*wheel }.engine(|engine| engine.check());
 }
 
+/// Makes a small wheel batch and prefetch as a large one does, until it is next shrunk.
+#[cfg(feature = "self-check")]
+pub unsafe fn enlarge_wheel(wheel: *mut tw_wheel) {
+    // SAFETY: the header's conventions.
+    unsafe { &*wheel }.engine(|engine| engine.act_large());
+}
+
 /// Leaves all vacant storage only `uses_left` reuses.
 #[cfg(feature = "self-check")]
 pub unsafe fn age_wheel(wheel: *mut tw_wheel, uses_left: u32) {
