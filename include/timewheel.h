@@ -313,8 +313,8 @@ tw_status tw_wheel_new(const struct tw_wheel_options *options, struct tw_wheel *
 // From a callback it stops the wheel at once, and the memory goes when the outermost call returns.
 void tw_wheel_free(struct tw_wheel *wheel);
 
-// Gives back the memory that the live timers and the options' capacity do not need.
-// It takes time in proportion to the memory held. Ids, live or stale, keep their meaning.
+// Gives back unused memory, apart from the options' capacity. It takes time in proportion to the memory
+// held. Ids, live or stale, keep their meaning, so live timers never move: each can keep up to 600 KB.
 tw_status tw_wheel_shrink(struct tw_wheel *wheel);
 
 // Sets the wheel's time to `now` (an older one leaves it as it is), then runs a pass. So a delay given
@@ -360,7 +360,8 @@ tw_status tw_wheel_remaining(struct tw_wheel *wheel, tw_id id, tw_time *out);
 tw_status tw_wheel_info(struct tw_wheel *wheel, tw_id id, struct tw_timer_info *out);
 
 // Visits the timers that are live now: those running, then the rest in firing order, then those never
-// due, then the paused. One that ends before its turn is left out.
+// due, then the paused. One that ends before its turn is left out. In the middle of a pass, the order
+// is that of rule 3, which takes no account of who must wait for the next pass.
 //
 // TW_MORE: the visitor stopped the walk. TW_ERR_MEMORY: no room for the snapshot, 32 bytes a timer.
 tw_status tw_wheel_walk(struct tw_wheel *wheel, tw_visitor visitor, void *arg);
@@ -401,7 +402,7 @@ tw_status tw_wheel_add(struct tw_wheel *wheel, const struct tw_timer_spec *spec,
 tw_status tw_wheel_cancel(struct tw_wheel *wheel, tw_id id);
 
 // Exactly tw_wheel_cancel, without the answer. On a large wheel with no release function in use, that
-// lets the cache misses of many calls overlap.
+// lets the cache misses of many calls overlap. Later timers may get other ids than after a cancel.
 void tw_wheel_discard(struct tw_wheel *wheel, tw_id id);
 
 // Sets the next run to `delay` from now, keeps the id and restarts the run count.

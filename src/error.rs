@@ -29,6 +29,36 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// A timer that was not accepted, with its payload. `?` turns it into its [`Error`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Refused<T> {
+    /// Why.
+    pub error: Error,
+    /// What the timer would have carried.
+    pub payload: T,
+}
+
+impl<T> fmt::Debug for Refused<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Refused").field("error", &self.error).finish_non_exhaustive()
+    }
+}
+
+impl<T> fmt::Display for Refused<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error.fmt(f)
+    }
+}
+
+impl<T> std::error::Error for Refused<T> {}
+
+impl<T> From<Refused<T>> for Error {
+    fn from(refused: Refused<T>) -> Self {
+        refused.error
+    }
+}
+
 /// A table could not grow. Kept apart from [`Error`] so that std's type stays out of the API.
 #[derive(Debug)]
 pub(crate) struct OutOfMemory;

@@ -26,7 +26,7 @@ pub mod ffi;
 mod timer;
 mod wheel;
 
-pub use error::Error;
+pub use error::{Error, Refused};
 pub use timer::{
     Cadence, Counters, End, Event, NEVER, Outcome, Time, TimerId, TimerInfo, TimerSpec, TimerState,
 };

@@ -3,7 +3,7 @@ use std::ops::{Index, IndexMut};
 
 use super::engine::{Budget, Cancelled, Engine, Finished, Seek, WheelOptions};
 use crate::timer::When;
-use crate::{Counters, End, Error, Event, Outcome, Time, TimerId, TimerInfo, TimerSpec};
+use crate::{Counters, End, Error, Event, Outcome, Refused, Time, TimerId, TimerInfo, TimerSpec};
 
 /// Timers for one thread, on the caller's time, each with a payload `T`.
 ///
@@ -41,21 +41,21 @@ impl<T> Wheel<T> {
 
     /// Adds a timer that runs once, `delay` from now. Fails as [`add`](Self::add) does.
     #[inline]
-    pub fn schedule(&mut self, delay: Time, payload: T) -> Result<TimerId, Error> {
+    pub fn schedule(&mut self, delay: Time, payload: T) -> Result<TimerId, Refused<T>> {
         self.add(TimerSpec::after(delay), payload)
     }
 
     /// Adds a timer that runs once at `due`. Fails as [`add`](Self::add) does.
     #[inline]
-    pub fn schedule_at(&mut self, due: Time, payload: T) -> Result<TimerId, Error> {
+    pub fn schedule_at(&mut self, due: Time, payload: T) -> Result<TimerId, Refused<T>> {
         self.add(TimerSpec::at(due), payload)
     }
 
     /// Adds any timer. Fails with [`Error::Full`], [`Error::Memory`] or, for a spec that makes no
     /// sense, [`Error::Argument`]. Nothing done to an accepted timer fails for room or memory.
     #[inline]
-    pub fn add(&mut self, spec: TimerSpec, payload: T) -> Result<TimerId, Error> {
-        self.engine.add(&spec, payload, None).map_err(|(error, _)| error)
+    pub fn add(&mut self, spec: TimerSpec, payload: T) -> Result<TimerId, Refused<T>> {
+        self.engine.add(&spec, payload, None)
     }
 
     /// Ends a timer. During its run, the run goes on and no other will start.
@@ -138,7 +138,10 @@ impl<T> Wheel<T> {
     /// Returns the number of runs.
     ///
     /// The handler may use the wheel freely; `wheel[event.id]` is the payload. If it panics, its run stays
-    /// open until [`finish`](Self::finish), and the other timers wait for the next call.
+    /// open until [`finish`](Self::finish), and the other timers wait for the next call. If it advances
+    /// the wheel itself, that call takes over the rest of the pass.
+    ///
+    /// To own the payload of a timer that has fired, use [`begin`](Self::begin) and `finish`.
     #[inline]
     pub fn advance(&mut self, now: Time, handler: impl FnMut(&mut Self, &Event)) -> usize {
         self.advance_with_budget(now, 0, handler).fired
@@ -253,7 +256,8 @@ impl<T> Wheel<T> {
         self.engine.counters()
     }
 
-    /// Gives back the memory that the live timers and the options' capacity do not need.
+    /// Gives back unused memory, apart from the options' capacity. Live timers never move, so a few
+    /// scattered ones can keep much of it.
     pub fn shrink(&mut self) {
         self.engine.shrink();
     }

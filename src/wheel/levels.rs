@@ -15,6 +15,8 @@ use crate::error::OutOfMemory;
 
 const BITS: usize = 8;
 const TOP: usize = LEVELS - 1;
+/// A slot with more timers than this is worth waking for, to drain it in parts.
+const CROWD: usize = 32;
 
 /// The ticks in one slot of `level`.
 #[inline(always)]
@@ -268,19 +270,22 @@ impl Levels {
         let mut wakeup = self.first_occupied(0, self.cursor);
         for level in 1..LEVELS {
             let Some(start) = self.first_upper(level) else { continue };
-            let list = slot(level, start);
-            let tick = if self.lists.chunk_count(list) > 1 {
+            // The slot after the first drains while the first one's timers fire.
+            let crowded = [start, start + span(level)]
+                .into_iter()
+                .find(|&start| self.lists.holds_more_than(slot(level, start), CROWD));
+            if let Some(start) = crowded {
                 // Wake at each quarter of the drain, so that a sleeper does not meet it all at once.
                 let quarter = span(level) / 4;
                 let next_quarter = (self.cursor / quarter + 1) * quarter;
-                next_quarter.max(start.saturating_sub(3 * quarter)).min(start)
-            } else if wakeup.is_some_and(|wakeup| wakeup <= start) {
-                continue;
-            } else {
-                let ticks = self.lists.iter(list).map(|index| scale.ceil(table[index].due) as u64);
-                ticks.min().expect("an occupied slot holds a timer")
-            };
-            wakeup = Some(wakeup.map_or(tick, |wakeup| wakeup.min(tick)));
+                let tick = next_quarter.max(start.saturating_sub(3 * quarter)).min(start);
+                wakeup = Some(wakeup.map_or(tick, |wakeup| wakeup.min(tick)));
+            }
+            if wakeup.is_none_or(|wakeup| wakeup > start) {
+                let timers = self.lists.iter(slot(level, start));
+                let ticks = timers.map(|index| scale.ceil(table[index].due) as u64);
+                wakeup = ticks.chain(wakeup).min();
+            }
         }
         wakeup
     }

@@ -75,8 +75,8 @@ pub unsafe extern "C" fn tw_wheel_free(wheel: *mut tw_wheel) {
     unsafe { tw_wheel::free(wheel) }
 }
 
-/// Gives back the memory that the live timers and the options' capacity do not need.
-/// It takes time in proportion to the memory held. Ids, live or stale, keep their meaning.
+/// Gives back unused memory, apart from the options' capacity. It takes time in proportion to the memory
+/// held. Ids, live or stale, keep their meaning, so live timers never move: each can keep up to 600 KB.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_shrink(wheel: *mut tw_wheel) -> tw_status {
     let body = |wheel: &tw_wheel| {

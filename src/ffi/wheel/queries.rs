@@ -87,7 +87,8 @@ pub unsafe extern "C" fn tw_wheel_info(
 }
 
 /// Visits the timers that are live now: those running, then the rest in firing order, then those never
-/// due, then the paused. One that ends before its turn is left out.
+/// due, then the paused. One that ends before its turn is left out. In the middle of a pass, the order
+/// is that of rule 3, which takes no account of who must wait for the next pass.
 ///
 /// TW_MORE: the visitor stopped the walk. TW_ERR_MEMORY: no room for the snapshot, 32 bytes a timer.
 #[unsafe(no_mangle)]

@@ -113,7 +113,7 @@ fn add(
     out: &Out<tw_id>,
 ) -> Result<tw_status, Error> {
     let added = wheel.accepting()?.engine(|engine| engine.add(spec, call, release));
-    out.set(added.map_err(|(error, _)| error)?.to_bits());
+    out.set(added?.to_bits());
     Ok(TW_OK)
 }
 
@@ -143,7 +143,7 @@ unsafe extern "C" fn cancel(wheel: *mut tw_wheel, id: tw_id) -> tw_status {
 }
 
 /// Exactly tw_wheel_cancel, without the answer. On a large wheel with no release function in use, that
-/// lets the cache misses of many calls overlap.
+/// lets the cache misses of many calls overlap. Later timers may get other ids than after a cancel.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_discard(wheel: *mut tw_wheel, id: tw_id) {
     let shortcut = |wheel: &tw_wheel| match TimerId::from_bits(id) {

@@ -5,7 +5,7 @@ use super::extension::Extension;
 use crate::timer::When;
 use crate::wheel::scale::Scale;
 use crate::wheel::storage::{Content, GROWTH, Place};
-use crate::{Cadence, Error, TimerId, TimerSpec};
+use crate::{Cadence, Error, Refused, TimerId, TimerSpec};
 
 impl<T, A, S: Scale> Engine<T, A, S> {
     /// Adds any timer. A refused one's payload comes back, for the caller to drop where that is safe.
@@ -15,7 +15,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         spec: &TimerSpec,
         payload: T,
         attachment: Option<A>,
-    ) -> Result<TimerId, (Error, T)> {
+    ) -> Result<TimerId, Refused<T>> {
         if *spec == TimerSpec::once(spec.first) && attachment.is_none() {
             self.try_schedule(spec.first, payload)
                 .or_else(|payload| self.add_slowly(spec, payload, None))
@@ -56,15 +56,15 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         spec: &TimerSpec,
         payload: T,
         attachment: Option<A>,
-    ) -> Result<TimerId, (Error, T)> {
+    ) -> Result<TimerId, Refused<T>> {
         if let Err(error) = spec.validate() {
-            return Err((error, payload));
+            return Err(Refused { error, payload });
         }
         self.flush();
         let extended = spec.period != 0 || spec.group != 0 || attachment.is_some();
         if let Err(error) = self.make_room(spec, extended) {
             self.counters.refused += 1;
-            return Err((error, payload));
+            return Err(Refused { error, payload });
         }
         let index = self.table.take_vacant().expect("room was made");
         let content = if extended {

@@ -27,11 +27,13 @@ pub(super) struct Backlog {
     /// Has room for two entries per catch-up timer, so a full heap is at least half stale.
     heap: BinaryHeap<Reverse<Entry>>,
     timers: usize,
+    /// No entry has a later tick.
+    latest: i64,
 }
 
 impl Backlog {
     pub const fn new() -> Self {
-        Self { heap: BinaryHeap::new(), timers: 0 }
+        Self { heap: BinaryHeap::new(), timers: 0, latest: 0 }
     }
 
     pub fn reserve_one(&mut self) -> Result<(), OutOfMemory> {
@@ -64,17 +66,32 @@ impl Backlog {
         if self.heap.len() == self.heap.capacity() {
             self.retain(is_current);
         }
+        self.latest = self.latest.max(entry.tick);
         self.heap.push(Reverse(entry));
     }
 
     pub fn first(&mut self, is_current: impl Fn(&Entry) -> bool) -> Option<Entry> {
+        let mut pops_left = 16 + self.heap.len() / 256;
         while !is_current(&self.heap.peek()?.0) {
             self.heap.pop();
+            pops_left -= 1;
+            if pops_left == 0 {
+                // After a mass cancel, one sweep is far cheaper than a pop for each.
+                self.retain(&is_current);
+            }
         }
         self.heap.peek().map(|entry| entry.0)
     }
 
-    pub fn retain(&mut self, keep: impl Fn(&Entry) -> bool) {
+    /// Forgets the entries of `tick`, which no other follows.
+    pub fn forget_tick(&mut self, tick: i64) {
+        if self.latest >= tick {
+            self.retain(|entry| entry.tick < tick);
+            self.latest = tick - 1;
+        }
+    }
+
+    fn retain(&mut self, keep: impl Fn(&Entry) -> bool) {
         self.heap.retain(|entry| keep(&entry.0));
     }
 

@@ -74,9 +74,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     /// Files the timers that waited for this pass behind the others of the last pass's tick.
     fn admit_deferred(&mut self) {
         let tick = self.pass.tick;
-        if !self.backlog.is_empty() {
-            self.backlog.retain(|entry| entry.tick < tick);
-        }
+        self.backlog.forget_tick(tick);
         if self.levels.cascades(tick as u64) {
             let mut chunk = self.levels.lists.head(DEFERRED);
             while let Some(current) = chunk {

@@ -201,10 +201,21 @@ impl Lists {
         self.live(self.pool.links[chunk]).count_ones() as usize
     }
 
+    pub fn holds_more_than(&self, list: usize, limit: usize) -> bool {
+        let mut count = 0;
+        self.chunks(list).any(|chunk| {
+            count += self.timer_count(chunk);
+            count > limit
+        })
+    }
+
+    fn chunks(&self, list: usize) -> impl Iterator<Item = ChunkId> {
+        std::iter::successors(self.head(list), |&chunk| self.next(chunk))
+    }
+
     /// The timers of a list, in order.
     pub fn iter(&self, list: usize) -> impl Iterator<Item = u32> {
-        std::iter::successors(self.head(list), |&chunk| self.next(chunk))
-            .flat_map(|chunk| self.timers(chunk))
+        self.chunks(list).flat_map(|chunk| self.timers(chunk))
     }
 
     /// Starts loading a chunk's records, and the chunk after it.

@@ -12,7 +12,9 @@ fn every_payload_is_dropped_once_when_its_timer_ends() {
     let mut wheel = Wheel::with_options(WheelOptions::new().max_pending(8)).unwrap();
     let specs = [TimerSpec::after(5), TimerSpec::after(5).group(1)];
     let ids: Vec<_> = (0..8).map(|n| wheel.add(specs[n % 2], token.clone()).unwrap()).collect();
-    assert!(matches!(wheel.schedule(1, token.clone()), Err(Error::Full(_))));
+    let refused = wheel.schedule(1, token.clone()).unwrap_err();
+    assert!(matches!(refused.error, Error::Full(_)) && Rc::ptr_eq(&refused.payload, &token));
+    drop(refused);
     assert_eq!(held(), 8);
 
     assert_eq!((wheel.cancel(ids[0]), wheel.cancel(ids[1])), (Outcome::Done, Outcome::Done));
@@ -91,4 +93,24 @@ fn budgets_snapshots_and_groups_work_from_rust() {
     assert_eq!(progress.map(|it| (it.fired, it.more)), [(1, true), (1, false)]);
     let refused = wheel.add(TimerSpec::after(1).max_runs(2), 0).unwrap_err();
     assert_eq!(refused.to_string(), "max_runs is set, but period is 0");
+}
+
+#[test]
+fn a_lone_timer_does_not_hide_the_crowd_behind_it_from_a_sleeper() {
+    const CROWD: i64 = 10 << 16;
+    let mut wheel = Wheel::new();
+    for n in 0..1_000 {
+        wheel.schedule_at(CROWD + n, ()).unwrap();
+    }
+    wheel.schedule_at(CROWD - 1, ()).unwrap();
+    assert_eq!(wheel.next_wakeup(), CROWD - (3 << 14));
+}
+
+#[test]
+fn the_next_wakeup_is_exact_for_the_few_survivors_of_a_crowd() {
+    let mut wheel = Wheel::new();
+    let ids: Vec<_> = (0..200).map(|_| wheel.schedule(1_000_000, ()).unwrap()).collect();
+    assert!(wheel.next_wakeup() < 1_000_000);
+    ids[1..199].iter().for_each(|&id| wheel.discard(id));
+    assert_eq!(wheel.next_wakeup(), 1_000_000);
 }
