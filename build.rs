@@ -5,6 +5,10 @@ fn main() {
     // The tests compile C programs with the `cc` crate, which must be told the target.
     let target = std::env::var("TARGET").expect("cargo sets TARGET");
     println!("cargo::rustc-env=TW_TARGET={target}");
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
+        // A scheduler freed from its own callback has a thread still on its way out at `dlclose`.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    }
     #[cfg(feature = "c-api")]
     generate_header();
 }

@@ -99,7 +99,21 @@
 // Why a timer ended: its owner was stopped or freed.
 #define TW_END_STOPPED 3
 
-// Timers in real time, for any thread.
+// tw_scheduler_options flag: start no thread; the caller polls.
+#define TW_HOST_DRIVEN 4
+
+// tw_scheduler_options flag: time starts at 0 and moves only by tw_scheduler_set_time.
+// It implies TW_HOST_DRIVEN.
+#define TW_MANUAL_CLOCK 8
+
+// Timers in real time, for any thread. Times are nanoseconds of CLOCK_MONOTONIC, read afresh for every
+// delay; the wall clock has no effect.
+//
+// Any threads may call at once, and no call waits behind a callback or a long refile. Callbacks, release
+// functions and visitors may call anything on it except poll, next and join.
+//
+// Its threads block all signals, and its descriptors are close-on-exec. In a forked child every call on
+// an inherited scheduler gives TW_ERR_FORKED; a new one works.
 typedef struct tw_scheduler tw_scheduler;
 
 // Timers for one thread, on the caller's time: no clock, lock or system call.
@@ -111,7 +125,7 @@ typedef struct tw_wheel tw_wheel;
 // 0: done. Above 0: an ordinary outcome. Below 0: an error, which changed nothing.
 typedef int32_t tw_status;
 
-// A point in time or a delay. On a wheel: the caller's ticks.
+// A point in time or a delay. On a wheel: the caller's ticks. On a scheduler: nanoseconds.
 typedef int64_t tw_time;
 
 // Names a timer to its owner. 0 is never a timer, and any value is safe to pass.
@@ -229,6 +243,11 @@ typedef struct tw_counters {
     uint64_t stopped;
     // Memory held now, reserves included.
     uint64_t bytes;
+    // Scheduler only: times that a thread came out of a sleep in it.
+    uint64_t wakeups;
+    // Scheduler only: runs by how long after `due` they began. Bucket 0 is under 1 microsecond, bucket n
+    // under 2^n microseconds, and the last takes the rest.
+    uint64_t lateness[32];
 } tw_counters;
 
 // Describes any timer.
@@ -254,6 +273,26 @@ typedef struct tw_timer_spec {
     // Handed to the callback and the release function.
     void *user_data;
 } tw_timer_spec;
+
+// How to make a scheduler.
+typedef struct tw_scheduler_options {
+    // sizeof(tw_scheduler_options).
+    uint32_t size;
+    // TW_HOST_DRIVEN, TW_MANUAL_CLOCK, or 0.
+    uint32_t flags;
+    // Future deadlines round up to a multiple of it. At least TW_MICROSECOND. 0: 1 ms.
+    tw_time tick;
+    // New timers get TW_ERR_FULL while this many are pending. 0: no limit.
+    uint64_t max_pending;
+    // The threads that run callbacks, at most 1024. 0: one. A host-driven scheduler has none.
+    uint64_t threads;
+    // Handed to every callback, in the event, and to every release function.
+    void *context;
+    // For every timer without its own. It costs no memory per timer.
+    tw_release release;
+    // It is copied; Linux keeps 15 bytes. NULL: "timewheel".
+    const char *thread_name;
+} tw_scheduler_options;
 
 // Status: done.
 #define TW_OK 0
@@ -441,6 +480,153 @@ tw_status tw_wheel_pause_group(struct tw_wheel *wheel, uint64_t group, size_t *c
 
 // Resumes the members of a group, in order of joining.
 tw_status tw_wheel_resume_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
+
+// Makes a scheduler, and starts its threads. NULL options mean defaults; `out` must not be NULL.
+//
+// TW_ERR_SYSTEM: the system refused a thread or a descriptor.
+tw_status tw_scheduler_new(const struct tw_scheduler_options *options, struct tw_scheduler **out);
+
+// Finishes the runs that tw_scheduler_next left open, stops the scheduler, joins its threads and frees it.
+//
+// From a callback it stops the scheduler at once and waits for nothing; the memory goes when the last
+// callback has returned. In a forked child it only forgets the scheduler.
+void tw_scheduler_free(struct tw_scheduler *scheduler);
+
+// Lets no more runs begin, and waits for the runs and releases in progress. Then it ends each pending
+// timer as TW_END_STOPPED, in no set order, showing it to `each_unfired` (may be NULL) just before its
+// release. The event describes the run that it was waiting for; a paused timer is due as if resumed now.
+//
+// Blocked and later polls give TW_ERR_STOPPED. It can be called twice.
+// TW_RUNNING: some run or release is on this thread, or is waiting for it, and was not waited for.
+// If that timer repeats, it ends as stopped without being shown.
+tw_status tw_scheduler_stop(struct tw_scheduler *scheduler, tw_callback each_unfired);
+
+// Waits until nothing is pending or running. TW_MORE: `max_wait` ran out first.
+//
+// Here and below, `max_wait` is real time even on a manual clock: 0 does not block, TW_NEVER has no
+// limit, and a negative one is TW_ERR_ARGUMENT. TW_ERR_STATE: called from a callback.
+tw_status tw_scheduler_join(struct tw_scheduler *scheduler, tw_time max_wait);
+
+// As tw_wheel_shrink. Other calls wait meanwhile.
+tw_status tw_scheduler_shrink(struct tw_scheduler *scheduler);
+
+// Waits up to `max_wait` for a timer to be due, then runs one pass on this thread. With nothing due it
+// gives TW_OK and fires none. `budget` and TW_MORE are as for tw_wheel_advance. On a real clock, a pass
+// keeps its `now` until it ends.
+//
+// Several threads may poll at once; they share the pass. TW_ERR_STATE, from this and the next five calls:
+// the scheduler is not host-driven.
+tw_status tw_scheduler_poll(struct tw_scheduler *scheduler, tw_time max_wait, size_t budget, size_t *fired);
+
+// Waits up to `max_wait`, and runs nothing. TW_OK: a timer is due. TW_NOT_FOUND: none is.
+tw_status tw_scheduler_wait(struct tw_scheduler *scheduler, tw_time max_wait);
+
+// As tw_wheel_next, at the scheduler's time. It never waits. Once the scheduler has stopped, it still
+// finishes the run that `*event` holds, and then gives TW_ERR_STOPPED with id 0.
+//
+// To feed an executor, pass an event with id 0 each time, and hand it to tw_scheduler_dispatch there.
+// Until then the run counts as being on this thread. TW_ERR_MEMORY: no room to note one more open run;
+// the timer stays due.
+tw_status tw_scheduler_next(struct tw_scheduler *scheduler, struct tw_event *event);
+
+// Finishes a run that tw_scheduler_next began, from any thread. TW_NOT_FOUND for any other id.
+tw_status tw_scheduler_finish(struct tw_scheduler *scheduler, tw_id id);
+
+// Calls the callback of a run that tw_scheduler_next began, then finishes it. Unlike a call of your own,
+// this tells the scheduler which thread the run is on, so that cancel_wait and stop are safe inside it.
+tw_status tw_scheduler_dispatch(struct tw_scheduler *scheduler, const struct tw_event *event);
+
+// A descriptor that is readable when tw_scheduler_poll has work, which may be only refiling, or a
+// deadline since cancelled. It is borrowed: never read or close it (dup it for Asio). Linux only.
+//
+// It signals anew whenever a poll leaves work due, so edge-triggered epoll works. Once the scheduler has
+// stopped, it stays readable.
+tw_status tw_scheduler_fd(struct tw_scheduler *scheduler, int *out);
+
+// Moves a manual clock, and runs nothing. TW_ERR_ARGUMENT: backwards. TW_ERR_STATE: the clock is real.
+tw_status tw_scheduler_set_time(struct tw_scheduler *scheduler, tw_time now);
+
+// The scheduler's time.
+tw_time tw_scheduler_now(struct tw_scheduler *scheduler);
+
+// As tw_wheel_next_wakeup. A future one is rounded to the tick, which `due` and `remaining` are not.
+tw_time tw_scheduler_next_wakeup(struct tw_scheduler *scheduler);
+
+// As tw_wheel_pending.
+size_t tw_scheduler_pending(struct tw_scheduler *scheduler);
+
+// As tw_wheel_remaining.
+tw_status tw_scheduler_remaining(struct tw_scheduler *scheduler, tw_id id, tw_time *out);
+
+// As tw_wheel_info.
+tw_status tw_scheduler_info(struct tw_scheduler *scheduler, tw_id id, struct tw_timer_info *out);
+
+// As tw_wheel_walk. Other calls wait while the snapshot is copied. Another thread may end a timer, and
+// release its user data, while the visitor looks at it.
+tw_status tw_scheduler_walk(struct tw_scheduler *scheduler, tw_visitor visitor, void *arg);
+
+// As tw_wheel_walk_group.
+tw_status tw_scheduler_walk_group(struct tw_scheduler *scheduler,
+                                  uint64_t group,
+                                  tw_visitor visitor,
+                                  void *arg);
+
+// The scheduler's counters.
+tw_status tw_scheduler_counters(struct tw_scheduler *scheduler, struct tw_counters *out);
+
+// As tw_wheel_schedule. `*out` is written before the timer can run, here and in the next two calls.
+tw_status tw_scheduler_schedule(struct tw_scheduler *scheduler,
+                                tw_time delay,
+                                tw_callback callback,
+                                void *user_data,
+                                tw_id *out);
+
+// As tw_wheel_schedule_at.
+tw_status tw_scheduler_schedule_at(struct tw_scheduler *scheduler,
+                                   tw_time due,
+                                   tw_callback callback,
+                                   void *user_data,
+                                   tw_id *out);
+
+// As tw_wheel_add.
+tw_status tw_scheduler_add(struct tw_scheduler *scheduler, const struct tw_timer_spec *spec, tw_id *out);
+
+// As tw_wheel_cancel. After TW_RUNNING or TW_NOT_FOUND, another thread may still be using the user data.
+tw_status tw_scheduler_cancel(struct tw_scheduler *scheduler, tw_id id);
+
+// tw_scheduler_cancel, without the answer.
+void tw_scheduler_discard(struct tw_scheduler *scheduler, tw_id id);
+
+// Cancels, and returns once the timer's run and release have finished, whoever ended it, so that the
+// caller may free the user data. TW_OK: it prevented a run. TW_NOT_FOUND: it did not.
+//
+// TW_RUNNING: it cancelled but did not wait, because the run or release is on this thread, or is waiting
+// for it in a cancel_wait or stop on this scheduler.
+tw_status tw_scheduler_cancel_wait(struct tw_scheduler *scheduler, tw_id id);
+
+// As tw_wheel_reset.
+tw_status tw_scheduler_reset(struct tw_scheduler *scheduler, tw_id id, tw_time delay);
+
+// As tw_wheel_reset_at.
+tw_status tw_scheduler_reset_at(struct tw_scheduler *scheduler, tw_id id, tw_time due);
+
+// tw_scheduler_reset, without the answer.
+void tw_scheduler_touch(struct tw_scheduler *scheduler, tw_id id, tw_time delay);
+
+// As tw_wheel_pause.
+tw_status tw_scheduler_pause(struct tw_scheduler *scheduler, tw_id id);
+
+// As tw_wheel_resume.
+tw_status tw_scheduler_resume(struct tw_scheduler *scheduler, tw_id id);
+
+// As tw_wheel_cancel_group.
+tw_status tw_scheduler_cancel_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
+
+// As tw_wheel_pause_group.
+tw_status tw_scheduler_pause_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
+
+// As tw_wheel_resume_group.
+tw_status tw_scheduler_resume_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
 
 #ifdef __cplusplus
 }  // extern "C"

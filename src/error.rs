@@ -15,6 +15,20 @@ pub enum Error {
     Stopped,
     /// The call is not valid here and now; the text says why.
     State(&'static str),
+    /// The scheduler was inherited through `fork`.
+    Forked,
+    /// The operating system refused.
+    System {
+        /// The function that failed.
+        call: &'static str,
+        /// Its `errno`.
+        code: i32,
+    },
+}
+
+impl Error {
+    pub(crate) const FROM_CALLBACK: Self =
+        Self::State("not allowed from a callback, a release function or a visitor");
 }
 
 impl fmt::Display for Error {
@@ -23,6 +37,12 @@ impl fmt::Display for Error {
             Self::Argument(cause) | Self::Full(cause) | Self::State(cause) => f.write_str(cause),
             Self::Memory => f.write_str("out of memory"),
             Self::Stopped => f.write_str("the owner has stopped or is being freed"),
+            Self::Forked => {
+                f.write_str("the scheduler was inherited through fork; make a new one in the child")
+            }
+            Self::System { call, code } => {
+                write!(f, "{call} failed: {}", std::io::Error::from_raw_os_error(*code))
+            }
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Millions of timers at a constant cost each.
 //!
 //! A [`Wheel`] is a hierarchical, tickless timing wheel for one thread. It has no clock: a tick is
-//! whatever the caller says, and time moves when the caller says so.
+//! whatever the caller says, and time moves when the caller says so. A [`Scheduler`] is a wheel with a
+//! lock, a clock and a sleep: real time, for any thread.
 //!
 //! ```
 //! use timewheel::{TimerSpec, Wheel};
@@ -23,11 +24,16 @@ mod error;
 #[cfg(feature = "c-api")]
 #[doc(hidden)]
 pub mod ffi;
+mod scheduler;
 mod timer;
 mod wheel;
 
 pub use error::{Error, Refused};
+pub use scheduler::{
+    Run, Scheduler, SchedulerCounters, SchedulerHandle, SchedulerOptions, Unfired,
+};
 pub use timer::{
-    Cadence, Counters, End, Event, NEVER, Outcome, Time, TimerId, TimerInfo, TimerSpec, TimerState,
+    Cadence, Counters, End, Event, HOUR, MICROSECOND, MILLISECOND, MINUTE, NEVER, Outcome, SECOND,
+    Time, TimerId, TimerInfo, TimerSpec, TimerState, nanoseconds,
 };
 pub use wheel::{Progress, Wheel, WheelOptions};

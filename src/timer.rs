@@ -8,6 +8,22 @@ pub type Time = i64;
 /// The deadline that never comes. Sums saturate here.
 pub const NEVER: Time = Time::MAX;
 
+/// In a scheduler's unit, the nanosecond.
+pub const MICROSECOND: Time = 1_000;
+/// In a scheduler's unit, the nanosecond.
+pub const MILLISECOND: Time = 1_000 * MICROSECOND;
+/// In a scheduler's unit, the nanosecond.
+pub const SECOND: Time = 1_000 * MILLISECOND;
+/// In a scheduler's unit, the nanosecond.
+pub const MINUTE: Time = 60 * SECOND;
+/// In a scheduler's unit, the nanosecond.
+pub const HOUR: Time = 60 * MINUTE;
+
+/// A duration in a scheduler's unit. One of 292 years or more is [`NEVER`].
+pub fn nanoseconds(duration: std::time::Duration) -> Time {
+    duration.as_nanos().try_into().unwrap_or(NEVER)
+}
+
 /// Names one timer to its owner. Once the timer has ended, the id names nothing for good.
 ///
 /// The default id is never a timer.

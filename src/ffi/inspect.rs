@@ -3,9 +3,9 @@
 use std::ffi::{c_int, c_void};
 
 use super::pointers::versioned;
-use super::timer::{Call, cadences};
+use super::timer::{Call, Release, cadences};
 use super::{TW_NOT_FOUND, TW_OK, TW_RUNNING, tw_callback, tw_id, tw_release, tw_status, tw_time};
-use crate::{Counters, TimerInfo, TimerState};
+use crate::{Counters, SchedulerCounters, TimerInfo, TimerState};
 
 /// Timer state: waiting for its deadline, or due.
 pub const TW_TIMER_WAITING: u32 = 1;
@@ -79,13 +79,18 @@ pub struct tw_counters {
     pub stopped: u64,
     /// Memory held now, reserves included.
     pub bytes: u64,
+    /// Scheduler only: times that a thread came out of a sleep in it.
+    pub wakeups: u64,
+    /// Scheduler only: runs by how long after `due` they began. Bucket 0 is under 1 microsecond, bucket n
+    /// under 2^n microseconds, and the last takes the rest.
+    pub lateness: [u64; 32],
 }
 
 // SAFETY: only integers, in an order that needs no padding.
 versioned!(tw_counters, "out");
 
 impl tw_timer_info {
-    pub(super) fn new(info: &TimerInfo, call: Call, release: tw_release) -> Self {
+    pub(super) fn new(info: &TimerInfo, &call: &Call, release: Option<&Release>) -> Self {
         let &TimerInfo { id, state, due, remaining, period, cadence, runs, max_runs, group } = info;
         let state = match state {
             TimerState::Waiting => TW_TIMER_WAITING,
@@ -107,7 +112,7 @@ impl tw_timer_info {
             max_runs,
             group,
             callback,
-            release,
+            release: release.copied(),
             user_data,
         }
     }
@@ -138,5 +143,11 @@ impl From<Counters> for tw_counters {
             bytes,
             ..Self::default()
         }
+    }
+}
+
+impl From<SchedulerCounters> for tw_counters {
+    fn from(SchedulerCounters { timers, wakeups, lateness }: SchedulerCounters) -> Self {
+        Self { wakeups, lateness, ..timers.into() }
     }
 }

@@ -15,7 +15,11 @@ mod status;
 mod timer;
 mod wheel;
 
+// After the wheel, whose part of the header it refers to.
+mod scheduler;
+
 pub use inspect::*;
+pub use scheduler::*;
 pub use status::*;
 pub use timer::*;
 pub use wheel::*;

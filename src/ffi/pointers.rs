@@ -24,16 +24,25 @@ impl<T: Copy> Out<T> {
         out
     }
 
-    pub fn is_null(&self) -> bool {
-        self.0.is_none()
-    }
-
     #[inline(always)]
     pub fn set(&self, value: T) {
         if let Some(pointer) = self.0 {
             // SAFETY: promised to `new`.
             unsafe { pointer.write(value) };
         }
+    }
+}
+
+impl<T> Out<*mut T> {
+    /// A constructor's output.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Out::new`].
+    pub unsafe fn required(pointer: *mut *mut T) -> Result<Self, Error> {
+        // SAFETY: promised by the caller.
+        let out = unsafe { Self::new(pointer, std::ptr::null_mut()) };
+        if out.0.is_some() { Ok(out) } else { Err(Error::Argument("out is NULL")) }
     }
 }
 

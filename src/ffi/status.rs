@@ -95,6 +95,8 @@ pub(super) fn report(call: &str, error: Error) -> tw_status {
         Error::Memory => TW_ERR_MEMORY,
         Error::Stopped => TW_ERR_STOPPED,
         Error::State(_) => TW_ERR_STATE,
+        Error::Forked => TW_ERR_FORKED,
+        Error::System { .. } => TW_ERR_SYSTEM,
     }
 }
 
@@ -126,4 +128,8 @@ pub(super) fn status_of(outcome: Outcome) -> tw_status {
         Outcome::Running => TW_RUNNING,
         Outcome::NotFound => TW_NOT_FOUND,
     }
+}
+
+pub(super) fn found(is_found: bool) -> tw_status {
+    if is_found { TW_OK } else { TW_NOT_FOUND }
 }

@@ -3,12 +3,12 @@
 use std::ffi::c_void;
 
 use super::pointers::versioned;
-use super::tw_wheel;
+use super::{tw_scheduler, tw_wheel};
 use crate::timer::When;
 use crate::wheel::{Ended, prefetch};
-use crate::{Cadence, End, Error, Event, TimerSpec};
+use crate::{Cadence, End, Error, Event, TimerId, TimerSpec};
 
-/// A point in time or a delay. On a wheel: the caller's ticks.
+/// A point in time or a delay. On a wheel: the caller's ticks. On a scheduler: nanoseconds.
 pub type tw_time = i64;
 
 /// Names a timer to its owner. 0 is never a timer, and any value is safe to pass.
@@ -32,9 +32,6 @@ pub const TW_END_FIRED: i32 = 1;
 pub const TW_END_CANCELLED: i32 = 2;
 /// Why a timer ended: its owner was stopped or freed.
 pub const TW_END_STOPPED: i32 = 3;
-
-/// Timers in real time, for any thread.
-pub struct tw_scheduler {}
 
 /// Called for each run. It may be NULL. The event is valid until it returns.
 pub type tw_callback = Option<unsafe extern "C" fn(user_data: *mut c_void, event: *const tw_event)>;
@@ -112,6 +109,9 @@ pub(super) struct Call {
     pub user_data: *mut c_void,
 }
 
+// SAFETY: the library never reads through the pointer; the header says which threads get it.
+unsafe impl Send for Call {}
+
 impl Call {
     /// Most callbacks start by reading their user data. A prefetch is harmless if it is no address.
     #[inline(always)]
@@ -157,6 +157,13 @@ impl tw_event {
         (self.group, self.flags) = (event.group, if event.last { TW_EVENT_LAST.into() } else { 0 });
     }
 
+    /// The inverse of [`Self::describe`].
+    pub(super) fn run(&self) -> Event {
+        let &Self { id, due, now, run, missed, group, flags, .. } = self;
+        let last = flags & u64::from(TW_EVENT_LAST) != 0;
+        Event { id: TimerId::from_bits(id), due, now, run, missed, group, last }
+    }
+
     /// # Safety
     ///
     /// Runs the user's code, so no borrow or lock of the owner may be held.
@@ -175,6 +182,11 @@ pub(super) struct Defaults {
     pub context: *mut c_void,
     pub release: tw_release,
 }
+
+// SAFETY: as for `Call`.
+unsafe impl Send for Defaults {}
+// SAFETY: as for `Call`.
+unsafe impl Sync for Defaults {}
 
 impl Defaults {
     /// # Safety

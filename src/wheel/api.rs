@@ -119,7 +119,7 @@ impl<T> Wheel<T> {
 
     /// Cancels a group's timers, and returns how many it has. Group 0 has none.
     pub fn cancel_group(&mut self, group: u64) -> usize {
-        let (count, mut doomed) = self.engine.cancel_group(group);
+        let (count, mut doomed) = self.engine.cancel_group(group, 0);
         while self.engine.reap(&mut doomed).is_some() {}
         count
     }
@@ -240,7 +240,7 @@ impl<T> Wheel<T> {
 
     /// A snapshot of all timers: those running, then in firing order, then never due, then paused.
     pub fn ids(&mut self) -> Result<impl ExactSizeIterator<Item = TimerId> + use<T>, Error> {
-        Ok(self.engine.snapshot(None)?)
+        Ok(self.engine.snapshot(None)?.sorted())
     }
 
     /// A snapshot of one group, in the same order as [`ids`](Self::ids).
@@ -248,7 +248,7 @@ impl<T> Wheel<T> {
         &mut self,
         group: u64,
     ) -> Result<impl ExactSizeIterator<Item = TimerId> + use<T>, Error> {
-        Ok(self.engine.snapshot(Some(group))?)
+        Ok(self.engine.snapshot(Some(group))?.sorted())
     }
 
     /// Totals since the wheel was made.

@@ -229,6 +229,9 @@ impl Levels {
             }
             self.quiet_until = self.quiet_until.min(self.horizons[level] - span(level + 1));
         }
+        if allowance.0 == 0 {
+            self.paced_to = since;
+        }
     }
 
     /// Moves up to `chunks` from the upper slot at `level`'s horizon. True if the horizon moved up.

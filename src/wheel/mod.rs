@@ -13,7 +13,7 @@ mod storage;
 
 pub use api::{Progress, Wheel};
 pub use engine::WheelOptions;
-#[cfg(feature = "c-api")]
-pub(crate) use engine::{Budget, Cancelled, Ended, Engine, Finished, Seek};
+pub(crate) use engine::{Budget, Cancelled, Due, Ended, Engine, Finished, Seek};
+pub(crate) use scale::Rounded;
 #[cfg(feature = "c-api")]
 pub(crate) use storage::{prefetch, try_box};

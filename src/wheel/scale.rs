@@ -30,3 +30,24 @@ impl Scale for Exact {
         tick
     }
 }
+
+/// A tick is this many units of time.
+#[derive(Clone, Copy)]
+pub(crate) struct Rounded(pub Time);
+
+impl Scale for Rounded {
+    #[inline(always)]
+    fn ceil(self, time: Time) -> i64 {
+        time / self.0 + i64::from(time % self.0 > 0)
+    }
+
+    #[inline(always)]
+    fn floor(self, time: Time) -> i64 {
+        time.div_euclid(self.0)
+    }
+
+    #[inline(always)]
+    fn time(self, tick: i64) -> Time {
+        tick.saturating_mul(self.0)
+    }
+}

@@ -2,7 +2,8 @@
 
 use super::tw_wheel;
 use crate::ffi::pointers::Out;
-use crate::ffi::{TW_NOT_FOUND, TW_OK, tw_event, tw_id, tw_status, tw_time};
+use crate::ffi::status::found;
+use crate::ffi::{tw_event, tw_id, tw_status, tw_time};
 use crate::wheel::Budget;
 use crate::{Error, TimerId};
 
@@ -56,10 +57,10 @@ pub unsafe extern "C" fn tw_wheel_next(
         // SAFETY: not NULL, so valid by the header's conventions. Only the id need be initialised.
         wheel.outermost()?.finish(TimerId::from_bits(unsafe { (*event).id }));
         let mut next = wheel.blank_event(handle);
-        let found = wheel.next(now, &mut next);
+        let has_begun = wheel.next(now, &mut next);
         // SAFETY: as above.
-        unsafe { event.write(if found { next } else { tw_event::default() }) };
-        Ok(if found { TW_OK } else { TW_NOT_FOUND })
+        unsafe { event.write(if has_begun { next } else { tw_event::default() }) };
+        Ok(found(has_begun))
     };
     // SAFETY: the header's conventions.
     unsafe { tw_wheel::enter_calling(wheel, "tw_wheel_next", body) }

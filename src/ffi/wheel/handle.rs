@@ -131,7 +131,8 @@ impl tw_wheel {
             Self::enter_calling(wheel, "tw_wheel_free", |wheel| {
                 if wheel.state.replace(State::Stopped) == State::Live {
                     let mut from = 0;
-                    while let Some(ended) = wheel.engine(|engine| engine.stop_next(&mut from)) {
+                    while let Some((_, ended)) = wheel.engine(|engine| engine.stop_next(&mut from))
+                    {
                         wheel.release(&ended);
                     }
                 }
@@ -223,10 +224,7 @@ impl tw_wheel {
     }
 
     pub(super) fn info(&self, id: TimerId) -> Option<tw_timer_info> {
-        self.engine(|engine| {
-            let info = engine.info(id)?;
-            Some(tw_timer_info::new(&info, *engine.payload(id)?, engine.attachment(id).copied()))
-        })
+        self.engine(|engine| engine.inspect(id, tw_timer_info::new))
     }
 
     #[inline(always)]
@@ -257,7 +255,7 @@ impl tw_wheel {
     pub(super) fn outermost(&self) -> Result<&Self, Error> {
         match self.depth.get() {
             1 => Ok(self),
-            _ => Err(Error::State("not allowed from a callback, a release function or a visitor")),
+            _ => Err(Error::FROM_CALLBACK),
         }
     }
 

@@ -50,11 +50,7 @@ pub unsafe extern "C" fn tw_wheel_new(
 ) -> tw_status {
     guard("tw_wheel_new", || {
         // SAFETY: the header's conventions.
-        let (out, options) =
-            unsafe { (Out::new(out, std::ptr::null_mut()), read_options(options)?) };
-        if out.is_null() {
-            return Err(Error::Argument("out is NULL"));
-        }
+        let (out, options) = unsafe { (Out::required(out)?, read_options(options)?) };
         if options.flags != 0 {
             return Err(Error::Argument("options->flags is not 0, and a wheel has no flags"));
         }

@@ -126,7 +126,8 @@ unsafe fn walk(
     arg: *mut c_void,
 ) -> Result<tw_status, Error> {
     let visitor = visitor.ok_or(Error::Argument("visitor is NULL"))?;
-    let mut infos = wheel.engine(|engine| engine.snapshot(group))?.filter_map(|id| wheel.info(id));
+    let mut infos =
+        wheel.engine(|engine| engine.snapshot(group))?.sorted().filter_map(|id| wheel.info(id));
     // SAFETY: the user gave this function for this argument, and the engine is not borrowed.
     let stopped = infos.any(|info| wheel.calling_out(|| unsafe { visitor(arg, &info) }) != 0);
     Ok(if stopped { TW_MORE } else { TW_OK })

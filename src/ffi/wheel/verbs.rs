@@ -285,7 +285,7 @@ pub unsafe extern "C" fn tw_wheel_cancel_group(
     count: *mut usize,
 ) -> tw_status {
     let action = |wheel: &tw_wheel| {
-        let (members, mut doomed) = wheel.engine(|engine| engine.cancel_group(group));
+        let (members, mut doomed) = wheel.engine(|engine| engine.cancel_group(group, 0));
         while let Some(ended) = wheel.engine(|engine| engine.reap(&mut doomed)) {
             wheel.release(&ended);
         }

@@ -18,6 +18,17 @@ enum Class {
     Paused,
 }
 
+/// Sorting is a step of its own, which needs no lock.
+pub(crate) struct Snapshot(Vec<(WalkKey, TimerId)>);
+
+impl Snapshot {
+    /// Those running, then in firing order, then never due, then paused.
+    pub fn sorted(mut self) -> impl ExactSizeIterator<Item = TimerId> {
+        self.0.sort_unstable();
+        self.0.into_iter().map(|(_, id)| id)
+    }
+}
+
 impl<T, A, S: Scale> Engine<T, A, S> {
     pub fn pending(&mut self) -> usize {
         self.flush();
@@ -64,9 +75,17 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         }
     }
 
-    #[cfg(feature = "c-api")]
     pub fn attachment(&self, id: TimerId) -> Option<&A> {
         self.extension(self.find(id)?)?.attachment.as_ref()
+    }
+
+    /// Shows all of a live timer to `view`.
+    pub fn inspect<R>(
+        &mut self,
+        id: TimerId,
+        view: impl FnOnce(&TimerInfo, &T, Option<&A>) -> R,
+    ) -> Option<R> {
+        Some(view(&self.info(id)?, self.payload(id)?, self.attachment(id)))
     }
 
     pub fn info(&mut self, id: TimerId) -> Option<TimerInfo> {
@@ -91,11 +110,8 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         Some(TimerInfo { id, state, due, remaining, period, cadence, runs, max_runs, group })
     }
 
-    /// The ids of a group's timers, or of all: running, then in firing order, then never due, then paused.
-    pub fn snapshot(
-        &mut self,
-        group: Option<u64>,
-    ) -> Result<impl ExactSizeIterator<Item = TimerId> + use<T, A, S>, OutOfMemory> {
+    /// The ids of a group's timers, or of all.
+    pub fn snapshot(&mut self, group: Option<u64>) -> Result<Snapshot, OutOfMemory> {
         self.flush();
         let mut timers: Vec<(WalkKey, TimerId)> = Vec::new();
         let entry = |key, index| (key, self.table[index].id(index));
@@ -119,8 +135,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
                 listed.map(|((tick, index), rank)| entry((Class::Waiting, tick, rank), index)),
             );
         }
-        timers.sort_unstable();
-        Ok(timers.into_iter().map(|(_, id)| id))
+        Ok(Snapshot(timers))
     }
 
     /// For a timer that is extended or in no list.

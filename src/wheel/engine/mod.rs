@@ -24,7 +24,7 @@ use groups::Groups;
 use pass::Pass;
 use queue::Queue;
 
-pub(crate) use pass::{Budget, Seek};
+pub(crate) use pass::{Budget, Due, Seek};
 pub(crate) use run::Finished;
 pub(crate) use verbs::Cancelled;
 
@@ -71,7 +71,6 @@ impl WheelOptions {
 }
 
 /// A timer that has ended, with what its owner needs to release it.
-#[cfg_attr(not(feature = "c-api"), allow(dead_code))]
 pub(crate) struct Ended<T, A> {
     pub id: TimerId,
     pub why: End,

@@ -37,6 +37,10 @@ impl Budget {
         // The floor lets even a budget of one bring 256 timers down all the levels.
         Self { runs, refiling: Allowance(runs.saturating_mul(32).saturating_add(2048)) }
     }
+
+    pub fn has_run_out_of_refiling(&self) -> bool {
+        self.refiling.0 == 0
+    }
 }
 
 pub(crate) enum Seek {
@@ -53,6 +57,22 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         self.now
     }
 
+    /// Moves what delays count from, and leaves the pass where it is. Time never goes back.
+    #[inline(always)]
+    pub fn set_now(&mut self, now: Time) {
+        self.now = self.now.max(now);
+    }
+
+    /// The `now` of the open pass.
+    pub fn open_pass(&self) -> Option<Time> {
+        self.pass.open.then_some(self.pass.now)
+    }
+
+    /// Ends the pass early. What it had left is first in the next.
+    pub fn leave_pass(&mut self) {
+        self.pass.open = false;
+    }
+
     /// Continues the open pass, unless there is none or `now` is later; then starts one.
     #[inline(always)]
     pub fn enter_pass(&mut self, now: Time) {
@@ -67,7 +87,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         if self.levels.lists.head(DEFERRED).is_some() {
             self.admit_deferred();
         }
-        self.now = self.now.max(now);
+        self.set_now(now);
         self.pass = Pass { now: self.now, tick: self.scale.floor(self.now), open: true };
     }
 

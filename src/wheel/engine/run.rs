@@ -127,8 +127,13 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         }
     }
 
+    /// Whether a timer is in a run, and has another planned.
+    pub fn will_run_again(&self, id: TimerId) -> bool {
+        let place = self.find(id).map(|index| self.table[index].place);
+        place.is_some_and(|it| it.is_running() && it.has(Place::AGAIN) && !it.has(Place::CANCEL))
+    }
+
     /// The next open run from index `*from` on.
-    #[cfg(feature = "c-api")]
     pub fn next_open_run(&self, from: &mut u32) -> Option<TimerId> {
         let (index, record) =
             self.table.live_from(*from).find(|(_, record)| record.place.is_running())?;

@@ -5,7 +5,7 @@ use super::{Ended, Engine};
 use crate::timer::When;
 use crate::wheel::scale::Scale;
 use crate::wheel::storage::Place;
-use crate::{End, Outcome, Time, TimerId};
+use crate::{End, Event, Outcome, Time, TimerId, TimerState};
 
 pub(crate) enum Cancelled<T, A> {
     Ended(Ended<T, A>),
@@ -162,13 +162,15 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     }
 
     /// Cancels every member at once, and returns how many there were. Pass the rest to [`Self::reap`].
-    pub fn cancel_group(&mut self, group: u64) -> (usize, Doomed) {
+    /// Until then, [`Self::doomed_by`] gives `canceller` for them.
+    pub fn cancel_group(&mut self, group: u64, canceller: i64) -> (usize, Doomed) {
         self.flush();
         let (mut doomed, mut last) = (Doomed { next: 0, left: 0 }, None);
         let count = self.for_each_member(group, |engine, index| {
             if engine.withdraw(index) {
                 engine.leave_group(index);
                 engine.table[index].place = Place::DOOMED;
+                engine.table[index].due = canceller;
                 engine.counters.cancelled += 1;
                 match last.replace(index) {
                     Some(last) => engine.member(last).next = index,
@@ -178,6 +180,11 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             }
         });
         (count, doomed)
+    }
+
+    pub fn doomed_by(&self, id: TimerId) -> Option<i64> {
+        let record = &self.table[self.table.find(id)?];
+        (record.place == Place::DOOMED).then_some(record.due)
     }
 
     /// Collects the next member of a cancelled group.
@@ -191,13 +198,21 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     }
 
     /// Ends as stopped the next timer from index `*from` on that is not running.
-    #[cfg(feature = "c-api")]
-    pub fn stop_next(&mut self, from: &mut u32) -> Option<Ended<T, A>> {
+    /// The event is the run that it was waiting for, or would be if resumed now.
+    pub fn stop_next(&mut self, from: &mut u32) -> Option<(Event, Ended<T, A>)> {
         self.flush();
         let waits = |place: Place| !place.is_running() && place != Place::DOOMED;
-        let (index, _) = self.table.live_from(*from).find(|(_, record)| waits(record.place))?;
+        let (index, record) =
+            self.table.live_from(*from).find(|(_, record)| waits(record.place))?;
         *from = index + 1;
+        let info = self.info(record.id(index))?;
+        let due = match info.state {
+            TimerState::Paused => When::After(info.remaining).due(self.now),
+            _ => info.due,
+        };
+        let (id, now, run, group) = (info.id, self.now, info.runs + 1, info.group);
+        let last = info.period == 0 || run == info.max_runs;
         self.withdraw(index);
-        Some(self.end(index, End::Stopped))
+        Some((Event { id, due, now, run, missed: 0, group, last }, self.end(index, End::Stopped)))
     }
 }

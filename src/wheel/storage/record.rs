@@ -23,7 +23,7 @@ impl Place {
     pub const PARKED: Self = Self(0xFFFF_FF01);
     /// Scheduled behind batched requests, and filed when they are applied.
     pub const BATCHED: Self = Self(0xFFFF_FF02);
-    /// Cancelled with its group; its payload has yet to be collected.
+    /// Cancelled with its group; its payload has yet to be collected. `due` names who cancelled it.
     pub const DOOMED: Self = Self(0xFFFF_FF03);
     /// A catch-up repeat whose tick has gone by; it is in the backlog only.
     pub const BEHIND: Self = Self(0xFFFF_FF04);

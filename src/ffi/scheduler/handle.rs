@@ -1,0 +1,125 @@
+//! A scheduler as C holds it: one count of an `Arc`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use crate::ffi::status::{guard, report};
+use crate::ffi::timer::{Call, Defaults, Release};
+use crate::ffi::{TW_OK, tw_event, tw_status};
+use crate::scheduler::{Core, Host};
+use crate::wheel::Ended;
+use crate::{Error, Event, SchedulerOptions};
+
+/// Timers in real time, for any thread. Times are nanoseconds of CLOCK_MONOTONIC, read afresh for every
+/// delay; the wall clock has no effect.
+///
+/// Any threads may call at once, and no call waits behind a callback or a long refile. Callbacks, release
+/// functions and visitors may call anything on it except poll, next and join.
+///
+/// Its threads block all signals, and its descriptors are close-on-exec. In a forked child every call on
+/// an inherited scheduler gives TW_ERR_FORKED; a new one works.
+pub struct tw_scheduler {}
+
+pub(in crate::ffi) struct Functions {
+    defaults: Defaults,
+    /// Set before C has it, and so before any timer is added.
+    handle: AtomicPtr<tw_scheduler>,
+}
+
+impl Functions {
+    pub fn event(&self, run: &Event, call: Call) -> tw_event {
+        let (context, scheduler) = (self.defaults.context, self.handle.load(Ordering::Relaxed));
+        let mut event = tw_event { context, scheduler, ..tw_event::default() };
+        event.describe(run, call);
+        event
+    }
+}
+
+impl Host for Functions {
+    type Payload = Call;
+    type Attachment = Release;
+
+    fn call(&self, call: Call, event: &Event) {
+        // SAFETY: a host's functions run under no lock.
+        unsafe { self.event(event, call).fire() }
+    }
+
+    #[inline(always)]
+    fn releases_all(&self) -> bool {
+        self.defaults.release.is_some()
+    }
+
+    fn release(&self, ended: Ended<Call, Release>) {
+        // SAFETY: a host's functions run under no lock.
+        unsafe { self.defaults.release(&ended) }
+    }
+}
+
+impl tw_scheduler {
+    pub(super) fn create(
+        options: &SchedulerOptions,
+        defaults: Defaults,
+    ) -> Result<*mut Self, Error> {
+        let core = Core::new(options, Functions { defaults, handle: AtomicPtr::default() })?;
+        let handle = Arc::into_raw(Arc::clone(&core)).cast_mut().cast();
+        core.host.handle.store(handle, Ordering::Relaxed);
+        Ok(handle)
+    }
+
+    /// Runs the body of the C function `call`, which must neither block nor run user code.
+    ///
+    /// # Safety
+    ///
+    /// `scheduler` is NULL or a scheduler that has not been deallocated.
+    #[inline(always)]
+    pub(super) unsafe fn enter(
+        scheduler: *mut Self,
+        call: &str,
+        body: impl FnOnce(&Core<Functions>) -> Result<tw_status, Error>,
+    ) -> tw_status {
+        // SAFETY: promised by the caller.
+        match unsafe { scheduler.cast::<Core<Functions>>().as_ref() } {
+            Some(core) => guard(call, || body(core)),
+            None => report(call, Error::Argument("scheduler is NULL")),
+        }
+    }
+
+    /// The same for any body: the scheduler stays allocated even if a callback frees it meanwhile.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::enter`].
+    pub(in crate::ffi) unsafe fn enter_holding(
+        scheduler: *mut Self,
+        call: &str,
+        body: impl FnOnce(&Arc<Core<Functions>>) -> Result<tw_status, Error>,
+    ) -> tw_status {
+        if scheduler.is_null() {
+            return report(call, Error::Argument("scheduler is NULL"));
+        }
+        // SAFETY: the pointer came from `Arc::into_raw`, and the caller promises that a count is left.
+        let core = unsafe {
+            Arc::<Core<Functions>>::increment_strong_count(scheduler.cast());
+            Arc::from_raw(scheduler.cast())
+        };
+        guard(call, move || body(&core))
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::enter`].
+    pub(super) unsafe fn free(scheduler: *mut Self) {
+        if scheduler.is_null() {
+            return;
+        }
+        // SAFETY: promised by the caller. `close` is true once, so C's count is given up once.
+        unsafe {
+            Self::enter_holding(scheduler, "tw_scheduler_free", |core| {
+                if core.close() == Ok(true) {
+                    Arc::<Core<Functions>>::decrement_strong_count(scheduler.cast());
+                }
+                Ok(TW_OK)
+            });
+        }
+    }
+}

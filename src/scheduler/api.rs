@@ -1,0 +1,335 @@
+use std::ops::Deref;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{fmt, mem};
+
+use super::state::{Core, Host};
+use super::{SchedulerCounters, SchedulerOptions};
+use crate::timer::When;
+use crate::wheel::Ended;
+use crate::{Error, Event, Outcome, Progress, Time, TimerId, TimerInfo, TimerSpec};
+
+/// Runs of one timer never overlap, so the mutex is never contended.
+type Callback = Arc<Mutex<dyn FnMut(&Event) + Send>>;
+
+pub(crate) struct Closures;
+
+impl Host for Closures {
+    type Payload = Callback;
+    type Attachment = ();
+
+    fn call(&self, callback: Callback, event: &Event) {
+        contain(move || callback.lock().unwrap_or_else(PoisonError::into_inner)(event));
+    }
+
+    fn releases_all(&self) -> bool {
+        true
+    }
+
+    fn release(&self, ended: Ended<Callback, ()>) {
+        contain(move || drop(ended));
+    }
+}
+
+/// The panic hook has reported it, and no other timer should suffer.
+fn contain(user_code: impl FnOnce()) {
+    let _ = catch_unwind(AssertUnwindSafe(user_code));
+}
+
+/// Timers in real time, for any thread. Times are nanoseconds of `CLOCK_MONOTONIC`.
+///
+/// Its calls are those of [`SchedulerHandle`]. Dropping it stops it.
+///
+/// ```
+/// use std::sync::mpsc;
+/// use timewheel::{MILLISECOND, Scheduler};
+///
+/// let scheduler = Scheduler::new()?;
+/// let (sender, receiver) = mpsc::channel();
+/// scheduler.schedule(5 * MILLISECOND, move |_| sender.send("timed out").unwrap())?;
+/// assert_eq!(receiver.recv(), Ok("timed out"));
+/// # Ok::<(), timewheel::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Scheduler(SchedulerHandle);
+
+impl Scheduler {
+    /// A scheduler with one thread and a tick of 1 ms.
+    pub fn new() -> Result<Self, Error> {
+        Self::with_options(SchedulerOptions::new())
+    }
+
+    /// Fails on options that make no sense, or if the system refuses a thread or a descriptor.
+    pub fn with_options(options: SchedulerOptions) -> Result<Self, Error> {
+        Core::new(&options, Closures).map(|core| Self(SchedulerHandle { core }))
+    }
+
+    /// A handle for callbacks and other threads. It does not keep the scheduler running.
+    pub fn handle(&self) -> SchedulerHandle {
+        self.0.clone()
+    }
+}
+
+impl Deref for Scheduler {
+    type Target = SchedulerHandle;
+
+    fn deref(&self) -> &SchedulerHandle {
+        &self.0
+    }
+}
+
+impl Drop for Scheduler {
+    fn drop(&mut self) {
+        if self.core.close().is_err() {
+            // In a forked child, the threads and the closures are the parent's.
+            mem::forget(self.handle());
+        }
+    }
+}
+
+/// The calls of a [`Scheduler`]. They mean what [`Wheel`](crate::Wheel)'s do.
+///
+/// A callback runs under no lock and may call anything but `poll`, `begin` and `join`. It is dropped when
+/// its timer ends. If it panics, only the panic hook hears of it. In a forked child every call fails with
+/// [`Error::Forked`]; once the scheduler has stopped, those that set a deadline fail with [`Error::Stopped`].
+#[derive(Clone)]
+pub struct SchedulerHandle {
+    pub(crate) core: Arc<Core<Closures>>,
+}
+
+impl SchedulerHandle {
+    /// Calls `callback` once, `delay` from now. If a reset revives the timer, nothing more is called.
+    pub fn schedule(
+        &self,
+        delay: Time,
+        callback: impl FnOnce(&Event) + Send + 'static,
+    ) -> Result<TimerId, Error> {
+        self.add(TimerSpec::after(delay), at_most_once(callback))
+    }
+
+    /// Like [`schedule`](Self::schedule), at a point in time.
+    pub fn schedule_at(
+        &self,
+        due: Time,
+        callback: impl FnOnce(&Event) + Send + 'static,
+    ) -> Result<TimerId, Error> {
+        self.add(TimerSpec::at(due), at_most_once(callback))
+    }
+
+    /// Adds any timer. A refused callback is dropped.
+    pub fn add(
+        &self,
+        spec: TimerSpec,
+        callback: impl FnMut(&Event) + Send + 'static,
+    ) -> Result<TimerId, Error> {
+        Ok(self.core.add(&spec, Arc::new(Mutex::new(callback)), None, |_| {})?)
+    }
+
+    /// Ends a timer. During its run, the run goes on and no other will start.
+    pub fn cancel(&self, id: TimerId) -> Result<Outcome, Error> {
+        self.core.cancel(id)
+    }
+
+    /// Cancels, and returns once the callback has finished and been dropped, whoever ended the timer.
+    ///
+    /// [`Outcome::Done`]: it prevented a run. [`Outcome::Running`]: it did not wait, because the callback
+    /// is on this thread or is waiting for it.
+    pub fn cancel_wait(&self, id: TimerId) -> Result<Outcome, Error> {
+        self.core.cancel_wait(id)
+    }
+
+    /// Sets the next run to `delay` from now and restarts the run count. The id stays.
+    pub fn reset(&self, id: TimerId, delay: Time) -> Result<Outcome, Error> {
+        self.core.reset(id, When::After(delay))
+    }
+
+    /// Like [`reset`](Self::reset), to a point in time.
+    pub fn reset_at(&self, id: TimerId, due: Time) -> Result<Outcome, Error> {
+        self.core.reset(id, When::At(due))
+    }
+
+    /// Stops a timer's countdown and keeps the time remaining. It stays pending.
+    pub fn pause(&self, id: TimerId) -> Result<Outcome, Error> {
+        self.core.pause(id)
+    }
+
+    /// Counts a paused timer's time remaining from now.
+    pub fn resume(&self, id: TimerId) -> Result<Outcome, Error> {
+        self.core.resume(id)
+    }
+
+    /// Cancels a group's timers, and returns how many it has.
+    pub fn cancel_group(&self, group: u64) -> Result<usize, Error> {
+        self.core.cancel_group(group)
+    }
+
+    /// Pauses a group's present timers, and returns how many it has.
+    pub fn pause_group(&self, group: u64) -> Result<usize, Error> {
+        self.core.pause_group(group)
+    }
+
+    /// Resumes a group's timers in order of joining, and returns how many it has.
+    pub fn resume_group(&self, group: u64) -> Result<usize, Error> {
+        self.core.resume_group(group)
+    }
+
+    /// Waits until nothing is pending or running. False if `max_wait` ran out first.
+    pub fn join(&self, max_wait: Time) -> Result<bool, Error> {
+        self.core.join(max_wait)
+    }
+
+    /// Lets no more runs begin, waits for those in progress as [`cancel_wait`](Self::cancel_wait) does,
+    /// and hands back the timers that were still pending.
+    pub fn stop(&self) -> Result<Vec<Unfired>, Error> {
+        let mut unfired = Vec::new();
+        self.core
+            .stop(|&event, callback| unfired.push(Unfired { event, callback: callback.clone() }))?;
+        Ok(unfired)
+    }
+
+    /// Host-driven only: waits up to `max_wait` for a timer to be due, then runs one pass on this thread,
+    /// of at most `budget` runs. A budget of 0 means no limit.
+    pub fn poll(&self, max_wait: Time, budget: usize) -> Result<Progress, Error> {
+        self.core.poll(max_wait, budget)
+    }
+
+    /// Host-driven only: waits up to `max_wait` for a timer to be due, and says whether one is.
+    pub fn wait(&self, max_wait: Time) -> Result<bool, Error> {
+        self.core.wait(max_wait)
+    }
+
+    /// Host-driven only: begins the next run, to be made on any thread. `None` ends the pass.
+    pub fn begin(&self) -> Result<Option<Run>, Error> {
+        let begun = self.core.next(TimerId::default())?;
+        Ok(begun.map(|(event, _)| Run { event, scheduler: self.clone() }))
+    }
+
+    /// Host-driven and Linux only: a descriptor that is readable when [`poll`](Self::poll) has work.
+    /// Never read it.
+    #[cfg(unix)]
+    pub fn fd(&self) -> Result<std::os::fd::BorrowedFd<'_>, Error> {
+        let descriptor = self.core.descriptor()?;
+        // SAFETY: the descriptor stays open for as long as any handle lives.
+        Ok(unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor) })
+    }
+
+    /// Manual clock only: moves time forward. It runs nothing.
+    pub fn set_time(&self, now: Time) -> Result<(), Error> {
+        self.core.set_time(now)
+    }
+
+    /// The scheduler's time.
+    pub fn now(&self) -> Time {
+        self.core.now()
+    }
+
+    /// When to poll next: never before now, and never after the first deadline's tick.
+    pub fn next_wakeup(&self) -> Result<Time, Error> {
+        self.core.next_wakeup()
+    }
+
+    /// The number of timers that have a run still to begin.
+    pub fn pending(&self) -> Result<usize, Error> {
+        self.core.pending()
+    }
+
+    /// The time to a timer's next run, never negative.
+    pub fn remaining(&self, id: TimerId) -> Result<Option<Time>, Error> {
+        self.core.inspect(id, |info, _, _| info.remaining)
+    }
+
+    /// A timer's full state.
+    pub fn info(&self, id: TimerId) -> Result<Option<TimerInfo>, Error> {
+        self.core.inspect(id, |info, _, _| *info)
+    }
+
+    /// A snapshot of all timers: those running, then in firing order, then never due, then paused.
+    pub fn ids(&self) -> Result<impl Iterator<Item = TimerId> + use<>, Error> {
+        self.core.snapshot(None)
+    }
+
+    /// A snapshot of one group, in the same order as [`ids`](Self::ids).
+    pub fn group_ids(&self, group: u64) -> Result<impl Iterator<Item = TimerId> + use<>, Error> {
+        self.core.snapshot(Some(group))
+    }
+
+    /// Totals since the scheduler was made.
+    pub fn counters(&self) -> Result<SchedulerCounters, Error> {
+        self.core.counters()
+    }
+
+    /// Gives back unused memory. Other calls wait meanwhile.
+    pub fn shrink(&self) -> Result<(), Error> {
+        self.core.shrink()
+    }
+}
+
+impl fmt::Debug for SchedulerHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SchedulerHandle").field("now", &self.now()).finish_non_exhaustive()
+    }
+}
+
+fn at_most_once(callback: impl FnOnce(&Event)) -> impl FnMut(&Event) {
+    let mut callback = Some(callback);
+    move |event| {
+        if let Some(callback) = callback.take() {
+            callback(event);
+        }
+    }
+}
+
+/// A run that [`SchedulerHandle::begin`] has begun. Dropping it finishes the run without the call.
+#[derive(Debug)]
+#[must_use]
+pub struct Run {
+    event: Event,
+    scheduler: SchedulerHandle,
+}
+
+impl Run {
+    /// Which run it is.
+    pub fn event(&self) -> &Event {
+        &self.event
+    }
+
+    /// Calls the callback on this thread and finishes the run, unless the scheduler has been dropped.
+    pub fn call(mut self) {
+        // It fails only in a forked child, which must leave the timer alone.
+        let _ = self.scheduler.core.dispatch(&self.event);
+        // The timer's next run may have begun by now, and is not ours to finish.
+        self.event.id = TimerId::default();
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        if self.event.id != TimerId::default() {
+            let _ = self.scheduler.core.finish(self.event.id);
+        }
+    }
+}
+
+/// A timer that was pending when its scheduler stopped.
+pub struct Unfired {
+    event: Event,
+    callback: Callback,
+}
+
+impl Unfired {
+    /// The run that it was waiting for. A paused timer is due as if it had been resumed at the stop.
+    pub fn event(&self) -> &Event {
+        &self.event
+    }
+
+    /// Calls the callback now.
+    pub fn call(self) {
+        self.callback.lock().unwrap_or_else(PoisonError::into_inner)(&self.event);
+    }
+}
+
+impl fmt::Debug for Unfired {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Unfired").field("event", &self.event).finish_non_exhaustive()
+    }
+}

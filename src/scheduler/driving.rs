@@ -1,0 +1,237 @@
+//! Running timers: poll, wait, next and finish, and the threads that are loops over poll.
+
+use super::state::{Core, Guard, Host, State};
+use super::sys;
+use crate::timer::When;
+use crate::wheel::{Budget, Due, Finished, Seek};
+use crate::{Error, Event, NEVER, Progress, Time, TimerId};
+
+/// What a call may still do. Refiling comes in slices, between which others get the lock.
+struct Allowance {
+    runs: usize,
+    slices: usize,
+}
+
+impl Allowance {
+    fn new(budget: usize) -> Self {
+        let runs = if budget == 0 { usize::MAX } else { budget };
+        Self { runs, slices: runs / 64 }
+    }
+}
+
+fn take_one(left: &mut usize) -> bool {
+    left.checked_sub(1).map(|fewer| *left = fewer).is_some()
+}
+
+/// When, on the system's clock, a wait of `max_wait` ends.
+pub(super) fn limit_of(max_wait: Time) -> Result<Time, Error> {
+    match max_wait {
+        ..0 => Err(Error::Argument("max_wait is negative")),
+        0 | NEVER => Ok(max_wait),
+        _ => Ok(When::After(max_wait).due(sys::now())),
+    }
+}
+
+impl<H: Host> State<H> {
+    /// Looks for the open pass's next run, with one slice of refiling.
+    fn seek(&mut self) -> Seek {
+        let mut budget = Budget::new(1);
+        let seek = self.engine.seek(&mut budget);
+        if let Seek::Done = seek {
+            self.sleep.owes_refiling = budget.has_run_out_of_refiling();
+        }
+        seek
+    }
+
+    fn begin(&mut self, due: Due) -> (Event, H::Payload) {
+        let (event, payload) =
+            self.engine.begin(due, |_| {}, |event, payload| (*event, payload.clone()));
+        self.counters.count_lateness(self.engine.now().saturating_sub(event.due));
+        (event, payload)
+    }
+}
+
+impl<H: Host> Core<H> {
+    /// The body of the scheduler's own threads.
+    pub(super) fn work(&self) {
+        while self.lock().and_then(|state| self.poll_locked(state, NEVER, 0)).is_ok() {}
+    }
+
+    pub(super) fn host_driven(&self) -> Result<&Self, Error> {
+        match self.not_forked()?.is_host_driven {
+            true => Ok(self),
+            false => Err(Error::State("the scheduler has its own threads, and is not host-driven")),
+        }
+    }
+
+    fn lock_to_fire(&self) -> Result<Guard<'_, H>, Error> {
+        let state = self.host_driven()?.lock_now()?;
+        if state.activities.is_in_callback() { Err(Error::FROM_CALLBACK) } else { Ok(state) }
+    }
+
+    /// Starts a pass, unless one is open and must go on. True if it did.
+    fn enter_pass(&self, state: &mut State<H>) -> bool {
+        let goes_on = |pass_now| self.manual_time.is_none() || pass_now == self.now();
+        if state.engine.open_pass().is_some_and(goes_on) {
+            return false;
+        }
+        state.engine.enter_pass(self.now());
+        state.passes += 1;
+        true
+    }
+
+    /// Refiles and sleeps until a run is due. `Done`: none was by `limit`. `More`: the allowance ran out.
+    ///
+    /// It starts no pass that lasts, so a later call still runs all that is due by then.
+    fn await_due<'a>(
+        &'a self,
+        mut state: Guard<'a, H>,
+        limit: Time,
+        allowance: &mut Allowance,
+    ) -> Result<(Guard<'a, H>, Seek), Error> {
+        loop {
+            if state.is_stopped {
+                return Err(Error::Stopped);
+            }
+            let is_fresh = self.enter_pass(&mut state);
+            let seek = state.seek();
+            if is_fresh {
+                state.engine.leave_pass();
+            }
+            state = match seek {
+                Seek::Done if !is_fresh => state,
+                Seek::Done if sys::now() < limit && state.sleep.owes_refiling => {
+                    self.state.give_way(state)
+                }
+                Seek::Done if sys::now() < limit => self.sleep(state, limit)?,
+                Seek::More if take_one(&mut allowance.slices) => self.state.give_way(state),
+                _ => {
+                    self.hand_over_alarm(&state);
+                    return Ok((state, seek));
+                }
+            };
+        }
+    }
+
+    /// Whether a run is due within `max_wait`.
+    pub fn wait(&self, max_wait: Time) -> Result<bool, Error> {
+        let state = self.host_driven()?.lock()?;
+        let (mut state, seek) =
+            self.await_due(state, limit_of(max_wait)?, &mut Allowance::new(0))?;
+        let is_due = matches!(seek, Seek::Due(_));
+        if !is_due {
+            self.set_alarm(&mut state);
+        }
+        Ok(is_due)
+    }
+
+    pub fn poll(&self, max_wait: Time, budget: usize) -> Result<Progress, Error> {
+        self.poll_locked(self.lock_to_fire()?, limit_of(max_wait)?, budget)
+    }
+
+    fn poll_locked(
+        &self,
+        state: Guard<'_, H>,
+        limit: Time,
+        budget: usize,
+    ) -> Result<Progress, Error> {
+        let mut allowance = Allowance::new(budget);
+        let (mut state, seek) = self.await_due(state, limit, &mut allowance)?;
+        let mut progress = Progress { fired: 0, more: matches!(seek, Seek::More) };
+        if let Seek::Due(_) = seek {
+            self.enter_pass(&mut state);
+            let pass = state.passes;
+            // Another thread may end the pass, and start the next.
+            while state.passes == pass && state.engine.open_pass().is_some() && !state.is_stopped {
+                state = match state.seek() {
+                    Seek::Done => break,
+                    Seek::More if take_one(&mut allowance.slices) => self.state.give_way(state),
+                    Seek::Due(due) if take_one(&mut allowance.runs) => {
+                        progress.fired += 1;
+                        let (event, payload) = state.begin(due);
+                        self.run(state, &event, payload)?
+                    }
+                    _ => {
+                        progress.more = true;
+                        break;
+                    }
+                };
+            }
+        }
+        self.set_alarm(&mut state);
+        Ok(progress)
+    }
+
+    fn run<'a>(
+        &'a self,
+        state: Guard<'a, H>,
+        event: &Event,
+        payload: H::Payload,
+    ) -> Result<Guard<'a, H>, Error> {
+        let state = self.call_out(state, event.id, || self.host.call(payload, event))?;
+        self.finish_locked(state, event.id)
+    }
+
+    pub(super) fn finish_locked<'a>(
+        &'a self,
+        mut state: Guard<'a, H>,
+        id: TimerId,
+    ) -> Result<Guard<'a, H>, Error> {
+        // A stop that is waiting for this run will collect the timer with the other unfired ones.
+        let ends_repeats = state.is_stopped && state.collectors == 0;
+        if let Finished::Ended(ended) = state.engine.finish(id, ends_repeats) {
+            return self.release(state, ended);
+        }
+        if state.sleep.has_listener()
+            && let Some(info) = state.engine.info(id)
+        {
+            self.wake_by(&mut state, info.due);
+        }
+        self.announce(&mut state);
+        Ok(state)
+    }
+
+    /// Finishes the run `held`, if the host holds it, then begins the next and lends it to the host.
+    /// `None` ends the pass.
+    pub fn next(&self, held: TimerId) -> Result<Option<(Event, H::Payload)>, Error> {
+        let mut state = self.lock_to_fire()?;
+        if state.activities.take_back(held) {
+            state = self.finish_locked(state, held)?;
+        }
+        loop {
+            if state.is_stopped {
+                return Err(Error::Stopped);
+            }
+            self.enter_pass(&mut state);
+            match state.seek() {
+                Seek::More => state = self.state.give_way(state),
+                Seek::Done => {
+                    self.set_alarm(&mut state);
+                    return Ok(None);
+                }
+                Seek::Due(due) => {
+                    state.activities.reserve_loan()?;
+                    let (event, payload) = state.begin(due);
+                    state.activities.lend(event.id);
+                    return Ok(Some((event, payload)));
+                }
+            }
+        }
+    }
+
+    /// Finishes a lent run. False if the host holds no such run.
+    pub fn finish(&self, id: TimerId) -> Result<bool, Error> {
+        let mut state = self.host_driven()?.lock_now()?;
+        Ok(state.activities.take_back(id) && self.finish_locked(state, id).map(|_| true)?)
+    }
+
+    /// Moves a lent run to this thread, calls it and finishes it. False if the host holds no such run.
+    pub fn dispatch(&self, event: &Event) -> Result<bool, Error> {
+        let mut state = self.host_driven()?.lock()?;
+        if !state.activities.take_back(event.id) {
+            return Ok(false);
+        }
+        let payload = state.engine.payload(event.id).expect("a running timer is live").clone();
+        self.run(state, event, payload).map(|_| true)
+    }
+}

@@ -1,0 +1,93 @@
+use crate::{Error, MICROSECOND, MILLISECOND, Time};
+
+const MAX_THREADS: usize = 1024;
+
+/// How to make a scheduler.
+///
+/// ```
+/// # use timewheel::{MICROSECOND, Scheduler, SchedulerOptions};
+/// let scheduler = Scheduler::with_options(SchedulerOptions::new().tick(100 * MICROSECOND).threads(4))?;
+/// # Ok::<(), timewheel::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct SchedulerOptions {
+    pub(super) tick: Time,
+    pub(super) max_pending: usize,
+    pub(super) threads: usize,
+    pub(super) thread_name: String,
+    pub(super) host_driven: bool,
+    pub(super) manual_clock: bool,
+    pub(super) portable_sleep: bool,
+}
+
+impl SchedulerOptions {
+    /// A tick of 1 ms, one thread, and no limit.
+    pub fn new() -> Self {
+        Self {
+            tick: MILLISECOND,
+            max_pending: 0,
+            threads: 1,
+            thread_name: "timewheel".into(),
+            host_driven: false,
+            manual_clock: false,
+            portable_sleep: cfg!(feature = "loom"),
+        }
+    }
+
+    /// Future deadlines round up to a multiple of this many nanoseconds. At least 1 µs.
+    pub fn tick(self, tick: Time) -> Self {
+        Self { tick, ..self }
+    }
+
+    /// Refuses new timers while this many are pending. 0 means no limit.
+    pub fn max_pending(self, max_pending: usize) -> Self {
+        Self { max_pending, ..self }
+    }
+
+    /// How many threads run callbacks: 1 to 1024.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Names the threads. Linux keeps 15 bytes.
+    pub fn thread_name(self, name: impl Into<String>) -> Self {
+        Self { thread_name: name.into(), ..self }
+    }
+
+    /// Starts no thread: the caller polls.
+    pub fn host_driven(self) -> Self {
+        Self { host_driven: true, ..self }
+    }
+
+    /// Time starts at 0 and moves only by `set_time`. It implies [`host_driven`](Self::host_driven).
+    pub fn manual_clock(self) -> Self {
+        Self { manual_clock: true, ..self.host_driven() }
+    }
+
+    /// Sleeps as on systems other than Linux.
+    #[cfg(feature = "self-check")]
+    #[doc(hidden)]
+    pub fn portable_sleep(self) -> Self {
+        Self { portable_sleep: true, ..self }
+    }
+
+    pub(super) fn validate(&self) -> Result<(), Error> {
+        let cause = if self.tick < MICROSECOND {
+            "tick is below 1 microsecond (1000 ns)"
+        } else if !(1..=MAX_THREADS).contains(&self.threads) {
+            "threads is not between 1 and 1024"
+        } else if self.thread_name.contains('\0') {
+            "thread_name holds a NUL"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Argument(cause))
+    }
+}
+
+impl Default for SchedulerOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -1,0 +1,137 @@
+//! Keeping the alarm no later than the next work, and sleeping on it.
+//!
+//! One thread sleeps on the alarm, and any others wait their turn, so that a ring wakes only one. While
+//! nobody listens the alarm is left as it is. Nor does a cancel move it: that would cost a system call
+//! each time, where this costs at most one needless wake-up.
+
+use std::ffi::c_int;
+use std::sync::atomic::Ordering;
+
+use super::state::{Core, Guard, Host, State};
+use crate::{Error, NEVER, Time};
+
+const RINGING: Time = Time::MIN;
+
+/// A slot that has grown crowded needs a wake-up before its first deadline, so look every so often.
+const REVIEW_EVERY: u32 = 1024;
+
+pub(super) struct Sleep {
+    /// What the alarm is set to, in the scheduler's time.
+    alarm: Time,
+    has_sleeper: bool,
+    has_descriptor: bool,
+    waiting_their_turn: usize,
+    deadlines_set: u32,
+    /// The last pass left some of its refiling undone.
+    pub owes_refiling: bool,
+}
+
+impl Sleep {
+    pub fn new() -> Self {
+        Self {
+            alarm: NEVER,
+            has_sleeper: false,
+            has_descriptor: false,
+            waiting_their_turn: 0,
+            deadlines_set: 0,
+            owes_refiling: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_listener(&self) -> bool {
+        self.has_sleeper | self.has_descriptor
+    }
+}
+
+impl<H: Host> Core<H> {
+    /// Brings the alarm forward if a deadline that has just been set needs it.
+    #[inline(always)]
+    pub(super) fn wake_by(&self, state: &mut State<H>, due: Time) {
+        let sleep = &mut state.sleep;
+        if sleep.has_listener() && sleep.alarm != RINGING {
+            sleep.deadlines_set = sleep.deadlines_set.wrapping_add(1);
+            let is_earlier = due <= (sleep.alarm - self.tick).max(state.engine.now());
+            if is_earlier || sleep.deadlines_set.is_multiple_of(REVIEW_EVERY) {
+                self.set_alarm(state);
+            }
+        }
+    }
+
+    /// Sets the alarm to the next work. If there is some already, it rings anew.
+    #[inline(never)]
+    pub(super) fn set_alarm(&self, state: &mut State<H>) {
+        if !state.sleep.has_listener() {
+            return;
+        }
+        let wakeup = state.engine.next_wakeup();
+        if wakeup <= state.engine.now() && wakeup != NEVER
+            || state.sleep.owes_refiling
+            || state.is_stopped
+        {
+            state.sleep.alarm = RINGING;
+            self.alarm.ring();
+            return;
+        }
+        let before = std::mem::replace(&mut state.sleep.alarm, wakeup);
+        match self.manual_time {
+            None if before != wakeup => self.alarm.set(wakeup),
+            Some(_) if before == RINGING => self.alarm.set(NEVER),
+            _ => {}
+        }
+    }
+
+    /// Sleeps until there may be work, or the system's clock reaches `limit`.
+    /// A thread that then goes away must [`hand_over_alarm`](Self::hand_over_alarm).
+    pub(super) fn sleep<'a>(
+        &'a self,
+        mut state: Guard<'a, H>,
+        limit: Time,
+    ) -> Result<Guard<'a, H>, Error> {
+        if state.sleep.has_sleeper {
+            // The sleeper has not woken, so the alarm that it waits for may be for work now done.
+            self.set_alarm(&mut state);
+            state.sleep.waiting_their_turn += 1;
+            state = self.alarm_is_free.wait(state, limit);
+            state.sleep.waiting_their_turn -= 1;
+        } else {
+            state.sleep.has_sleeper = true;
+            self.set_alarm(&mut state);
+            drop(state);
+            self.alarm.wait(limit);
+            state = self.lock()?;
+            state.sleep.has_sleeper = false;
+        }
+        state.counters.wakeups += 1;
+        Ok(state)
+    }
+
+    pub(super) fn hand_over_alarm(&self, state: &State<H>) {
+        if !state.sleep.has_sleeper && state.sleep.waiting_their_turn != 0 {
+            self.alarm_is_free.notify_one();
+        }
+    }
+
+    pub fn descriptor(&self) -> Result<c_int, Error> {
+        let mut state = self.host_driven()?.lock_now()?;
+        let descriptor = self.alarm.descriptor()?;
+        if !std::mem::replace(&mut state.sleep.has_descriptor, true) {
+            self.set_alarm(&mut state);
+        }
+        Ok(descriptor)
+    }
+
+    pub fn set_time(&self, now: Time) -> Result<(), Error> {
+        let mut state = self.lock()?;
+        let time = self.manual_time.as_ref().ok_or(Error::State("the clock is not manual"))?;
+        if now < time.load(Ordering::Relaxed) {
+            return Err(Error::Argument("now is before the scheduler's time"));
+        }
+        time.store(now, Ordering::Release);
+        state.engine.set_now(now);
+        if state.sleep.alarm != RINGING {
+            self.set_alarm(&mut state);
+        }
+        Ok(())
+    }
+}

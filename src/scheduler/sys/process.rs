@@ -1,0 +1,86 @@
+//! The clock, forks and threads.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::thread::{Builder, JoinHandle};
+
+use super::failure;
+use crate::{Error, Time};
+
+/// What C code expects of a thread, and four times Rust's default.
+const STACK: usize = 8 << 20;
+
+static FORKS: AtomicU32 = AtomicU32::new(0);
+
+/// Differs between a process and its forked children, once [`watch_forks`] has been called.
+#[inline(always)]
+pub fn forks() -> u32 {
+    FORKS.load(Ordering::Relaxed)
+}
+
+/// Starts a thread that takes no signals.
+pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>, Error> {
+    let builder = Builder::new().name(name.into()).stack_size(STACK);
+    with_signals_blocked(|| builder.spawn(body)).map_err(|error| failure("pthread_create", &error))
+}
+
+/// `CLOCK_MONOTONIC` in nanoseconds.
+#[cfg(unix)]
+#[inline(always)]
+pub fn now() -> Time {
+    let mut time = std::mem::MaybeUninit::uninit();
+    // SAFETY: with a clock that exists and a valid pointer, the call fills in the time.
+    let time = unsafe {
+        libc::clock_gettime(libc::CLOCK_MONOTONIC, time.as_mut_ptr());
+        time.assume_init()
+    };
+    time.tv_sec as Time * crate::SECOND + time.tv_nsec as Time
+}
+
+#[cfg(unix)]
+pub fn watch_forks() -> Result<(), Error> {
+    use std::sync::atomic::AtomicBool;
+
+    extern "C" fn count() {
+        FORKS.fetch_add(1, Ordering::Relaxed);
+    }
+    // Not a `Once`, which a fork could leave locked. Registering twice does no harm.
+    static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+    if !IS_WATCHING.load(Ordering::Acquire) {
+        // SAFETY: the handler only touches an atomic, which is allowed after a fork.
+        match unsafe { libc::pthread_atfork(None, None, Some(count)) } {
+            0 => IS_WATCHING.store(true, Ordering::Release),
+            code => return Err(Error::System { call: "pthread_atfork", code }),
+        }
+    }
+    Ok(())
+}
+
+/// A thread inherits its mask, so there is no moment at which it could take a signal.
+#[cfg(unix)]
+fn with_signals_blocked<R>(body: impl FnOnce() -> R) -> R {
+    // SAFETY: zeros are a valid signal set, and the pointers are to locals.
+    unsafe {
+        let (mut all, mut before) = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        let result = body();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        result
+    }
+}
+
+#[cfg(not(unix))]
+pub fn now() -> Time {
+    static START: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();
+    crate::nanoseconds(START.get_or_init(std::time::Instant::now).elapsed())
+}
+
+#[cfg(not(unix))]
+pub fn watch_forks() -> Result<(), Error> {
+    Ok(())
+}
+
+#[cfg(not(unix))]
+fn with_signals_blocked<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}

@@ -1,0 +1,136 @@
+//! The wheel's verbs and questions, under the lock.
+
+use super::state::{Core, Host, SchedulerCounters};
+use super::sync::Thread;
+use crate::timer::When;
+use crate::wheel::Cancelled;
+use crate::{Error, Outcome, Refused, Time, TimerId, TimerInfo, TimerSpec};
+
+impl<H: Host> Core<H> {
+    /// `accepted` gets the id before the timer can run.
+    #[inline(always)]
+    pub fn add(
+        &self,
+        spec: &TimerSpec,
+        payload: H::Payload,
+        attachment: Option<H::Attachment>,
+        accepted: impl FnOnce(TimerId),
+    ) -> Result<TimerId, Refused<H::Payload>> {
+        let mut state = match self.lock_accepting() {
+            Ok(state) => state,
+            Err(error) => return Err(Refused { error, payload }),
+        };
+        let id = state.engine.add(spec, payload, attachment)?;
+        accepted(id);
+        let due = spec.first.due(state.engine.now());
+        self.wake_by(&mut state, due);
+        Ok(id)
+    }
+
+    /// Cancels in the common case where no user code must run.
+    #[cfg(feature = "c-api")]
+    #[inline(always)]
+    pub fn try_cancel(&self, id: TimerId) -> Result<bool, Error> {
+        if self.host.releases_all() {
+            return Ok(false);
+        }
+        let mut state = self.lock()?;
+        let is_cancelled = state.engine.try_cancel(id).is_some();
+        self.announce(&mut state);
+        Ok(is_cancelled)
+    }
+
+    pub fn cancel(&self, id: TimerId) -> Result<Outcome, Error> {
+        let mut state = self.lock()?;
+        match state.engine.cancel(id) {
+            Cancelled::Ended(ended) => self.release(state, ended).map(|_| Outcome::Done),
+            Cancelled::Running => Ok(Outcome::Running),
+            Cancelled::NotFound => Ok(Outcome::NotFound),
+        }
+    }
+
+    #[inline(always)]
+    pub fn reset(&self, id: TimerId, when: When) -> Result<Outcome, Error> {
+        let mut state = self.lock_accepting()?;
+        let outcome = state.engine.reset(id, when);
+        if outcome == Outcome::Done {
+            let due = when.due(state.engine.now());
+            self.wake_by(&mut state, due);
+        }
+        Ok(outcome)
+    }
+
+    pub fn pause(&self, id: TimerId) -> Result<Outcome, Error> {
+        Ok(self.lock_now()?.engine.set_paused(id, true))
+    }
+
+    pub fn resume(&self, id: TimerId) -> Result<Outcome, Error> {
+        let mut state = self.lock_accepting()?;
+        let outcome = state.engine.set_paused(id, false);
+        self.set_alarm(&mut state);
+        Ok(outcome)
+    }
+
+    pub fn cancel_group(&self, group: u64) -> Result<usize, Error> {
+        let mut state = self.lock()?;
+        let (members, mut doomed) = state.engine.cancel_group(group, Thread::current().0);
+        while let Some(ended) = state.engine.reap(&mut doomed) {
+            state = self.release(state, ended)?;
+        }
+        Ok(members)
+    }
+
+    pub fn pause_group(&self, group: u64) -> Result<usize, Error> {
+        Ok(self.lock_now()?.engine.set_group_paused(group, true))
+    }
+
+    pub fn resume_group(&self, group: u64) -> Result<usize, Error> {
+        let mut state = self.lock_accepting()?;
+        let members = state.engine.set_group_paused(group, false);
+        self.set_alarm(&mut state);
+        Ok(members)
+    }
+
+    pub fn shrink(&self) -> Result<(), Error> {
+        self.lock()?.engine.shrink();
+        Ok(())
+    }
+
+    pub fn next_wakeup(&self) -> Result<Time, Error> {
+        Ok(self.lock_now()?.engine.next_wakeup())
+    }
+
+    pub fn pending(&self) -> Result<usize, Error> {
+        Ok(self.lock()?.engine.pending())
+    }
+
+    pub fn counters(&self) -> Result<SchedulerCounters, Error> {
+        let mut state = self.lock()?;
+        Ok(SchedulerCounters { timers: state.engine.counters(), ..state.counters })
+    }
+
+    /// Shows a live timer to `view`, under the lock.
+    pub fn inspect<R>(
+        &self,
+        id: TimerId,
+        view: impl FnOnce(&TimerInfo, &H::Payload, Option<&H::Attachment>) -> R,
+    ) -> Result<Option<R>, Error> {
+        Ok(self.lock_now()?.engine.inspect(id, view))
+    }
+
+    pub fn snapshot(
+        &self,
+        group: Option<u64>,
+    ) -> Result<impl ExactSizeIterator<Item = TimerId> + use<H>, Error> {
+        let unsorted = self.lock()?.engine.snapshot(group)?;
+        Ok(unsorted.sorted())
+    }
+
+    /// Runs user code that belongs to no one timer, as a callback.
+    #[cfg(feature = "c-api")]
+    pub fn visit(&self, visitor: impl FnOnce()) -> Result<(), Error> {
+        let mut state = self.call_out(self.lock()?, TimerId::default(), visitor)?;
+        self.announce(&mut state);
+        Ok(())
+    }
+}
