@@ -1,6 +1,9 @@
 //! Runs the programs in `c_tests/` against the shared and the static library.
 
-use crate::support::native::build_and_run;
+use crate::support::native::{build_and_run, build_and_run_unlinked};
+
+/// C11 is for its atomics.
+const THREADED: &[&str] = &["-std=c11", "-pthread"];
 
 #[test]
 fn constants_and_names_are_as_documented() {
@@ -35,4 +38,49 @@ fn wheel_can_be_called_and_freed_from_callbacks() {
 #[test]
 fn wheel_refuses_bad_input_and_names_the_cause() {
     build_and_run("c_tests/wheel_bad_input.c", &[]);
+}
+
+#[test]
+fn scheduler_takes_calls_from_many_threads() {
+    build_and_run("c_tests/scheduler_threads.c", THREADED);
+}
+
+#[test]
+fn scheduler_feeds_a_thread_pool() {
+    build_and_run("c_tests/scheduler_pool.c", THREADED);
+}
+
+#[test]
+fn scheduler_stops_and_is_freed_from_anywhere() {
+    build_and_run("c_tests/scheduler_stopping.c", THREADED);
+}
+
+#[test]
+fn scheduler_signals_its_descriptor_only_for_work() {
+    build_and_run("c_tests/scheduler_epoll.c", THREADED);
+}
+
+#[test]
+fn scheduler_is_refused_in_a_forked_child() {
+    build_and_run("c_tests/scheduler_fork.c", THREADED);
+}
+
+#[test]
+fn scheduler_can_be_unloaded_after_free() {
+    build_and_run_unlinked("c_tests/scheduler_dlclose.c", THREADED);
+}
+
+#[test]
+fn scheduler_keeps_its_threads_and_descriptors_to_itself() {
+    build_and_run("c_tests/scheduler_resources.c", THREADED);
+}
+
+#[test]
+fn scheduler_ignores_the_wall_clock() {
+    build_and_run("c_tests/scheduler_wall_clock.c", THREADED);
+}
+
+#[test]
+fn scheduler_refuses_bad_input_and_names_the_cause() {
+    build_and_run("c_tests/scheduler_bad_input.c", THREADED);
 }

@@ -79,27 +79,39 @@ pub fn compiler(language: Language) -> Command {
 /// Builds `source`, a `.c` or `.cpp` file of the repository, and requires it to exit with 0 against
 /// both the shared and the static library. `flags` come last, so they override the defaults.
 pub fn build_and_run(source: &str, flags: &[&str]) {
+    for linkage in [Linkage::Shared, Linkage::Static] {
+        build_and_run_once(source, flags, Some(linkage));
+    }
+}
+
+/// The same for a program that links no library. Its argument is the path of the shared one.
+pub fn build_and_run_unlinked(source: &str, flags: &[&str]) {
+    build_and_run_once(source, flags, None);
+}
+
+fn build_and_run_once(source: &str, flags: &[&str], linkage: Option<Linkage>) {
     let language = if source.ends_with(".c") { Language::C } else { Language::Cpp };
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    for linkage in [Linkage::Shared, Linkage::Static] {
-        let library = library(linkage);
-        let directory = library.parent().unwrap();
-        let program = scratch.path().join(format!("{linkage:?}"));
+    let library = library(linkage.unwrap_or(Linkage::Shared));
+    let directory = library.parent().unwrap();
+    let program = scratch.path().join("program");
 
-        let mut build = compiler(language);
-        build.arg(in_repository(source)).arg("-o").arg(&program);
-        match linkage {
-            Linkage::Shared => build.arg("-L").arg(directory).arg("-ltimewheel"),
-            Linkage::Static => build.arg(&library).args(["-lpthread", "-ldl", "-lm"]),
-        };
-        output_of(build.args(flags));
-
-        // Cargo's own search path leads to the debug library, and would win over a run path.
-        let mut run = Command::new(&program);
-        run.env("LD_LIBRARY_PATH", directory);
-        if let Err(failure) = run_with_timeout(&mut run, &scratch.path().join("log")) {
-            panic!("{source}, {linkage:?} library: {failure}");
+    let (mut build, mut run) = (compiler(language), Command::new(&program));
+    build.arg(in_repository(source)).arg("-o").arg(&program);
+    match linkage {
+        Some(Linkage::Shared) => build.arg("-L").arg(directory).arg("-ltimewheel"),
+        Some(Linkage::Static) => build.arg(&library).args(["-lpthread", "-ldl", "-lm"]),
+        None => {
+            run.arg(&library);
+            build.arg("-ldl")
         }
+    };
+    output_of(build.args(flags));
+
+    // Cargo's own search path leads to the debug library, and would win over a run path.
+    run.env("LD_LIBRARY_PATH", directory);
+    if let Err(failure) = run_with_timeout(&mut run, &scratch.path().join("log")) {
+        panic!("{source}, linkage {linkage:?}: {failure}");
     }
 }
 
