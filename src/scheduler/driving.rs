@@ -93,7 +93,8 @@ impl<H: Host> Core<H> {
             if state.is_stopped {
                 return Err(Error::Stopped);
             }
-            let is_fresh = self.enter_pass(&mut state);
+            // An open pass comes first even if a manual clock has moved on: a poll may be running it.
+            let is_fresh = state.engine.open_pass().is_none() && self.enter_pass(&mut state);
             let seek = state.seek();
             if is_fresh {
                 state.engine.leave_pass();
