@@ -2,5 +2,6 @@
 
 mod c_programs;
 mod header;
+mod scheduler;
 mod support;
 mod wheel;

@@ -1,0 +1,17 @@
+//! The scheduler, through the Rust API wherever that has the feature.
+//!
+//! No test puts an upper bound on real time. Callbacks report what they see instead of asserting it,
+//! because the scheduler contains their panics.
+
+mod rig;
+
+mod cancel_wait;
+mod counters;
+mod differential;
+mod executor;
+mod manual_clock;
+mod misuse;
+mod real_time;
+mod stopping;
+mod stress;
+mod verbs;
