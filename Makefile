@@ -5,7 +5,7 @@ WARNINGS := -Wall -Wextra -Werror
 RELEASE := target/release
 VENV := target/venv
 
-.PHONY: all library demo test lint bench header clean
+.PHONY: all library demo test loom lint bench header clean
 
 all: library
 
@@ -19,8 +19,14 @@ target/examples/%: examples/%.c library
 demo: target/examples/game_loop
 	$<
 
-test:
+test: loom
 	$(CARGO) test
+
+# A directory of its own, because a library built with loom works only inside a model.
+LOOM := --features loom --test loom --target-dir target/loom
+
+loom:
+	$(CARGO) test $(LOOM)
 
 $(VENV)/installed: requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)
@@ -31,6 +37,7 @@ lint: $(VENV)/installed
 	$(CARGO) fmt --check
 	$(CARGO) clippy --all-targets -- -D warnings
 	$(CARGO) clippy --no-default-features -- -D warnings
+	$(CARGO) clippy $(LOOM) -- -D warnings
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --no-deps
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
