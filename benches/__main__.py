@@ -7,10 +7,14 @@ import sys
 from collections.abc import Callable
 
 from .errors import BenchError
+from .scheduler import suite as scheduler
 from .selection import Selection
 from .wheel import suite as wheel
 
-SUITES: dict[str, Callable[[Selection], None]] = {"wheel": wheel.run}
+SUITES: dict[str, Callable[[Selection], None]] = {
+    "wheel": wheel.run,
+    "scheduler": scheduler.run,
+}
 
 
 def positive(text: str) -> int:
@@ -42,6 +46,9 @@ def main() -> int:
     for name in options.suites:
         if name not in SUITES:
             parser.error(f"unknown suite {name!r}; choose from {', '.join(SUITES)}")
+    names_parts = options.sizes or options.rows or options.contenders
+    if names_parts and len(options.suites) != 1:
+        parser.error("--sizes, --rows and --contenders need exactly one suite")
 
     selection = Selection(options.sizes, options.rows, options.contenders, options.runs)
     try:

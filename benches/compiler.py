@@ -57,6 +57,7 @@ def build(source: Path, name: str, library: str | None) -> Path:
         f"-Wl,-rpath,{RELEASE}",
         *([f"-l{library}"] if library else []),
         "-ldl",
+        "-pthread",
     )
     if done.returncode != 0:
         raise BenchError(f"{source.name} did not compile\n{done.stderr}")
