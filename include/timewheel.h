@@ -113,7 +113,10 @@
 // functions and visitors may call anything on it except poll, next and join.
 //
 // Its threads block all signals, and its descriptors are close-on-exec. In a forked child every call on
-// an inherited scheduler gives TW_ERR_FORKED; a new one works.
+// an inherited scheduler gives TW_ERR_FORKED; a new one works. A child forked from a callback on one of
+// its threads keeps the blocked signals, and exits when the callback returns.
+//
+// dlclose after free is safe. A plug-in that embeds libtimewheel.a must link with `-z nodelete` for that.
 typedef struct tw_scheduler tw_scheduler;
 
 // Timers for one thread, on the caller's time: no clock, lock or system call.
@@ -525,9 +528,11 @@ tw_status tw_scheduler_wait(struct tw_scheduler *scheduler, tw_time max_wait);
 // finishes the run that `*event` holds, and then gives TW_ERR_STOPPED with id 0.
 //
 // To feed an executor, pass an event with id 0 each time, and hand it to tw_scheduler_dispatch there.
-// Until then the run counts as being on this thread. TW_ERR_MEMORY: no room to note one more open run;
+// Until then the run counts as being on this thread: cancel_wait and stop give TW_RUNNING here, and wait
+// for it elsewhere, so a worker must not wait for a run that is queued behind it. TW_ERR_MEMORY: no room to note one more open run;
 // the timer stays due.
-tw_status tw_scheduler_next(struct tw_scheduler *scheduler, struct tw_event *event);
+tw_status tw_scheduler_next(struct tw_scheduler *scheduler,
+                            struct tw_event *event);
 
 // Finishes a run that tw_scheduler_next began, from any thread. TW_NOT_FOUND for any other id.
 tw_status tw_scheduler_finish(struct tw_scheduler *scheduler, tw_id id);

@@ -46,6 +46,7 @@ impl<H: Host> State<H> {
     fn begin(&mut self, due: Due) -> (Event, H::Payload) {
         let (event, payload) =
             self.engine.begin(due, |_| {}, |event, payload| (*event, payload.clone()));
+        self.roll.strike(event.id);
         self.counters.count_lateness(self.engine.now().saturating_sub(event.due));
         (event, payload)
     }

@@ -15,6 +15,7 @@ mod activities;
 mod api;
 mod driving;
 mod options;
+mod roll;
 mod sleeping;
 mod state;
 mod sync;

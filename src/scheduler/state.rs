@@ -6,6 +6,7 @@ use std::thread::JoinHandle;
 
 use super::SchedulerOptions;
 use super::activities::Activities;
+use super::roll::Roll;
 use super::sleeping::Sleep;
 use super::sync::{Lock, MutexGuard, Signal};
 use super::sys::{self, Alarm};
@@ -48,6 +49,7 @@ pub(super) type Guard<'a, H> = MutexGuard<'a, State<H>>;
 
 pub(super) struct State<H: Host> {
     pub engine: Engine<H::Payload, H::Attachment, Rounded>,
+    pub roll: Roll,
     pub is_stopped: bool,
     pub is_closed: bool,
     /// Stops that have yet to collect the unfired timers.
@@ -85,6 +87,7 @@ impl<H: Host> Core<H> {
         let wheel = WheelOptions::new().start(start).max_pending(options.max_pending);
         let state = State {
             engine: Engine::with_scale(wheel, Rounded(options.tick))?,
+            roll: Roll::default(),
             is_stopped: false,
             is_closed: false,
             collectors: 0,

@@ -14,6 +14,11 @@ use crate::{NEVER, Time};
 
 const POISONED: &str = "an earlier call failed; only free is valid now";
 
+/// A few microseconds. A waiter that tried sooner would pull the wheel's cache lines over to its core for
+/// one call each, which costs several times the call.
+const SPINS_BETWEEN_TRIES: u32 = 256;
+const TRIES_BEFORE_BLOCKING: u32 = if cfg!(feature = "loom") { 0 } else { 8 };
+
 pub(crate) struct Lock<T> {
     mutex: primitives::Mutex<T>,
     contenders: AtomicU32,
@@ -32,7 +37,11 @@ impl<T> Lock<T> {
     #[cold]
     fn contend(&self) -> MutexGuard<'_, T> {
         self.contenders.fetch_add(1, Relaxed);
-        let guard = self.mutex.lock();
+        let guard = (0..TRIES_BEFORE_BLOCKING).find_map(|_| {
+            (0..SPINS_BETWEEN_TRIES).for_each(|_| std::hint::spin_loop());
+            self.mutex.try_lock().ok()
+        });
+        let guard = guard.map_or_else(|| self.mutex.lock(), Ok);
         self.contenders.fetch_sub(1, Relaxed);
         guard.expect(POISONED)
     }

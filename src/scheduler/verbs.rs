@@ -1,10 +1,17 @@
 //! The wheel's verbs and questions, under the lock.
 
-use super::state::{Core, Host, SchedulerCounters};
+use super::state::{Core, Host, SchedulerCounters, State};
 use super::sync::Thread;
 use crate::timer::When;
 use crate::wheel::Cancelled;
 use crate::{Error, Outcome, Refused, Time, TimerId, TimerInfo, TimerSpec};
+
+impl<H: Host> State<H> {
+    pub fn cancel(&mut self, id: TimerId) -> Cancelled<H::Payload, H::Attachment> {
+        self.roll.strike(id);
+        self.engine.cancel(id)
+    }
+}
 
 impl<H: Host> Core<H> {
     /// `accepted` gets the id before the timer can run.
@@ -20,7 +27,11 @@ impl<H: Host> Core<H> {
             Ok(state) => state,
             Err(error) => return Err(Refused { error, payload }),
         };
+        let needs_no_release = attachment.is_none() && !self.host.releases_all();
         let id = state.engine.add(spec, payload, attachment)?;
+        if needs_no_release && spec.group == 0 && state.engine.batching_pays() {
+            state.roll.enter(id);
+        }
         accepted(id);
         let due = spec.first.due(state.engine.now());
         self.wake_by(&mut state, due);
@@ -35,14 +46,19 @@ impl<H: Host> Core<H> {
             return Ok(false);
         }
         let mut state = self.lock()?;
-        let is_cancelled = state.engine.try_cancel(id).is_some();
+        let is_cancelled = if state.roll.strike(id) {
+            state.engine.discard(id);
+            true
+        } else {
+            state.engine.try_cancel(id).is_some()
+        };
         self.announce(&mut state);
         Ok(is_cancelled)
     }
 
     pub fn cancel(&self, id: TimerId) -> Result<Outcome, Error> {
         let mut state = self.lock()?;
-        match state.engine.cancel(id) {
+        match state.cancel(id) {
             Cancelled::Ended(ended) => self.release(state, ended).map(|_| Outcome::Done),
             Cancelled::Running => Ok(Outcome::Running),
             Cancelled::NotFound => Ok(Outcome::NotFound),
@@ -92,7 +108,9 @@ impl<H: Host> Core<H> {
     }
 
     pub fn shrink(&self) -> Result<(), Error> {
-        self.lock()?.engine.shrink();
+        let mut state = self.lock()?;
+        state.engine.shrink();
+        state.roll.shrink();
         Ok(())
     }
 
@@ -106,7 +124,9 @@ impl<H: Host> Core<H> {
 
     pub fn counters(&self) -> Result<SchedulerCounters, Error> {
         let mut state = self.lock()?;
-        Ok(SchedulerCounters { timers: state.engine.counters(), ..state.counters })
+        let mut timers = state.engine.counters();
+        timers.bytes += state.roll.bytes();
+        Ok(SchedulerCounters { timers, ..state.counters })
     }
 
     /// Shows a live timer to `view`, under the lock.

@@ -39,7 +39,7 @@ impl<H: Host> Core<H> {
         let mut state = self.lock()?;
         let outcome =
             if state.engine.will_run_again(id) { Outcome::Done } else { Outcome::NotFound };
-        if let Cancelled::Ended(ended) = state.engine.cancel(id) {
+        if let Cancelled::Ended(ended) = state.cancel(id) {
             return self.release(state, ended).map(|_| Outcome::Done);
         }
         // Asking once is enough: whoever would close a cycle later finds it, and does not wait.
@@ -79,6 +79,7 @@ impl<H: Host> Core<H> {
 
     fn halt(&self, state: &mut State<H>) {
         state.is_stopped = true;
+        state.roll.clear();
         self.set_alarm(state);
         self.alarm_is_free.notify_all();
     }

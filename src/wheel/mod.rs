@@ -15,5 +15,6 @@ pub use api::{Progress, Wheel};
 pub use engine::WheelOptions;
 pub(crate) use engine::{Budget, Cancelled, Due, Ended, Engine, Finished, Seek};
 pub(crate) use scale::Rounded;
+pub(crate) use storage::try_shrink;
 #[cfg(feature = "c-api")]
 pub(crate) use storage::{prefetch, try_box};

@@ -50,7 +50,8 @@ pub unsafe extern "C" fn tw_scheduler_wait(
 /// finishes the run that `*event` holds, and then gives TW_ERR_STOPPED with id 0.
 ///
 /// To feed an executor, pass an event with id 0 each time, and hand it to tw_scheduler_dispatch there.
-/// Until then the run counts as being on this thread. TW_ERR_MEMORY: no room to note one more open run;
+/// Until then the run counts as being on this thread: cancel_wait and stop give TW_RUNNING here, and wait
+/// for it elsewhere, so a worker must not wait for a run that is queued behind it. TW_ERR_MEMORY: no room to note one more open run;
 /// the timer stays due.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_scheduler_next(

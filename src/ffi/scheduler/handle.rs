@@ -17,7 +17,10 @@ use crate::{Error, Event, SchedulerOptions};
 /// functions and visitors may call anything on it except poll, next and join.
 ///
 /// Its threads block all signals, and its descriptors are close-on-exec. In a forked child every call on
-/// an inherited scheduler gives TW_ERR_FORKED; a new one works.
+/// an inherited scheduler gives TW_ERR_FORKED; a new one works. A child forked from a callback on one of
+/// its threads keeps the blocked signals, and exits when the callback returns.
+///
+/// dlclose after free is safe. A plug-in that embeds libtimewheel.a must link with `-z nodelete` for that.
 pub struct tw_scheduler {}
 
 pub(in crate::ffi) struct Functions {

@@ -22,7 +22,7 @@ pub(crate) fn try_box<T, const N: usize>(
 }
 
 /// Gives back a vector's room beyond `capacity`, unless even that cannot be allocated.
-pub(super) fn try_shrink<T>(vec: &mut Vec<T>, capacity: usize) {
+pub(crate) fn try_shrink<T>(vec: &mut Vec<T>, capacity: usize) {
     let capacity = capacity.max(vec.len());
     let mut smaller = Vec::new();
     if capacity < vec.capacity() && smaller.try_reserve_exact(capacity).is_ok() {

@@ -1,0 +1,57 @@
+//! The ids of the timers that have no release function or group, and have yet to run.
+//!
+//! A cancel must answer, and the lock keeps its wait for the timer's record from overlapping anything.
+//! The roll is an eighth the size of the records, so it is more often in cache. It gives the answer, and
+//! the wheel gets a discard, which it batches. An id that is missing here only takes the usual way.
+
+use crate::TimerId;
+
+/// The high half of each id, by its low half. 0 is no id's.
+#[derive(Default)]
+pub(super) struct Roll(Vec<u32>);
+
+fn halves(id: TimerId) -> (usize, u32) {
+    (id.to_bits() as u32 as usize, (id.to_bits() >> 32) as u32)
+}
+
+impl Roll {
+    #[inline(always)]
+    pub fn enter(&mut self, id: TimerId) {
+        let (index, high) = halves(id);
+        match self.0.get_mut(index) {
+            Some(entry) => *entry = high,
+            None => self.grow(index, high),
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, index: usize, high: u32) {
+        let missing = index + 1 - self.0.len();
+        let is_full = index >= self.0.capacity();
+        if !is_full || self.0.try_reserve_exact(missing + index / 4 + 64).is_ok() {
+            self.0.resize(index, 0);
+            self.0.push(high);
+        }
+    }
+
+    /// Takes an id off. False if it was not on.
+    #[inline(always)]
+    pub fn strike(&mut self, id: TimerId) -> bool {
+        let (index, high) = halves(id);
+        let entry = self.0.get_mut(index).filter(|entry| **entry == high && high != 0);
+        entry.map(|entry| *entry = 0).is_some()
+    }
+
+    pub fn clear(&mut self) {
+        self.0 = Vec::new();
+    }
+
+    pub fn shrink(&mut self) {
+        self.0.truncate(self.0.iter().rposition(|&high| high != 0).map_or(0, |last| last + 1));
+        crate::wheel::try_shrink(&mut self.0, 0);
+    }
+
+    pub fn bytes(&self) -> u64 {
+        (self.0.capacity() * size_of::<u32>()) as u64
+    }
+}
