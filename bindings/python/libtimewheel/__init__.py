@@ -1,0 +1,31 @@
+"""Millions of timers at a constant cost each.
+
+``Wheel`` counts the caller's ticks. ``Scheduler`` runs timers in real time on a thread, and
+``AsyncScheduler`` on the running asyncio loop.
+"""
+
+from ._async_scheduler import AsyncScheduler, Timeout
+from ._errors import ClosedError, Error, ForkedError, FullError
+from ._library import VERSION as __version__
+from ._scheduler import Scheduler
+from ._timer import Cadence, Timer
+from ._wheel import Wheel
+
+__all__ = [
+    "AsyncScheduler",
+    "Cadence",
+    "ClosedError",
+    "Error",
+    "ForkedError",
+    "FullError",
+    "Scheduler",
+    "Timeout",
+    "Timer",
+    "Wheel",
+    "__version__",
+]
+
+# So that reprs, tracebacks and pickles name the public place.
+for _name in __all__:
+    if isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__

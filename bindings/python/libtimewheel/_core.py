@@ -1,0 +1,289 @@
+"""A native wheel or scheduler, and the Python side of its timers.
+
+One lock guards both, so that they always agree. It is never held around a callback. It is
+re-entrant, and waiting gives it up wholly, because a finalizer or a signal handler can call in from
+anywhere.
+"""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+import weakref
+from collections.abc import Callable, Hashable
+from ctypes import Structure, byref, c_size_t, c_uint64
+from typing import Any
+
+from ._errors import ClosedError, Error, ForkedError
+from ._library import int64
+from ._native import (
+    TW_NEVER,
+    TW_NOT_FOUND,
+    Calls,
+    Handle,
+    check,
+    tw_event,
+    tw_timer_info,
+)
+from ._timer import Timer
+
+
+class Group:
+    """The number that stands for a hashable while it has members."""
+
+    __slots__ = ("key", "members", "number")
+
+    def __init__(self, key: Hashable, number: int) -> None:
+        self.key, self.number = key, number
+        self.members: dict[int, Timer] = {}
+
+
+class Core:
+    calls: Calls
+    to_time: Callable[[Any, str], int]
+    from_time: Callable[[int], float]
+    noun: str
+    # A native scheduler has a lock of its own, which is enough for a reset.
+    needs_lock: bool
+
+    def __init__(self, options: Structure) -> None:
+        self.handle = Handle(self.calls.free)
+        check(self.calls.new(options, self.handle))
+        # On the instance, where the hot calls find them soonest.
+        self.schedule, self.reset = self.calls.schedule, self.calls.reset
+        self.needs_lock, self.to_time = self.needs_lock, self.to_time
+        self.lock = threading.RLock()
+        self.timers: dict[int, Timer] = {}
+        self.groups: dict[Hashable, Group] = {}
+        self.group_numbers = itertools.count(1)
+        self.closed_at: int | None = None
+        self.is_inherited = False
+        # The thread that is in a pass, and the timer that it is calling.
+        self.firing_thread: int | None = None
+        self.held: Timer | None = None
+        cores.add(self)
+
+    def after_fork(self) -> None:
+        self.lock = threading.RLock()
+        if self.firing_thread != threading.get_ident():
+            self.firing_thread = self.held = None
+
+    def require_usable(self) -> None:
+        if self.is_inherited:
+            raise ForkedError(
+                f"the {self.noun} was inherited through fork; make a new one"
+            )
+        if self.closed_at is not None:
+            raise ClosedError(f"the {self.noun} is closed")
+
+    def check(self, status: int) -> int:
+        if status < 0:
+            self.require_usable()
+        return check(status)
+
+    def found(self, status: int) -> bool:
+        """Whether a call on a timer found it. A closed owner's timers have all ended."""
+        if status < 0 and self.closed_at is not None:
+            return False
+        return self.check(status) != TW_NOT_FOUND
+
+    def add(self, timer: Timer, spec: Any, key: Hashable) -> None:
+        out = c_uint64()
+        with self.lock:
+            group = None
+            if key is not None:
+                group = self.groups.get(key) or Group(key, next(self.group_numbers))
+                spec.group = group.number
+            self.check(self.calls.add(self.handle, spec, out))
+            timer._id, timer._group, timer._may_repeat = (
+                out.value,
+                group,
+                spec.period != 0,
+            )
+            self.timers[timer._id] = timer
+            if group is not None:
+                group.members[timer._id] = timer
+                self.groups[key] = group
+
+    def forget(self, timer: Timer) -> None:
+        """Under the lock, for a timer that has ended."""
+        self.timers.pop(timer._id, None)
+        group = timer._group
+        if group is not None:
+            group.members.pop(timer._id, None)
+            if not group.members:
+                self.groups.pop(group.key, None)
+        if not self.timers:
+            self.announce()
+
+    def announce(self) -> None:
+        """Under the lock: the last timer, a pass or a run on an executor has ended."""
+
+    def settle(self, timer: Timer) -> bool:
+        """Under the lock, after a run has finished. True if that ended the timer."""
+        if timer._may_repeat and (
+            self.is_inherited or self.closed_at is not None or self.info(timer)
+        ):
+            return False
+        self.forget(timer)
+        return True
+
+    def info(self, timer: Timer) -> tw_timer_info | None:
+        info = tw_timer_info()
+        with self.lock:
+            return (
+                info
+                if self.found(self.calls.info(self.handle, timer._id, info))
+                else None
+            )
+
+    def ask(self, getter: Any, when_closed: int) -> int:
+        with self.lock:
+            if self.closed_at is not None:
+                return when_closed
+            answer: int = getter(self.handle)
+            self.require_usable()
+            return answer
+
+    def now(self) -> int:
+        with self.lock:
+            return self.ask(self.calls.now, self.closed_at or 0)
+
+    def on_group(self, call: Any, key: Hashable) -> int:
+        count = c_size_t()
+        with self.lock:
+            group = self.groups.get(key)
+            if group is not None:
+                self.check(call(self.handle, group.number, count))
+            elif self.is_inherited:
+                self.require_usable()
+        return count.value
+
+    def cancel_group(self, key: Hashable) -> int:
+        with self.lock:
+            members = (
+                list(self.groups[key].members.values()) if key in self.groups else []
+            )
+            count = self.on_group(self.calls.cancel_group, key)
+            ended = [timer for timer in members if not self.is_running(timer)]
+            for timer in ended:
+                self.forget(timer)
+        for timer in ended:
+            timer._let_go()
+        return count
+
+    def is_running(self, timer: Timer) -> bool:
+        return timer is self.held
+
+    def firing(self, passes: Callable[..., int], *arguments: Any) -> int:
+        """Call ``passes`` as the one thread that fires timers."""
+        thread = threading.get_ident()
+        if self.firing_thread == thread:
+            raise Error("time cannot be advanced from a callback")
+        try:
+            with self.lock:
+                if self.firing_thread is not None:
+                    raise Error(f"another thread is advancing the {self.noun}")
+                self.firing_thread = thread
+            return passes(*arguments)
+        finally:
+            with self.lock:
+                if self.firing_thread == thread:
+                    self.firing_thread = None
+                    self.announce()
+
+    def run_pass(
+        self, call: Callable[[Timer], object], budget: int, begin_next: Any = None
+    ) -> int:
+        """Fire what is due. If ``call`` returns true, it has taken over finishing that run."""
+        event, fired = tw_event(), 0
+        begin_next, timers, pointer = (
+            begin_next or self.calls.next,
+            self.timers,
+            byref(event),
+        )
+        timer: Timer | None = None
+        try:
+            while fired != budget:
+                with self.lock:
+                    status = begin_next(self.handle, pointer)
+                    finished, timer = timer, None if status else timers.get(event.id)
+                    self.held = timer
+                    if finished is None:
+                        pass
+                    elif (
+                        timer is not None
+                        and not finished._may_repeat
+                        and not finished._group
+                    ):
+                        timers.pop(finished._id, None)  # All that `settle` would do.
+                    elif not self.settle(finished):
+                        finished = None
+                if finished is not None:
+                    finished._let_go()
+                if status:
+                    self.found(status)
+                    break
+                if timer is None:
+                    # An interrupt kept it from being noted, so its caller never got it.
+                    with self.lock:
+                        self.calls.cancel(self.handle, int64(event.id))
+                    continue
+                fired += 1
+                if call(timer):
+                    event.id, timer = 0, None
+        finally:
+            if event.id:
+                self.finish(event.id)
+        return fired
+
+    def finish(self, timer_id: int) -> None:
+        with self.lock:
+            self.calls.finish(self.handle, timer_id)
+            timer = self.timers.get(timer_id)
+            has_ended = timer is not None and self.settle(timer)
+            self.run_finished(timer_id)
+        if timer is not None and has_ended:
+            timer._let_go()
+
+    def run_finished(self, timer_id: int) -> None:
+        """Under the lock."""
+        self.held = None
+
+    def halt(self) -> list[Timer]:
+        """Close without waiting. Returns the timers that had a run still to begin."""
+        with self.lock:
+            if self.closed_at is not None or self.is_inherited:
+                return []
+            timers = list(self.timers.values())
+            unfired = [
+                it
+                for it in timers
+                if not self.is_running(it) or self.will_run_again(it)
+            ]
+            self.closed_at = self.now()
+            self.stop_native()
+            self.handle = Handle()
+            self.timers.clear()
+            self.groups.clear()
+            self.announce()
+        return unfired
+
+    def will_run_again(self, timer: Timer) -> bool:
+        info = self.info(timer)
+        return info is not None and info.due != TW_NEVER
+
+    def stop_native(self) -> None:
+        """Under the lock, before the handle is dropped."""
+
+
+cores: weakref.WeakSet[Core] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for core in list(cores):
+        core.after_fork()
+
+
+os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,76 @@
+"""Timers in real time, on a thread."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+
+from ._manual_clock import advance, jump
+from ._owner import Owner
+from ._threads import ThreadedCore
+from ._timer import Timer
+from ._values import Seconds, from_nanoseconds, nanoseconds, require_plain_function
+
+
+class Scheduler(Owner[Seconds]):
+    """Timers in real time, for any thread. Times are seconds or ``timedelta``.
+
+    Callbacks run on the scheduler's own daemon thread, or on ``executor``. Their exceptions go to
+    ``on_error``, or else to ``logging``. Deadlines round up to a multiple of ``tick``. Beyond
+    ``max_pending``, new timers raise ``FullError``.
+
+    With ``manual_clock`` there is no thread: time starts at 0 and moves by ``advance`` and ``jump``.
+
+    A scheduler that is dropped goes on until its timers have ended. Exit abandons them.
+    """
+
+    _core: ThreadedCore
+
+    def __init__(
+        self,
+        tick: Seconds = 0.001,
+        max_pending: int | None = None,
+        executor: Executor | None = None,
+        on_error: Callable[[BaseException], object] | None = None,
+        manual_clock: bool = False,
+    ) -> None:
+        if on_error is not None:
+            require_plain_function(on_error, "on_error")
+        if executor is not None and not hasattr(executor, "submit"):
+            raise TypeError(
+                f"executor must be an Executor, not {type(executor).__name__}"
+            )
+        self._core = ThreadedCore(
+            tick, max_pending, executor, on_error, bool(manual_clock)
+        )
+        self._core.outlive(self)
+
+    @property
+    def now(self) -> float:
+        """The scheduler's time: that of ``time.monotonic``, unless the clock is manual."""
+        return from_nanoseconds(self._core.now())
+
+    def join(self, timeout: Seconds | None = None) -> bool:
+        """Wait until nothing is pending or running. False if ``timeout`` ran out first."""
+        if timeout is None:
+            return self._core.join(None)
+        return self._core.join(nanoseconds(timeout, "timeout") / 1e9)
+
+    def close(self) -> list[Timer]:
+        """End the pending timers without running them, wait for running ones, and return the former.
+
+        It is safe from any thread, from a callback, and twice. A run that is still in the
+        executor's queue is withdrawn, and its timer returned.
+        """
+        return self._core.close(None)
+
+    def advance(self, seconds: Seconds) -> int:
+        """Manual clock: let time pass, stopping at each deadline. Returns the number of runs.
+
+        An exception from a callback comes out of here, with the clock at that deadline.
+        """
+        return self._core.firing(advance, self._core, nanoseconds(seconds, "seconds"))
+
+    def jump(self, seconds: Seconds) -> int:
+        """Manual clock: stall for that long, then run one pass. Returns the number of runs."""
+        return self._core.firing(jump, self._core, nanoseconds(seconds, "seconds"))

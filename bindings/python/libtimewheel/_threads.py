@@ -1,0 +1,161 @@
+"""The timer thread, executors, and waiting for both."""
+
+from __future__ import annotations
+
+import atexit
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from typing import Any
+
+from ._core import cores
+from ._errors import Error, ForkedError
+from ._native import TW_NEVER, TW_OK, library
+from ._scheduler_core import SchedulerCore
+from ._timer import Timer, call_here
+from ._values import Seconds, refuse_coroutine
+
+_wait = library.blocking("tw_scheduler_wait")
+_log = logging.getLogger("libtimewheel")
+
+_SECONDS_TO_WAIT_AT_EXIT = 1.0
+
+# On an executor's thread, `run` names the core and the timer whose code it is in.
+_this_thread = threading.local()
+
+
+def _as_run(
+    run: tuple[int, int], fn: Callable[..., object], args: tuple[Any, ...]
+) -> None:
+    """A function of plain values, so that a process pool can pickle it."""
+    outer = getattr(_this_thread, "run", None)
+    _this_thread.run = run
+    try:
+        refuse_coroutine(fn(*args))
+    finally:
+        _this_thread.run = outer
+
+
+class ThreadedCore(SchedulerCore):
+    def __init__(
+        self,
+        tick: Seconds,
+        max_pending: int | None,
+        executor: Executor | None,
+        on_error: Callable[[BaseException], object] | None,
+        is_manual: bool,
+    ) -> None:
+        self.executor, self.on_error, self.is_manual = executor, on_error, is_manual
+        # The runs on the executor that are in `close`, and so cannot wait for each other.
+        self.closing: set[int] = set()
+        super().__init__(tick, max_pending, is_manual)
+        if not is_manual:
+            threading.Thread(target=self._work, name="timewheel", daemon=True).start()
+
+    def _work(self) -> None:
+        try:
+            while _wait(self.handle, TW_NEVER) == TW_OK:
+                self.firing(self.run_pass, self._call_and_report, -1)
+        except ForkedError:
+            pass  # A callback forked, and has returned in the child.
+
+    def call(self, timer: Timer) -> bool:
+        if self.executor is None:
+            call_here(timer)
+            return False
+        future = self.executor.submit(
+            _as_run, (id(self), timer._id), timer._fn, timer._args
+        )
+        self.take_over(timer, future, self._task_done)
+        return True
+
+    def _call_and_report(self, timer: Timer) -> bool:
+        try:
+            return self.call(timer)
+        except BaseException as error:
+            self.report(error)
+            return False
+
+    def _task_done(self, timer: Timer, future: Future[None]) -> None:
+        try:
+            if not future.cancelled() and future.exception() is not None:
+                _as_run((id(self), timer._id), self.report, (future.exception(),))
+        finally:
+            self.finish(timer._id)
+
+    def report(self, error: BaseException) -> None:
+        # The standard executors stop before any atexit function can close the scheduler.
+        if isinstance(error, RuntimeError) and "after interpreter shutdown" in str(
+            error
+        ):
+            return
+        try:
+            if self.on_error is None:
+                _log.error("a timer's callback raised", exc_info=error)
+            else:
+                self.on_error(error)
+        except BaseException:
+            _log.exception("on_error raised")
+
+    def _run_on_this_thread(self) -> int | None:
+        core, timer_id = getattr(_this_thread, "run", None) or (None, None)
+        return timer_id if core == id(self) else None
+
+    def _wait_until(self, is_done: Callable[[], bool], timeout: float | None) -> bool:
+        with self.lock:
+            changed = threading.Condition(self.lock)
+            self.watchers.append(changed.notify)
+            try:
+                return changed.wait_for(
+                    is_done, timeout and min(timeout, threading.TIMEOUT_MAX / 2)
+                )
+            finally:
+                self.watchers.remove(changed.notify)
+
+    def join(self, timeout: float | None) -> bool:
+        if self.is_inherited:
+            self.require_usable()
+        if self.firing_thread == threading.get_ident() or self._run_on_this_thread():
+            raise Error(
+                "join cannot be called from a callback, which it would wait for"
+            )
+        return self._wait_until(
+            lambda: self.is_idle() and self.firing_thread is None, timeout
+        )
+
+    def close(self, timeout: float | None) -> list[Timer]:
+        if self.is_inherited:
+            return []
+        own_run = self._run_on_this_thread()
+        is_firing = self.firing_thread == threading.get_ident()
+
+        def others_are_done() -> bool:
+            for timer, future in list(self.taken.values()):
+                # In a queue it might be waiting for this very thread.
+                if not future.done() and future.cancel():
+                    unfired[timer] = None
+            awaited = self.taken.keys() - (self.closing if own_run or is_firing else ())
+            return not awaited and (is_firing or self.firing_thread is None)
+
+        with self.lock:
+            unfired = dict.fromkeys(self.halt())
+            if own_run:
+                self.closing.add(own_run)
+                self.announce()
+            self._wait_until(others_are_done, timeout)
+        return list(unfired)
+
+
+@atexit.register
+def _close_at_exit() -> None:
+    """A daemon thread that is killed inside a callback can leave a lock, such as stdout's, held."""
+    threaded = [
+        core
+        for core in list(cores)
+        if isinstance(core, ThreadedCore) and not core.is_manual
+    ]
+    for core in threaded:
+        core.halt()
+    for core in threaded:
+        core.close(_SECONDS_TO_WAIT_AT_EXIT / len(threaded))

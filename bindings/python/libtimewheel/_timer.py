@@ -1,0 +1,140 @@
+"""One timer."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from . import _native
+from ._library import int64
+from ._native import TW_TIMER_PAUSED
+from ._values import Seconds, refuse_coroutine
+
+if TYPE_CHECKING:
+    from ._core import Core, Group
+
+
+class Cadence(enum.Enum):
+    """What a repeating timer does when it has fallen behind."""
+
+    SKIP = _native.TW_CADENCE_SKIP
+    """Run once, and keep the original phase."""
+    CATCH_UP = _native.TW_CADENCE_CATCH_UP
+    """Run once for every period."""
+    FIXED_DELAY = _native.TW_CADENCE_FIXED_DELAY
+    """Wait a whole period after each run finishes."""
+
+
+class Timer:
+    """What ``call_later``, ``call_at`` and ``call_every`` return. Dropping it does not cancel it.
+
+    Its methods return False once it has ended, and otherwise True, even during a run.
+    """
+
+    __slots__ = (
+        "__weakref__",
+        "_args",
+        "_context",
+        "_core",
+        "_fn",
+        "_group",
+        "_id",
+        "_may_repeat",
+    )
+
+    # Owners fill these in themselves: a call of __init__ would be a tenth of a timer's cost.
+    _core: Core
+    _id: int
+    _fn: Any
+    _args: tuple[Any, ...]
+    _context: Any
+    _group: Group | None
+    _may_repeat: bool
+
+    def cancel(self) -> bool:
+        """End the timer. A run in progress goes on, and no other will start."""
+        core = self._core
+        with core.lock:
+            status = core.calls.cancel(core.handle, int64(self._id))
+            if status:
+                return core.found(status)
+            core.forget(self)
+        self._let_go()
+        return True
+
+    def reset(self, delay: Seconds) -> bool:
+        """Set the next run to ``delay`` from now. A paused timer stays paused."""
+        core = self._core
+        if core.needs_lock or type(delay) is not float or not -9e9 < delay < 9e9:
+            time = int64(core.to_time(delay, "delay"))
+        else:
+            time = int64(round(delay * 1e9))
+        # Before the call, so that whoever finishes a run meanwhile asks whether it was the last.
+        self._may_repeat = True
+        if core.needs_lock:
+            with core.lock:
+                status = core.reset(core.handle, int64(self._id), time)
+        else:
+            status = core.reset(core.handle, int64(self._id), time)
+        return not status or core.found(status)
+
+    def pause(self) -> bool:
+        """Stop the countdown and keep the time remaining."""
+        return self._ask(self._core.calls.pause)
+
+    def resume(self) -> bool:
+        """Count a paused timer's time remaining from now."""
+        return self._ask(self._core.calls.resume)
+
+    @property
+    def remaining(self) -> float | None:
+        """Ticks or seconds to the next run, never negative. None once the timer has ended."""
+        info = self._core.info(self)
+        return None if info is None else self._core.from_time(info.remaining)
+
+    @property
+    def active(self) -> bool:
+        """Whether it is waiting, paused or running."""
+        return self._core.info(self) is not None
+
+    @property
+    def callback(self) -> Callable[..., object] | None:
+        """What it calls. None once it has ended, unless ``close`` handed it back."""
+        fn: Callable[..., object] | None = self._fn
+        return fn
+
+    @property
+    def args(self) -> tuple[Any, ...]:
+        """The arguments of ``callback``."""
+        return self._args
+
+    def __repr__(self) -> str:
+        info = None if self._core.is_inherited else self._core.info(self)
+        name = (
+            ""
+            if self._fn is None
+            else f" {getattr(self._fn, '__qualname__', self._fn)}"
+        )
+        if info is None:
+            return f"<Timer{name} ended>"
+        paused = " paused" if info.state == TW_TIMER_PAUSED else ""
+        period = f" every={self._core.from_time(info.period)}" if info.period else ""
+        return f"<Timer{name}{paused} remaining={self._core.from_time(info.remaining)}{period}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Timer cannot be copied or pickled")
+
+    def _ask(self, call: Any) -> bool:
+        with self._core.lock:
+            return self._core.found(call(self._core.handle, self._id))
+
+    def _let_go(self) -> None:
+        """Never under the lock, since finalizers are the user's code."""
+        self._fn, self._args, self._context, self._group = None, (), None, None
+
+
+def call_here(timer: Timer) -> None:
+    result = timer._fn(*timer._args)
+    if result is not None:
+        refuse_coroutine(result)

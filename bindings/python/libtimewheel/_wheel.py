@@ -1,0 +1,68 @@
+"""Timers on the caller's ticks."""
+
+from __future__ import annotations
+
+from ctypes import c_int64
+
+from ._core import Core
+from ._native import TW_NEVER, Calls, tw_wheel_options
+from ._owner import Owner
+from ._timer import call_here
+from ._values import from_ticks, limit, ticks, whole
+
+
+class _WheelCore(Core):
+    calls = Calls("tw_wheel")
+    to_time = staticmethod(ticks)
+    from_time = staticmethod(from_ticks)
+    noun = "wheel"
+    needs_lock = True
+
+
+def _point_in_time(value: int, name: str) -> int:
+    count = whole(value, name)
+    if count > TW_NEVER:
+        raise ValueError(f"{name} is above 2**63 - 1")
+    return max(count, -1)
+
+
+class Wheel(Owner[float]):
+    """Timers on integer ticks, which pass only when ``advance`` is called.
+
+    A tick is whatever the caller says: a frame, a millisecond. Timers fire by tick, then in the
+    order in which their deadlines were set. Beyond ``max_pending``, new ones raise ``FullError``.
+    """
+
+    def __init__(self, start: int = 0, max_pending: int | None = None) -> None:
+        start, max_pending = (
+            _point_in_time(start, "start"),
+            limit(max_pending, "max_pending"),
+        )
+        self._core = _WheelCore(tw_wheel_options(start=start, max_pending=max_pending))
+
+    def advance(self, now: int, budget: int | None = None) -> int:
+        """Move time to ``now`` and run what is due, at most ``budget`` runs. Returns how many.
+
+        Timers set meanwhile wait for the next pass. After an exception from a callback, or when the
+        budget is used up, the timers still due are kept for the next call.
+        """
+        core, time = self._core, c_int64(_point_in_time(now, "now"))
+        core.require_usable()
+        runs, begin_next = limit(budget, "budget") or -1, core.calls.next
+        return core.firing(
+            core.run_pass,
+            call_here,
+            runs,
+            lambda wheel, event: begin_next(wheel, time, event),
+        )
+
+    @property
+    def now(self) -> int:
+        """The wheel's time."""
+        return self._core.now()
+
+    @property
+    def next_wakeup(self) -> int | None:
+        """When to advance next, never after the first deadline. None if nothing will be due."""
+        time = self._core.ask(self._core.calls.next_wakeup, TW_NEVER)
+        return None if time == TW_NEVER else time

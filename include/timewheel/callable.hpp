@@ -1,0 +1,169 @@
+// Carrying C++ callables through C, and keeping their exceptions out of it.
+#ifndef TIMEWHEEL_CALLABLE_HPP
+#define TIMEWHEEL_CALLABLE_HPP
+
+#include <cstdio>
+#include <cstring>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <new>
+#include <type_traits>
+#include <utility>
+
+#include "status.hpp"
+
+namespace tw {
+
+// One run of a timer. Its user_data and context belong to the wrapper.
+using Event = tw_event;
+
+// Gets the exceptions that no call can rethrow. The default prints one line to stderr.
+using ErrorHandler = std::function<void(std::exception_ptr)>;
+
+namespace detail {
+
+// An owner's context in C.
+struct ErrorSink : std::enable_shared_from_this<ErrorSink> {
+    explicit ErrorSink(ErrorHandler on_error) : handler(std::move(on_error)) {}
+
+#ifdef __cpp_exceptions
+    void report(std::exception_ptr error) const noexcept {
+        try {
+            if (!handler) std::rethrow_exception(error);
+            handler(error);
+        } catch (const std::exception &unhandled) {
+            std::fprintf(stderr, "libtimewheel: a callback threw: %s\n", unhandled.what());
+        } catch (...) {
+            std::fputs("libtimewheel: a callback threw\n", stderr);
+        }
+    }
+#endif
+
+    ErrorHandler handler;
+};
+
+// Gives a thread's variable a value for one scope.
+template <class Value> class Scoped {
+public:
+    Scoped(Value &variable, Value value) : variable_(variable), outer_(std::exchange(variable, value)) {}
+    Scoped(const Scoped &) = delete;
+    Scoped &operator=(const Scoped &) = delete;
+    ~Scoped() { variable_ = outer_; }
+
+private:
+    Value &variable_;
+    Value outer_;
+};
+
+// A call into C that will rethrow the first exception of its owner's callables.
+struct Catcher {
+    std::shared_ptr<ErrorSink> sink;
+    std::exception_ptr first;
+};
+
+inline thread_local Catcher *innermost_catcher = nullptr;
+
+template <class Call> Status rethrowing([[maybe_unused]] std::shared_ptr<ErrorSink> sink, Call &&call) {
+#ifdef __cpp_exceptions
+    Catcher catcher{std::move(sink), nullptr};
+    const Scoped<Catcher *> scope(innermost_catcher, &catcher);
+    const tw_status status = call();
+    if (catcher.first) std::rethrow_exception(catcher.first);
+    return check(status);
+#else
+    return check(call());
+#endif
+}
+
+// Runs user code for C. False if it threw.
+template <class Body> bool guarded([[maybe_unused]] void *context, Body &&body) noexcept {
+#ifdef __cpp_exceptions
+    auto *const sink = static_cast<ErrorSink *>(context);
+    Catcher *const catcher =
+        innermost_catcher && innermost_catcher->sink.get() == sink ? innermost_catcher : nullptr;
+    // The user's code may destroy the owner.
+    const std::shared_ptr<ErrorSink> keep = catcher ? nullptr : sink->shared_from_this();
+    try {
+        body();
+    } catch (...) {
+        if (catcher && !catcher->first) {
+            catcher->first = std::current_exception();
+        } else {
+            sink->report(std::current_exception());
+        }
+        return false;
+    }
+#else
+    body();
+#endif
+    return true;
+}
+
+template <class Fn> void invoke(Fn &fn, const Event &event) noexcept {
+    guarded(event.context, [&] {
+        if constexpr (std::is_invocable_v<Fn &>) {
+            static_cast<void>(fn());
+        } else {
+            static_assert(std::is_invocable_v<Fn &, const Event &>,
+                          "a timer's callable takes no argument, or a const tw::Event &");
+            static_cast<void>(fn(event));
+        }
+    });
+}
+
+// A callable such as [this] travels as the user data itself, so its timer costs what one in C does.
+// Each run then gets a fresh copy, so it must be one that a call does not change.
+template <class Fn> constexpr bool travels_in_place() noexcept {
+    if constexpr (sizeof(Fn) > sizeof(void *) || !std::is_trivially_copyable_v<Fn>) {
+        return false;
+    } else if constexpr (std::is_invocable_v<Fn &>) {
+        return std::is_invocable_v<const Fn &>;
+    } else {
+        return std::is_invocable_v<const Fn &, const Event &>;
+    }
+}
+
+template <class Fn> void call_in_place(void *user_data, const Event *event) noexcept {
+    alignas(void *) unsigned char bytes[sizeof user_data];
+    std::memcpy(bytes, &user_data, sizeof bytes);
+    detail::invoke(*std::launder(reinterpret_cast<Fn *>(bytes)), *event);
+}
+
+template <class Fn> void call_boxed(void *user_data, const Event *event) noexcept {
+    detail::invoke(*static_cast<Fn *>(user_data), *event);
+}
+
+template <class Fn> void delete_boxed(void *user_data, void *, tw_id, std::int32_t) noexcept {
+    delete static_cast<Fn *>(user_data);
+}
+
+// Puts `fn` into `spec` and passes that to `add`. A refused timer's callable is destroyed here.
+template <class Fn, class Add> tw_status with_callable(tw_timer_spec spec, Fn fn, Add &&add) {
+    if constexpr (std::is_null_pointer_v<Fn>) {
+        return add(spec);
+    } else {
+        if constexpr (std::is_pointer_v<Fn>) {
+            if (!fn) return add(spec);
+        }
+        if constexpr (travels_in_place<Fn>()) {
+            if (spec.period == 0) {
+                if constexpr (!std::is_empty_v<Fn>) std::memcpy(&spec.user_data, &fn, sizeof fn);
+                spec.callback = call_in_place<Fn>;
+                return add(spec);
+            }
+        }
+        auto box = std::make_unique<Fn>(std::move(fn));
+        spec.callback = call_boxed<Fn>;
+        spec.release = delete_boxed<Fn>;
+        spec.user_data = box.get();
+        const tw_status status = add(spec);
+        if (status == TW_OK) box.release();
+        return status;
+    }
+}
+
+} // namespace detail
+} // namespace tw
+
+#endif

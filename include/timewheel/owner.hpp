@@ -1,0 +1,268 @@
+// The calls that tw::Wheel and tw::Scheduler share.
+#ifndef TIMEWHEEL_OWNER_HPP
+#define TIMEWHEEL_OWNER_HPP
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "callable.hpp"
+#include "timer.hpp"
+
+namespace tw {
+
+// What advance or poll got done.
+struct Progress {
+    std::size_t fired = 0;
+    // The budget ran out; the next call goes on with the same pass.
+    bool more = false;
+};
+
+namespace detail {
+
+// Owns a C handle. A call holds it meanwhile, so free overlaps none.
+template <class Api> struct Shared final : TimerCalls {
+    explicit Shared(ErrorHandler on_error) : sink(std::make_shared<ErrorSink>(std::move(on_error))) {}
+    Shared(const Shared &) = delete;
+    Shared &operator=(const Shared &) = delete;
+    ~Shared() override { Api::destroy(handle); }
+
+    tw_status cancel(Id id) noexcept override { return Api::cancel(handle, id); }
+    tw_status cancel_wait(Id id) noexcept override { return Api::cancel_wait(handle, id); }
+    tw_status reset(Id id, tw_time delay) noexcept override { return Api::reset(handle, id, delay); }
+    tw_status reset_at(Id id, tw_time due) noexcept override { return Api::reset_at(handle, id, due); }
+    tw_status pause(Id id) noexcept override { return Api::pause(handle, id); }
+    tw_status resume(Id id) noexcept override { return Api::resume(handle, id); }
+    tw_status remaining(Id id, tw_time *out) noexcept override { return Api::remaining(handle, id, out); }
+
+    typename Api::Handle *handle = nullptr;
+    std::shared_ptr<ErrorSink> sink;
+};
+
+// A run that `next` has begun. Destroying it finishes the run without the call.
+template <class Api> class [[nodiscard]] Run {
+public:
+    Run(std::weak_ptr<Shared<Api>> owner, const Event &event) noexcept
+        : owner_(std::move(owner)), event_(event) {}
+    Run(Run &&) noexcept = default;
+
+    Run &operator=(Run &&other) noexcept {
+        Run old(std::move(other));
+        owner_.swap(old.owner_);
+        std::swap(event_, old.event_);
+        return *this;
+    }
+
+    ~Run() {
+        if (const auto owner = owner_.lock()) Api::finish(owner->handle, event_.id);
+    }
+
+    const Event &event() const noexcept { return event_; }
+
+    // Calls the callable on this thread and finishes the run, unless the owner is gone. It rethrows.
+    void operator()() {
+        if (const auto owner = std::exchange(owner_, {}).lock()) {
+            rethrowing(owner->sink, [&, event = event_] { return Api::dispatch(owner->handle, &event); });
+        }
+    }
+
+private:
+    std::weak_ptr<Shared<Api>> owner_;
+    Event event_;
+};
+
+template <class Api> class Owner {
+public:
+    using Handle = typename Api::Handle;
+    using Run = detail::Run<Api>;
+
+    // Each of these takes any callable with no argument or a const tw::Event &, or nullptr for none.
+    // It is destroyed when its timer ends.
+
+    template <class Fn> [[nodiscard]] Timer after(Delay delay, Fn fn) {
+        return add(Spec::after(delay), std::move(fn));
+    }
+
+    template <class Fn> [[nodiscard]] Timer at(Deadline due, Fn fn) {
+        return add(Spec::at(due), std::move(fn));
+    }
+
+    // The first run is after one period.
+    template <class Fn> [[nodiscard]] Timer every(Delay period, Fn fn) {
+        if (period.count() != 0) return add(Spec::after(period).every(period), std::move(fn));
+        check(TW_ERR_ARGUMENT, "every: period is 0");
+        return {};
+    }
+
+    template <class Fn> [[nodiscard]] Timer add(const Spec &spec, Fn fn) {
+        Timer timer;
+        timer.owner_ = shared_;
+        check(with_callable(spec.native(), std::move(fn), [&](const tw_timer_spec &filled) {
+            return Api::add(native_handle(), &filled, &timer.id_);
+        }));
+        return timer;
+    }
+
+    // For a detached timer, or the id in an event.
+
+    Status cancel(Id id) { return check(Api::cancel(native_handle(), id)); }
+    Status reset(Id id, Delay delay) { return check(Api::reset(native_handle(), id, delay.count())); }
+    Status reset_at(Id id, Deadline due) { return check(Api::reset_at(native_handle(), id, due.count())); }
+    Status pause(Id id) { return check(Api::pause(native_handle(), id)); }
+    Status resume(Id id) { return check(Api::resume(native_handle(), id)); }
+    void discard(Id id) noexcept { Api::discard(native_handle(), id); }
+    void touch(Id id, Delay delay) noexcept { Api::touch(native_handle(), id, delay.count()); }
+
+    // In ticks or nanoseconds. Empty once the timer has ended.
+    std::optional<tw_time> remaining(Id id) const { return ask(Api::remaining, id, tw_time{}); }
+    std::optional<Info> info(Id id) const { return ask(Api::info, id, sized<Info>()); }
+
+    // Each returns the number of members.
+
+    std::size_t cancel_group(std::uint64_t group) { return on_group(Api::cancel_group, group); }
+    std::size_t pause_group(std::uint64_t group) { return on_group(Api::pause_group, group); }
+    std::size_t resume_group(std::uint64_t group) { return on_group(Api::resume_group, group); }
+
+    // `visitor` takes a const tw::Info &. If it returns false or throws, the walk ends.
+    template <class Visitor> Status walk(Visitor visitor) const {
+        return visiting(visitor, [&](tw_visitor visit, void *arg) { return Api::walk(native_handle(), visit, arg); });
+    }
+
+    template <class Visitor> Status walk_group(std::uint64_t group, Visitor visitor) const {
+        return visiting(visitor, [&](tw_visitor visit, void *arg) {
+            return Api::walk_group(native_handle(), group, visit, arg);
+        });
+    }
+
+    std::size_t pending() const noexcept { return Api::pending(native_handle()); }
+    Status shrink() { return check(Api::shrink(native_handle())); }
+
+    Counters counters() const {
+        auto counters = sized<Counters>();
+        check(Api::counters(native_handle(), &counters));
+        return counters;
+    }
+
+    // For the C API, whose timers can live beside these. Never free it.
+    Handle *native_handle() const noexcept { return shared_ ? shared_->handle : nullptr; }
+    // False after a move, or with -fno-exceptions if it could not be made.
+    explicit operator bool() const noexcept { return native_handle() != nullptr; }
+
+protected:
+    explicit Owner(ErrorHandler on_error) : shared_(std::make_shared<Shared<Api>>(std::move(on_error))) {}
+    Owner(Owner &&) noexcept = default;
+
+    Owner &operator=(Owner &&other) noexcept {
+        Owner old(std::move(other));
+        shared_.swap(old.shared_);
+        return *this;
+    }
+
+    ~Owner() {
+        // A callable that is still running may use this object until the stop returns.
+        if (shared_) Api::halt(shared_->handle);
+        shared_.reset();
+    }
+
+    template <class Call> Status rethrowing(Call &&call) const {
+        return detail::rethrowing(shared_ ? shared_->sink : nullptr, call);
+    }
+
+    template <class Pass> Progress run_pass(Pass &&pass) {
+        Progress progress;
+        progress.more = rethrowing([&] { return pass(&progress.fired); }) == Status::more;
+        return progress;
+    }
+
+    template <class Next> std::optional<Run> begin_run(Next &&next) {
+        Event event{};
+        if (check(next(&event)) != Status::ok) return std::nullopt;
+        return Run(shared_, event);
+    }
+
+    std::shared_ptr<Shared<Api>> shared_;
+
+private:
+    template <class Answer>
+    std::optional<Answer> ask(tw_status (*question)(Handle *, Id, Answer *), Id id, Answer answer) const {
+        const Status status = check(question(native_handle(), id, &answer));
+        return status == Status::ok || status == Status::running ? std::optional(answer) : std::nullopt;
+    }
+
+    std::size_t on_group(tw_status (*call)(Handle *, std::uint64_t, std::size_t *), std::uint64_t group) {
+        std::size_t members = 0;
+        check(call(native_handle(), group, &members));
+        return members;
+    }
+
+    template <class Visitor, class Walk> Status visiting(Visitor &visitor, Walk &&walk) const {
+        auto goes_on = [&visitor, sink = shared_ ? shared_->sink.get() : nullptr](const Info &info) {
+            bool wants_more = true;
+            return guarded(sink, [&] {
+                if constexpr (std::is_void_v<decltype(visitor(info))>) {
+                    visitor(info);
+                } else {
+                    wants_more = visitor(info);
+                }
+            }) && wants_more;
+        };
+        const tw_visitor visit = [](void *arg, const Info *info) -> int {
+            return !(*static_cast<decltype(goes_on) *>(arg))(*info);
+        };
+        return rethrowing([&] { return walk(visit, &goes_on); });
+    }
+};
+
+// The functions that both owners have under one name.
+#define TW_DETAIL_SHARED_CALLS(prefix)                                                                         \
+    using Handle = prefix;                                                                                     \
+    static constexpr auto destroy = prefix##_free;                                                             \
+    static constexpr auto add = prefix##_add;                                                                  \
+    static constexpr auto cancel = prefix##_cancel;                                                            \
+    static constexpr auto reset = prefix##_reset;                                                              \
+    static constexpr auto reset_at = prefix##_reset_at;                                                        \
+    static constexpr auto pause = prefix##_pause;                                                              \
+    static constexpr auto resume = prefix##_resume;                                                            \
+    static constexpr auto discard = prefix##_discard;                                                          \
+    static constexpr auto touch = prefix##_touch;                                                              \
+    static constexpr auto remaining = prefix##_remaining;                                                      \
+    static constexpr auto info = prefix##_info;                                                                \
+    static constexpr auto cancel_group = prefix##_cancel_group;                                                \
+    static constexpr auto pause_group = prefix##_pause_group;                                                  \
+    static constexpr auto resume_group = prefix##_resume_group;                                                \
+    static constexpr auto walk = prefix##_walk;                                                                \
+    static constexpr auto walk_group = prefix##_walk_group;                                                    \
+    static constexpr auto pending = prefix##_pending;                                                          \
+    static constexpr auto shrink = prefix##_shrink;                                                            \
+    static constexpr auto counters = prefix##_counters;                                                        \
+    static constexpr auto finish = prefix##_finish
+
+struct WheelApi {
+    TW_DETAIL_SHARED_CALLS(tw_wheel);
+    static constexpr auto cancel_wait = tw_wheel_cancel;
+    static void halt(tw_wheel *) noexcept {}
+
+    static tw_status dispatch(tw_wheel *wheel, const Event *event) noexcept {
+        if (event->callback) event->callback(event->user_data, event);
+        return tw_wheel_finish(wheel, event->id);
+    }
+};
+
+struct SchedulerApi {
+    TW_DETAIL_SHARED_CALLS(tw_scheduler);
+    static constexpr auto cancel_wait = tw_scheduler_cancel_wait;
+    static constexpr auto dispatch = tw_scheduler_dispatch;
+
+    static void halt(tw_scheduler *scheduler) noexcept {
+        if (scheduler) tw_scheduler_stop(scheduler, nullptr);
+    }
+};
+
+#undef TW_DETAIL_SHARED_CALLS
+
+} // namespace detail
+} // namespace tw
+
+#endif

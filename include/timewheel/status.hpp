@@ -1,0 +1,57 @@
+// Statuses, and the exception that an error becomes.
+#ifndef TIMEWHEEL_STATUS_HPP
+#define TIMEWHEEL_STATUS_HPP
+
+#include <stdexcept>
+
+#include "../timewheel.h"
+
+namespace tw {
+
+// A tw_status. The errors are thrown as tw::Error; with -fno-exceptions they are returned instead, or the
+// result is empty, and tw_last_error names the cause.
+enum class Status : tw_status {
+    ok = TW_OK,
+    more = TW_MORE,
+    not_found = TW_NOT_FOUND,
+    running = TW_RUNNING,
+    bad_argument = TW_ERR_ARGUMENT,
+    full = TW_ERR_FULL,
+    no_memory = TW_ERR_MEMORY,
+    stopped = TW_ERR_STOPPED,
+    bad_state = TW_ERR_STATE,
+    forked = TW_ERR_FORKED,
+    system = TW_ERR_SYSTEM,
+    internal = TW_ERR_INTERNAL,
+};
+
+// A call that was refused, and changed nothing. what() names the cause.
+class Error : public std::runtime_error {
+public:
+    Error(Status status, const char *cause) : std::runtime_error(cause), status_(status) {}
+    Status status() const noexcept { return status_; }
+
+private:
+    Status status_;
+};
+
+namespace detail {
+
+inline Status check(tw_status status, [[maybe_unused]] const char *cause = nullptr) {
+#ifdef __cpp_exceptions
+    if (status < 0) throw Error(Status{status}, cause ? cause : tw_last_error());
+#endif
+    return Status{status};
+}
+
+// A struct of the C API with its size set, and every other field at its default.
+template <class Struct> Struct sized() noexcept {
+    Struct value{};
+    value.size = sizeof value;
+    return value;
+}
+
+} // namespace detail
+} // namespace tw
+
+#endif

@@ -1,0 +1,134 @@
+// One timer: how to describe it, and the object that owns it.
+#ifndef TIMEWHEEL_TIMER_HPP
+#define TIMEWHEEL_TIMER_HPP
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "status.hpp"
+#include "time.hpp"
+
+namespace tw {
+
+using Id = tw_id;
+using Info = tw_timer_info;
+using Counters = tw_counters;
+
+// What a repeating timer does when it has fallen behind. See rule 11 of timewheel.h.
+enum class Cadence : std::uint64_t {
+    skip = TW_CADENCE_SKIP,
+    catch_up = TW_CADENCE_CATCH_UP,
+    fixed_delay = TW_CADENCE_FIXED_DELAY,
+};
+
+// Describes any timer: tw::Spec::after(1s).every(1s).max_runs(8).group(entity).
+class [[nodiscard]] Spec {
+public:
+    static Spec after(Delay delay) noexcept { return Spec(0, delay.count()); }
+    static Spec at(Deadline due) noexcept { return Spec(TW_ABSOLUTE, due.count()); }
+
+    Spec every(Delay period) const noexcept { return with(&tw_timer_spec::period, period.count()); }
+    Spec cadence(Cadence cadence) const noexcept {
+        return with(&tw_timer_spec::cadence, static_cast<std::uint64_t>(cadence));
+    }
+    Spec max_runs(std::uint64_t runs) const noexcept { return with(&tw_timer_spec::max_runs, runs); }
+    Spec group(std::uint64_t group) const noexcept { return with(&tw_timer_spec::group, group); }
+
+    const tw_timer_spec &native() const noexcept { return spec_; }
+
+private:
+    Spec(std::uint32_t flags, tw_time first) noexcept {
+        spec_.flags = flags;
+        spec_.first = first;
+    }
+
+    template <class Field> Spec with(Field tw_timer_spec::*field, Field value) const noexcept {
+        Spec changed = *this;
+        changed.spec_.*field = value;
+        return changed;
+    }
+
+    tw_timer_spec spec_ = detail::sized<tw_timer_spec>();
+};
+
+namespace detail {
+
+template <class Api> class Owner;
+
+// What a Timer needs of either kind of owner.
+struct TimerCalls {
+    virtual ~TimerCalls() = default;
+    virtual tw_status cancel(Id) noexcept = 0;
+    virtual tw_status cancel_wait(Id) noexcept = 0;
+    virtual tw_status reset(Id, tw_time) noexcept = 0;
+    virtual tw_status reset_at(Id, tw_time) noexcept = 0;
+    virtual tw_status pause(Id) noexcept = 0;
+    virtual tw_status resume(Id) noexcept = 0;
+    virtual tw_status remaining(Id, tw_time *) noexcept = 0;
+};
+
+} // namespace detail
+
+// Owns a timer. Destroying or assigning to it cancels the timer, and on a scheduler waits for a run on
+// another thread, so do not hold a lock that the callable takes. That is safe from its own callable, from
+// that callable's destructor, and after the owner is gone.
+//
+// Its calls never throw. They return false once the timer has ended, and true otherwise, even during a run.
+class [[nodiscard]] Timer {
+public:
+    Timer() noexcept = default;
+    Timer(Timer &&other) noexcept : owner_(std::move(other.owner_)), id_(std::exchange(other.id_, 0)) {}
+
+    Timer &operator=(Timer &&other) noexcept {
+        // The old timer goes last, since its callable may own the object that holds this one.
+        Timer old(std::move(other));
+        owner_.swap(old.owner_);
+        std::swap(id_, old.id_);
+        return *this;
+    }
+
+    ~Timer() { call(&detail::TimerCalls::cancel_wait); }
+
+    // Does not wait: a run in progress goes on.
+    bool cancel() noexcept { return call(&detail::TimerCalls::cancel); }
+    // Sets the next run to `delay` from now.
+    bool restart(Delay delay) noexcept { return call(&detail::TimerCalls::reset, delay.count()); }
+    bool restart_at(Deadline due) noexcept { return call(&detail::TimerCalls::reset_at, due.count()); }
+    bool pause() noexcept { return call(&detail::TimerCalls::pause); }
+    bool resume() noexcept { return call(&detail::TimerCalls::resume); }
+
+    // Lets the timer run on with no owner but its wheel or scheduler, which knows it by the id returned.
+    Id detach() noexcept {
+        owner_.reset();
+        return std::exchange(id_, 0);
+    }
+
+    // The time to the next run, in ticks or nanoseconds.
+    std::optional<tw_time> remaining() const noexcept {
+        tw_time left = 0;
+        return call(&detail::TimerCalls::remaining, &left) ? std::optional(left) : std::nullopt;
+    }
+
+    bool active() const noexcept { return remaining().has_value(); }
+    Id id() const noexcept { return id_; }
+    // Whether it was given a timer, ended or not. With -fno-exceptions, false for one that was refused.
+    explicit operator bool() const noexcept { return id_ != 0; }
+
+private:
+    template <class Api> friend class detail::Owner;
+
+    template <class Method, class... Args> bool call(Method method, Args... args) const noexcept {
+        const auto owner = id_ ? owner_.lock() : nullptr;
+        const tw_status status = owner ? (*owner.*method)(id_, args...) : TW_NOT_FOUND;
+        return status == TW_OK || status == TW_RUNNING;
+    }
+
+    std::weak_ptr<detail::TimerCalls> owner_;
+    Id id_ = 0;
+};
+
+} // namespace tw
+
+#endif
