@@ -42,9 +42,14 @@ def header_version(header: str, macros: Sequence[str]) -> str:
     return ".".join(expanded.split()[-len(macros) :]).strip('"')
 
 
-def build(source: Path, name: str, library: str | None) -> Path:
-    if library == "timewheel" and not (RELEASE / "libtimewheel.so").exists():
+def require_our_library() -> None:
+    if not (RELEASE / "libtimewheel.so").exists():
         raise BenchError("libtimewheel.so is not built: cargo build --release")
+
+
+def build(source: Path, name: str, library: str | None) -> Path:
+    if library == "timewheel":
+        require_our_library()
     EXECUTABLES.mkdir(parents=True, exist_ok=True)
     executable = EXECUTABLES / name
     done = run_compiler(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -28,3 +29,7 @@ def choose(kind: str, known: Sequence[str], wanted: Sequence[str] | None) -> lis
         if name not in known:
             raise BenchError(f"unknown {kind} {name!r}; choose from {', '.join(known)}")
     return [name for name in known if wanted is None or name in wanted]
+
+
+def report_missing(contender: str, install_command: str) -> None:
+    print(f"{contender} is missing and left out: {install_command}", file=sys.stderr)

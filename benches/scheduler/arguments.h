@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "../wheel/measure.h"
+#include "../measure.h"
 
 static inline bool asks_for(int argc, char **argv, const char *workload, int numbers) {
     return argc == numbers + 2 && strcmp(argv[1], workload) == 0;

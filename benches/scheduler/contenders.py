@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import compiler
+from ..selection import report_missing
 from . import jvm
 
 
@@ -49,6 +49,5 @@ def installed(contenders: Sequence[Contender]) -> list[Contender]:
     """Leave out the missing peers, saying how to get each."""
     for each in contenders:
         if packages := " ".join(each.missing_packages()):
-            advice = f"apt-get install {packages}"
-            print(f"{each.name} is missing and left out: {advice}", file=sys.stderr)
+            report_missing(each.name, f"apt-get install {packages}")
     return [each for each in contenders if not each.missing_packages()]

@@ -4,8 +4,8 @@
 
 #include <inttypes.h>
 
-#include "../wheel/measure.h"
-#include "../wheel/random.h"
+#include "../measure.h"
+#include "../random.h"
 
 enum {
     /* Lets every timer be scheduled before the first is due. */

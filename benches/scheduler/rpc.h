@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 
-#include "../wheel/random.h"
+#include "../random.h"
 #include "scheduler.h"
 
 #define RPC_TIMEOUT (5 * TW_SECOND)

@@ -5,7 +5,7 @@
 #include <semaphore.h>
 #include <timewheel.h>
 
-#include "../wheel/measure.h"
+#include "../measure.h"
 
 static tw_scheduler *scheduler;
 

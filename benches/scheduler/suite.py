@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from ..errors import BenchError
-from ..markdown import replace_section, text_around_section
-from ..paths import PERFORMANCE_PAGE
+from ..publishing import publish
 from ..selection import Selection, choose
 from .contenders import CONTENDERS, Contender, installed
 from .rows import ROWS, Row
 from .running import measure
 from .tables import figure_blocks
 from .targets import target_blocks
-
-SECTION = "scheduler"
 
 
 def entrants(selection: Selection, rows: list[Row]) -> list[Contender]:
@@ -24,16 +21,13 @@ def entrants(selection: Selection, rows: list[Row]) -> list[Contender]:
     return present
 
 
-def run(selection: Selection) -> None:
+def report(selection: Selection) -> list[str]:
     if selection.sizes:
         raise BenchError("the scheduler's rows have fixed sizes: leave out --sizes")
-    if selection.is_full:
-        # Find a missing mark now, not after minutes of measuring.
-        text_around_section(PERFORMANCE_PAGE, SECTION)
-
     rows = [ROWS[name] for name in choose("row", list(ROWS), selection.rows)]
     results = measure(entrants(selection, rows), rows, selection.runs)
-    report = "\n\n".join(figure_blocks(results) + target_blocks(results))
-    print(report)
-    if selection.is_full:
-        replace_section(PERFORMANCE_PAGE, SECTION, report)
+    return figure_blocks(results) + target_blocks(results)
+
+
+def run(selection: Selection) -> None:
+    publish("scheduler", selection, report)

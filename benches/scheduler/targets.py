@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..wheel.targets import at_most, captioned, quotient, verdict
+from ..verdicts import at_most, captioned, quotient, verdict
 from . import rows
 from .contenders import NANOSLEEP, NETTY, TIMEWHEEL, Contender
 from .results import Results

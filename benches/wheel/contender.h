@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "measure.h"
+#include "../measure.h"
 
 /* Virtual time, in ticks of 1 ms. Only the workloads move it. */
 static int64_t now_tick;

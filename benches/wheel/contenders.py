@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import compiler
+from ..selection import report_missing
 
 
 @dataclass(frozen=True)
@@ -67,9 +67,5 @@ def installed(contenders: Sequence[Contender]) -> list[Contender]:
         if package is None or compiler.has_header(package.header):
             present.append(contender)
         else:
-            print(
-                f"{contender.name} is missing and left out: "
-                f"apt-get install {package.debian_name}",
-                file=sys.stderr,
-            )
+            report_missing(contender.name, f"apt-get install {package.debian_name}")
     return present

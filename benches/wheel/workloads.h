@@ -2,8 +2,8 @@
 #ifndef BENCH_WORKLOADS_H
 #define BENCH_WORKLOADS_H
 
+#include "../random.h"
 #include "contender.h"
-#include "random.h"
 
 enum {
     STEP_TICKS = 16,
