@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 
 from .errors import BenchError
+from .python import suite as python
 from .scheduler import suite as scheduler
 from .selection import Selection
 from .wheel import suite as wheel
@@ -14,6 +15,7 @@ from .wheel import suite as wheel
 SUITES: dict[str, Callable[[Selection], None]] = {
     "wheel": wheel.run,
     "scheduler": scheduler.run,
+    "python": python.run,
 }
 
 

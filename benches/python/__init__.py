@@ -1,0 +1,1 @@
+"""The Python package's AsyncScheduler beside the timers of asyncio and uvloop."""
