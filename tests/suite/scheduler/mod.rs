@@ -12,6 +12,7 @@ mod executor;
 mod manual_clock;
 mod misuse;
 mod real_time;
+mod roll;
 mod stopping;
 mod stress;
 mod verbs;
