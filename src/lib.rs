@@ -37,3 +37,7 @@ pub use timer::{
     Time, TimerId, TimerInfo, TimerSpec, TimerState, nanoseconds,
 };
 pub use wheel::{Progress, Wheel, WheelOptions};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

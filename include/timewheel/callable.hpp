@@ -41,6 +41,8 @@ struct ErrorSink : std::enable_shared_from_this<ErrorSink> {
 #endif
 
     ErrorHandler handler;
+    // A scheduler's handle, for a run to keep: one that destroys the scheduler must still be waited for.
+    std::weak_ptr<void> awaited_through;
 };
 
 // Gives a thread's variable a value for one scope.
@@ -101,6 +103,7 @@ template <class Body> bool guarded([[maybe_unused]] void *context, Body &&body) 
 }
 
 template <class Fn> void invoke(Fn &fn, const Event &event) noexcept {
+    const auto keep = static_cast<ErrorSink *>(event.context)->awaited_through.lock();
     guarded(event.context, [&] {
         if constexpr (std::is_invocable_v<Fn &>) {
             static_cast<void>(fn());
@@ -139,7 +142,7 @@ template <class Fn> void delete_boxed(void *user_data, void *, tw_id, std::int32
 }
 
 // Puts `fn` into `spec` and passes that to `add`. A refused timer's callable is destroyed here.
-template <class Fn, class Add> tw_status with_callable(tw_timer_spec spec, Fn fn, Add &&add) {
+template <class Fn, class Add> Status with_callable(tw_timer_spec spec, Fn fn, Add &&add) {
     if constexpr (std::is_null_pointer_v<Fn>) {
         return add(spec);
     } else {
@@ -157,8 +160,8 @@ template <class Fn, class Add> tw_status with_callable(tw_timer_spec spec, Fn fn
         spec.callback = call_boxed<Fn>;
         spec.release = delete_boxed<Fn>;
         spec.user_data = box.get();
-        const tw_status status = add(spec);
-        if (status == TW_OK) box.release();
+        const Status status = add(spec);
+        if (status == Status::ok) box.release();
         return status;
     }
 }

@@ -2,6 +2,7 @@
 #ifndef TIMEWHEEL_OWNER_HPP
 #define TIMEWHEEL_OWNER_HPP
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -39,6 +40,7 @@ template <class Api> struct Shared final : TimerCalls {
 
     typename Api::Handle *handle = nullptr;
     std::shared_ptr<ErrorSink> sink;
+    std::atomic<bool> has_lent_runs{false};
 };
 
 // A run that `next` has begun. Destroying it finishes the run without the call.
@@ -91,17 +93,17 @@ public:
 
     // The first run is after one period.
     template <class Fn> [[nodiscard]] Timer every(Delay period, Fn fn) {
-        if (period.count() != 0) return add(Spec::after(period).every(period), std::move(fn));
-        check(TW_ERR_ARGUMENT, "every: period is 0");
-        return {};
+        // To C a period of 0 means one run. With a limit as well, it refuses that, and sets tw_last_error.
+        const std::uint64_t runs = period.count() == 0 ? 1 : 0;
+        return add(Spec::after(period).every(period).max_runs(runs), std::move(fn));
     }
 
     template <class Fn> [[nodiscard]] Timer add(const Spec &spec, Fn fn) {
         Timer timer;
         timer.owner_ = shared_;
-        check(with_callable(spec.native(), std::move(fn), [&](const tw_timer_spec &filled) {
-            return Api::add(native_handle(), &filled, &timer.id_);
-        }));
+        // Checked inside, before a refused callable's destructor can overwrite tw_last_error.
+        detail::with_callable(spec.native(), std::move(fn),
+                              [&](const tw_timer_spec &filled) { return check(submit(filled, &timer.id_)); });
         return timer;
     }
 
@@ -127,7 +129,9 @@ public:
 
     // `visitor` takes a const tw::Info &. If it returns false or throws, the walk ends.
     template <class Visitor> Status walk(Visitor visitor) const {
-        return visiting(visitor, [&](tw_visitor visit, void *arg) { return Api::walk(native_handle(), visit, arg); });
+        return visiting(visitor, [&](tw_visitor visit, void *arg) {
+            return Api::walk(native_handle(), visit, arg);
+        });
     }
 
     template <class Visitor> Status walk_group(std::uint64_t group, Visitor visitor) const {
@@ -146,28 +150,28 @@ public:
     }
 
     // For the C API, whose timers can live beside these. Never free it.
-    Handle *native_handle() const noexcept { return shared_ ? shared_->handle : nullptr; }
+    Handle *native_handle() const noexcept { return view_ ? view_->handle : nullptr; }
     // False after a move, or with -fno-exceptions if it could not be made.
     explicit operator bool() const noexcept { return native_handle() != nullptr; }
 
 protected:
-    explicit Owner(ErrorHandler on_error) : shared_(std::make_shared<Shared<Api>>(std::move(on_error))) {}
-    Owner(Owner &&) noexcept = default;
+    explicit Owner(ErrorHandler on_error)
+        : shared_(std::make_shared<Shared<Api>>(std::move(on_error))), view_(shared_.get()) {}
+    Owner(Owner &&other) noexcept
+        : shared_(std::move(other.shared_)), view_(std::exchange(other.view_, nullptr)) {}
 
     Owner &operator=(Owner &&other) noexcept {
-        Owner old(std::move(other));
-        shared_.swap(old.shared_);
+        Owner incoming(std::move(other));
+        close();
+        shared_.swap(incoming.shared_);
+        std::swap(view_, incoming.view_);
         return *this;
     }
 
-    ~Owner() {
-        // A callable that is still running may use this object until the stop returns.
-        if (shared_) Api::halt(shared_->handle);
-        shared_.reset();
-    }
+    ~Owner() { close(); }
 
     template <class Call> Status rethrowing(Call &&call) const {
-        return detail::rethrowing(shared_ ? shared_->sink : nullptr, call);
+        return detail::rethrowing(view_ ? view_->sink : nullptr, call);
     }
 
     template <class Pass> Progress run_pass(Pass &&pass) {
@@ -178,6 +182,7 @@ protected:
 
     template <class Next> std::optional<Run> begin_run(Next &&next) {
         Event event{};
+        if (view_) view_->has_lent_runs.store(true, std::memory_order_relaxed);
         if (check(next(&event)) != Status::ok) return std::nullopt;
         return Run(shared_, event);
     }
@@ -185,6 +190,22 @@ protected:
     std::shared_ptr<Shared<Api>> shared_;
 
 private:
+    // Callables, and their destructors, may use this object until the last timer has ended.
+    void close() noexcept {
+        if (native_handle()) Api::halt(native_handle(), view_->has_lent_runs);
+        shared_.reset();
+        view_ = nullptr;
+    }
+
+    // A plain timer takes C's shorter path.
+    tw_status submit(const tw_timer_spec &spec, Id *id) noexcept {
+        if (spec.period || spec.cadence || spec.max_runs || spec.group || spec.release) {
+            return Api::add(native_handle(), &spec, id);
+        }
+        const auto schedule = spec.flags & TW_ABSOLUTE ? Api::schedule_at : Api::schedule;
+        return schedule(native_handle(), spec.first, spec.callback, spec.user_data, id);
+    }
+
     template <class Answer>
     std::optional<Answer> ask(tw_status (*question)(Handle *, Id, Answer *), Id id, Answer answer) const {
         const Status status = check(question(native_handle(), id, &answer));
@@ -198,7 +219,7 @@ private:
     }
 
     template <class Visitor, class Walk> Status visiting(Visitor &visitor, Walk &&walk) const {
-        auto goes_on = [&visitor, sink = shared_ ? shared_->sink.get() : nullptr](const Info &info) {
+        auto goes_on = [&visitor, sink = view_ ? view_->sink.get() : nullptr](const Info &info) {
             bool wants_more = true;
             return guarded(sink, [&] {
                 if constexpr (std::is_void_v<decltype(visitor(info))>) {
@@ -213,12 +234,17 @@ private:
         };
         return rethrowing([&] { return walk(visit, &goes_on); });
     }
+
+    // What `shared_` points to. Unlike that, it stays set while the handle is being freed.
+    Shared<Api> *view_;
 };
 
 // The functions that both owners have under one name.
 #define TW_DETAIL_SHARED_CALLS(prefix)                                                                         \
     using Handle = prefix;                                                                                     \
     static constexpr auto destroy = prefix##_free;                                                             \
+    static constexpr auto schedule = prefix##_schedule;                                                        \
+    static constexpr auto schedule_at = prefix##_schedule_at;                                                  \
     static constexpr auto add = prefix##_add;                                                                  \
     static constexpr auto cancel = prefix##_cancel;                                                            \
     static constexpr auto reset = prefix##_reset;                                                              \
@@ -242,7 +268,7 @@ private:
 struct WheelApi {
     TW_DETAIL_SHARED_CALLS(tw_wheel);
     static constexpr auto cancel_wait = tw_wheel_cancel;
-    static void halt(tw_wheel *) noexcept {}
+    static void halt(tw_wheel *, bool) noexcept {}
 
     static tw_status dispatch(tw_wheel *wheel, const Event *event) noexcept {
         if (event->callback) event->callback(event->user_data, event);
@@ -255,8 +281,15 @@ struct SchedulerApi {
     static constexpr auto cancel_wait = tw_scheduler_cancel_wait;
     static constexpr auto dispatch = tw_scheduler_dispatch;
 
-    static void halt(tw_scheduler *scheduler) noexcept {
-        if (scheduler) tw_scheduler_stop(scheduler, nullptr);
+    static void halt(tw_scheduler *scheduler, bool has_lent_runs) noexcept {
+        // As free does. Otherwise a Run still in a queue would block the stop, or start after it.
+        const tw_visitor take_back = [](void *owner, const Info *timer) -> int {
+            if (timer->state != TW_TIMER_RUNNING) return 1;
+            tw_scheduler_finish(static_cast<tw_scheduler *>(owner), timer->id);
+            return 0;
+        };
+        if (has_lent_runs) tw_scheduler_walk(scheduler, take_back, scheduler);
+        tw_scheduler_stop(scheduler, nullptr);
     }
 };
 

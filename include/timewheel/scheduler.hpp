@@ -28,12 +28,14 @@ public:
 
     explicit Scheduler(SchedulerOptions options) : Owner(std::move(options.on_error)) {
         auto native = detail::sized<tw_scheduler_options>();
-        native.flags = (options.host_driven ? TW_HOST_DRIVEN : 0) | (options.manual_clock ? TW_MANUAL_CLOCK : 0);
+        if (options.host_driven) native.flags |= TW_HOST_DRIVEN;
+        if (options.manual_clock) native.flags |= TW_MANUAL_CLOCK;
         native.tick = options.tick.count();
         native.max_pending = options.max_pending;
         native.threads = options.threads;
         native.thread_name = options.thread_name.c_str();
         native.context = shared_->sink.get();
+        shared_->sink->awaited_through = shared_;
         detail::check(tw_scheduler_new(&native, &shared_->handle));
     }
 
@@ -75,19 +77,21 @@ public:
     }
 
     // Begins the next run, to be called on any thread. Empty ends the pass. Until it is called or destroyed,
-    // a stop on another thread waits for it.
+    // a stop on another thread waits for it. Destroying the scheduler finishes it without the call.
     std::optional<Run> next() {
         return begin_run([&](Event *event) { return tw_scheduler_next(native_handle(), event); });
     }
 
-    // Readable when poll has work. It is borrowed: never read or close it. With -fno-exceptions, -1 on an error.
+    // Readable when poll has work. It is borrowed: never read or close it. -1 on an error that is not thrown.
     int fd() const {
         int fd = -1;
         return detail::check(tw_scheduler_fd(native_handle(), &fd)) == Status::ok ? fd : -1;
     }
 
     // Moves a manual clock, and runs nothing.
-    Status set_time(Deadline now) { return detail::check(tw_scheduler_set_time(native_handle(), now.count())); }
+    Status set_time(Deadline now) {
+        return detail::check(tw_scheduler_set_time(native_handle(), now.count()));
+    }
 
 private:
     static TimePoint point(tw_time time) noexcept { return TimePoint(std::chrono::nanoseconds(time)); }

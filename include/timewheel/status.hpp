@@ -37,9 +37,9 @@ private:
 
 namespace detail {
 
-inline Status check(tw_status status, [[maybe_unused]] const char *cause = nullptr) {
+inline Status check(tw_status status) {
 #ifdef __cpp_exceptions
-    if (status < 0) throw Error(Status{status}, cause ? cause : tw_last_error());
+    if (status < 0) throw Error(Status{status}, tw_last_error());
 #endif
     return Status{status};
 }

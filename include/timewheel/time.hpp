@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "../timewheel.h"
@@ -19,7 +20,7 @@ class Delay {
 public:
     template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
     constexpr Delay(Integer count) noexcept
-        : count_(count > 0 && static_cast<std::uint64_t>(count) > never ? never : static_cast<tw_time>(count)) {}
+        : count_(count > 0 && static_cast<std::uint64_t>(count) > never ? never : tw_time(count)) {}
 
     template <class Rep, class Period>
     constexpr Delay(std::chrono::duration<Rep, Period> delay) noexcept : count_(saturated(delay)) {}
@@ -27,13 +28,16 @@ public:
     constexpr tw_time count() const noexcept { return count_; }
 
 private:
-    template <class Duration> static constexpr tw_time saturated(Duration delay) noexcept {
+    template <class Rep, class Period>
+    static constexpr tw_time saturated(std::chrono::duration<Rep, Period> delay) noexcept {
         // In floating point, because std::chrono's integer conversions overflow silently.
         const long double exact = std::chrono::duration<long double, std::nano>(delay).count();
         if (!(exact < static_cast<long double>(never))) return never;
         if (exact <= -static_cast<long double>(never)) return -never;
         const auto whole = static_cast<tw_time>(exact);
-        return whole + (static_cast<long double>(whole) < exact);
+        // The double nearest to 0.1 is a little above it, which must not cost a nanosecond and so a tick.
+        const long double noise = (exact < 0 ? -exact : exact) * std::numeric_limits<Rep>::epsilon();
+        return whole + (exact - static_cast<long double>(whole) > noise);
     }
 
     tw_time count_;

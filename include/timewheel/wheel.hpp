@@ -32,7 +32,9 @@ public:
     // Moves time to `now` and runs what is due, at most `budget` runs unless that is 0. If a callable throws,
     // the others still run, and then the first exception is rethrown.
     Progress advance(Deadline now, std::size_t budget = 0) {
-        return run_pass([&](std::size_t *fired) { return tw_wheel_advance(native_handle(), now.count(), budget, fired); });
+        return run_pass([&](std::size_t *fired) {
+            return tw_wheel_advance(native_handle(), now.count(), budget, fired);
+        });
     }
 
     // Begins the next run of the pass at `now`, and calls nothing. Empty ends the pass.

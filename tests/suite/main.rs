@@ -1,6 +1,8 @@
 //! Every integration test, in one binary. They reach the library through its C ABI.
 
 mod c_programs;
+mod cpp_programs;
+mod docs;
 mod header;
 mod scheduler;
 mod support;

@@ -7,6 +7,8 @@ use std::sync::OnceLock;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use tempfile::TempDir;
+
 /// Only there to turn a hang into a failure.
 const TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -80,38 +82,58 @@ pub fn compiler(language: Language) -> Command {
 /// both the shared and the static library. `flags` come last, so they override the defaults.
 pub fn build_and_run(source: &str, flags: &[&str]) {
     for linkage in [Linkage::Shared, Linkage::Static] {
-        build_and_run_once(source, flags, Some(linkage));
+        Program::build(&in_repository(source), flags, Some(linkage)).run();
     }
 }
 
 /// The same for a program that links no library. Its argument is the path of the shared one.
 pub fn build_and_run_unlinked(source: &str, flags: &[&str]) {
-    build_and_run_once(source, flags, None);
+    Program::build(&in_repository(source), flags, None).run();
 }
 
-fn build_and_run_once(source: &str, flags: &[&str], linkage: Option<Linkage>) {
-    let language = if source.ends_with(".c") { Language::C } else { Language::Cpp };
-    let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let library = library(linkage.unwrap_or(Linkage::Shared));
-    let directory = library.parent().unwrap();
-    let program = scratch.path().join("program");
+/// A built program, which is deleted when this is dropped.
+pub struct Program {
+    source: PathBuf,
+    linkage: Option<Linkage>,
+    scratch: TempDir,
+}
 
-    let (mut build, mut run) = (compiler(language), Command::new(&program));
-    build.arg(in_repository(source)).arg("-o").arg(&program);
-    match linkage {
-        Some(Linkage::Shared) => build.arg("-L").arg(directory).arg("-ltimewheel"),
-        Some(Linkage::Static) => build.arg(&library).args(["-lpthread", "-ldl", "-lm"]),
-        None => {
-            run.arg(&library);
-            build.arg("-ldl")
+impl Program {
+    pub fn build(source: &Path, flags: &[&str], linkage: Option<Linkage>) -> Self {
+        let is_c = source.extension().is_some_and(|extension| extension == "c");
+        let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let program = Self { source: source.to_owned(), linkage, scratch };
+        let library = library(linkage.unwrap_or(Linkage::Shared));
+
+        let mut build = compiler(if is_c { Language::C } else { Language::Cpp });
+        build.arg(source).arg("-o").arg(program.path());
+        match linkage {
+            Some(Linkage::Shared) => {
+                build.arg("-L").arg(library.parent().unwrap()).arg("-ltimewheel")
+            }
+            Some(Linkage::Static) => build.arg(&library).args(["-lpthread", "-ldl", "-lm"]),
+            None => build.arg("-ldl"),
+        };
+        output_of(build.args(flags));
+        program
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.scratch.path().join("program")
+    }
+
+    /// Requires it to exit with 0.
+    pub fn run(&self) {
+        let shared = library(Linkage::Shared);
+        let mut run = Command::new(self.path());
+        if self.linkage.is_none() {
+            run.arg(&shared);
         }
-    };
-    output_of(build.args(flags));
-
-    // Cargo's own search path leads to the debug library, and would win over a run path.
-    run.env("LD_LIBRARY_PATH", directory);
-    if let Err(failure) = run_with_timeout(&mut run, &scratch.path().join("log")) {
-        panic!("{source}, linkage {linkage:?}: {failure}");
+        // Cargo's own search path leads to the debug library, and would win over a run path.
+        run.env("LD_LIBRARY_PATH", shared.parent().unwrap());
+        if let Err(failure) = run_with_timeout(&mut run, &self.scratch.path().join("log")) {
+            panic!("{}, linkage {:?}: {failure}", self.source.display(), self.linkage);
+        }
     }
 }
 

@@ -1,0 +1,170 @@
+// Every public call of the C++ wrapper. It calls no C function of an owner itself, so that its imports
+// show which of them the wrapper reaches.
+#include <poll.h>
+
+#include <limits>
+#include <vector>
+
+#include "cpp_rig.hpp"
+
+using tw::Status;
+
+template <class Rep, class Period = std::ratio<1>> constexpr tw_time nanoseconds(Rep count) {
+    return tw::Delay(std::chrono::duration<Rep, Period>(count)).count();
+}
+
+static_assert(tw::Delay(30s).count() == 30 * TW_SECOND);
+static_assert(tw::Delay(-5ms).count() == -5 * TW_MILLISECOND);
+static_assert(tw::Delay(std::chrono::hours::max()).count() == tw::never);
+static_assert(tw::Delay(std::chrono::hours::min()).count() == -tw::never);
+static_assert(tw::Delay(std::chrono::nanoseconds::max() - 1ns).count() == tw::never - 1);
+static_assert(tw::Delay(UINT64_MAX).count() == tw::never);
+static_assert(tw::Deadline(std::chrono::steady_clock::time_point::max()).count() == tw::never);
+static_assert(nanoseconds<int, std::pico>(1) == 1 && nanoseconds<int, std::pico>(-1500) == -1);
+static_assert(nanoseconds<int, std::ratio<1, 60>>(1) == 16'666'667);
+static_assert(nanoseconds(UINT64_MAX) == tw::never);
+static_assert(nanoseconds(1e-12) == 1 && nanoseconds(1.5f) == 1500 * unit && nanoseconds(-0.5) == -500 * unit);
+static_assert(nanoseconds(0.1) == 100 * unit && nanoseconds(1.1) == 1100 * unit);
+static_assert(nanoseconds(1e300) == tw::never && nanoseconds(-1e300) == -tw::never);
+static_assert(!std::is_convertible_v<double, tw::Delay>);
+static_assert(!std::is_convertible_v<std::chrono::system_clock::time_point, tw::Deadline>);
+
+static int function_calls;
+static void count_call() { function_calls++; }
+
+template <class Owner> void takes_any_callable() {
+    auto owner = make<Owner>();
+    int sum = function_calls = 0;
+    owner.after(unit, [&sum] { sum += 1; }).detach();
+    owner.at(unit, [&sum, boxed = std::make_unique<int>(10)] { return sum += *boxed; }).detach();
+    owner.at(unit, [&sum](const tw::Event &event) { sum += 100 * int(event.due / unit); }).detach();
+    owner.after(unit, count_call).detach();
+    owner.after(unit, static_cast<void (*)()>(nullptr)).detach();
+    owner.after(unit, nullptr).detach();
+    CHECK_EQ(run_to(owner, unit - 1).fired, 0);
+    const tw::Progress part = run_to(owner, unit, 4);
+    CHECK(part.more);
+    CHECK_EQ(part.fired + run_to(owner, unit).fired, 6);
+    CHECK_EQ(sum, 111);
+    CHECK_EQ(function_calls, 1);
+
+    // Small enough to travel in place, which would lose its count.
+    auto timer = owner.after(0, [runs = 0]() mutable { function_calls = ++runs; });
+    auto run = next_due(owner);
+    CHECK(timer.restart(unit));
+    (*run)();
+    run_to(owner, 2 * unit);
+    CHECK_EQ(function_calls, 2);
+}
+
+template <class Owner> void timer_controls() {
+    auto owner = make<Owner>();
+    tw::Timer timer = owner.every(5 * unit, nullptr);
+    CHECK(timer && timer.active() && timer.remaining() == 5 * unit);
+    CHECK(timer.restart(7 * unit) && timer.remaining() == 7 * unit);
+    CHECK(timer.restart_at(2 * unit) && timer.pause());
+    CHECK_EQ(run_to(owner, 10 * unit).fired, 0);
+    CHECK(timer.resume());
+    CHECK_EQ(run_to(owner, 12 * unit).fired, 1);
+    CHECK(timer.remaining() == 5 * unit && timer.cancel());
+    CHECK(!timer.cancel() && !timer.restart(1) && !timer.pause() && !timer.resume() && !timer.active());
+
+    timer = owner.after(std::chrono::hours::max(), nullptr);
+    CHECK(timer.remaining() == tw::never);
+    timer = owner.after(-1h, nullptr);
+    CHECK_EQ(owner.pending(), 1);
+    CHECK_EQ(run_to(owner, 12 * unit).fired, 1);
+}
+
+template <class Owner> void calls_by_id() {
+    auto owner = make<Owner>();
+    tw::Timer timer = owner.after(unit, nullptr);
+    const tw::Id id = timer.id();
+    CHECK(timer.detach() == id && !timer);
+    CHECK(owner.reset(id, 2) == Status::ok && owner.remaining(id) == 2);
+    CHECK(owner.reset_at(id, 3) == Status::ok && owner.info(id)->due == 3);
+    CHECK(owner.pause(id) == Status::ok && owner.info(id)->state == TW_TIMER_PAUSED);
+    CHECK(owner.resume(id) == Status::ok && owner.info(id)->state == TW_TIMER_WAITING);
+    owner.touch(id, 4);
+    CHECK(owner.remaining(id) == 4 && owner.cancel(id) == Status::ok);
+    CHECK(owner.cancel(id) == Status::not_found && !owner.remaining(id) && !owner.info(id));
+    owner.discard(owner.after(unit, nullptr).detach());
+    CHECK(owner.shrink() == Status::ok && owner.counters().cancelled == 2);
+}
+
+template <class Owner> void specs_groups_and_walks() {
+    auto owner = make<Owner>();
+    const auto thrice = tw::Spec::at(unit).every(unit).cadence(tw::Cadence::catch_up).max_runs(3);
+    owner.add(thrice, nullptr).detach();
+    const tw::Id later = owner.add(tw::Spec::after(20 * unit).group(7), nullptr).detach();
+    const tw::Id sooner = owner.add(tw::Spec::after(10 * unit).group(7), nullptr).detach();
+
+    std::vector<tw::Id> seen;
+    CHECK(owner.walk_group(7, [&](const tw::Info &info) { seen.push_back(info.id); }) == Status::ok);
+    CHECK((seen == std::vector{sooner, later}));
+    CHECK(owner.walk([](const tw::Info &info) { return info.group != 7; }) == Status::more);
+
+    CHECK_EQ(owner.pause_group(7), 2);
+    CHECK_EQ(run_to(owner, 50 * unit).fired, 3);
+    CHECK_EQ(owner.resume_group(7), 2);
+    CHECK_EQ(owner.cancel_group(7), 2);
+    CHECK_EQ(owner.pending(), 0);
+}
+
+template <class Owner> void runs_are_called_once_or_dropped() {
+    auto owner = make<Owner>();
+    int calls = 0;
+    const auto count = [&calls] { calls++; };
+    const tw::Timer dropped = owner.after(0, count), called = owner.after(0, count);
+    auto run = next_due(owner);
+    CHECK(run->event().id == dropped.id() && dropped.active());
+    run = next_due(owner);
+    CHECK(!dropped.active() && !next_due(owner));
+    (*run)();
+    (*run)();
+    CHECK(calls == 1 && !called.active());
+}
+
+template <class Owner> void shared_calls() {
+    takes_any_callable<Owner>();
+    timer_controls<Owner>();
+    calls_by_id<Owner>();
+    specs_groups_and_walks<Owner>();
+    runs_are_called_once_or_dropped<Owner>();
+}
+
+static void wheel_calls() {
+    CHECK_EQ(tw::Wheel().next_wakeup(), tw::never);
+    tw::Wheel wheel(tw::WheelOptions{100, 16});
+    const tw::Timer timer = wheel.after(1, nullptr);
+    CHECK(wheel && wheel.now() == 100 && wheel.next_wakeup() == 101);
+}
+
+static void scheduler_calls() {
+    tw::SchedulerOptions options;
+    options.host_driven = true;
+    tw::Scheduler scheduler(options);
+    CHECK(scheduler.next_wakeup() == tw::TimePoint::max() && !scheduler.wait(0));
+
+    const auto due = std::chrono::steady_clock::now() + 2ms;
+    scheduler.at(due, nullptr).detach();
+    pollfd descriptor{scheduler.fd(), POLLIN, 0};
+    CHECK_EQ(poll(&descriptor, 1, -1), 1);
+    CHECK(scheduler.wait() && scheduler.now() >= due && !scheduler.join(1ms));
+    CHECK(scheduler.poll(1h).fired == 1 && scheduler.join());
+    CHECK(scheduler.cancel_wait(scheduler.after(1h, nullptr).detach()) == Status::ok);
+
+    bool flushed = false;
+    scheduler.after(1h, [&flushed] { flushed = true; }).detach();
+    scheduler.stop([](const tw::Event &event) { event.callback(event.user_data, &event); });
+    CHECK(flushed && scheduler.stop() == Status::ok);
+}
+
+int main() {
+    CHECK_EQ(nanoseconds(std::numeric_limits<double>::quiet_NaN()), tw::never);
+    CHECK_EQ(nanoseconds(std::numeric_limits<double>::infinity()), tw::never);
+    shared_calls<tw::Wheel>();
+    shared_calls<tw::Scheduler>();
+    wheel_calls();
+    scheduler_calls();
+}
