@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Hashable
@@ -155,7 +156,7 @@ class Core:
         with self.lock:
             group = self.groups.get(key)
             if group is not None:
-                self.check(call(self.handle, group.number, count))
+                self.found(call(self.handle, group.number, count))
             elif self.is_inherited:
                 self.require_usable()
         return count.value
@@ -253,6 +254,8 @@ class Core:
 
     def halt(self) -> list[Timer]:
         """Close without waiting. Returns the timers that had a run still to begin."""
+        if sys.is_finalizing():
+            return []  # A daemon thread may have died holding the lock.
         with self.lock:
             if self.closed_at is not None or self.is_inherited:
                 return []

@@ -54,7 +54,9 @@ class SchedulerCore(Core):
         return timer is self.held or timer._id in self.taken
 
     def is_idle(self) -> bool:
-        return not self.timers and not self.taken and self.held is None
+        # A signal handler that closes in the middle of an add leaves that timer noted.
+        none_pending = not self.timers or self.closed_at is not None
+        return none_pending and not self.taken and self.held is None
 
     def take_over(
         self, timer: Timer, future: Any, done: Callable[[Timer, Any], None]

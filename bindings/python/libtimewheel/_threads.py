@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import atexit
 import logging
+import math
+import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any
@@ -20,6 +23,9 @@ _wait = library.blocking("tw_scheduler_wait")
 _log = logging.getLogger("libtimewheel")
 
 _SECONDS_TO_WAIT_AT_EXIT = 1.0
+
+# A signal handler can announce a change after its own thread's check and before its sleep.
+_SECONDS_BETWEEN_CHECKS = 0.5
 
 # On an executor's thread, `run` names the core and the timer whose code it is in.
 _this_thread = threading.local()
@@ -86,9 +92,8 @@ class ThreadedCore(SchedulerCore):
 
     def report(self, error: BaseException) -> None:
         # The standard executors stop before any atexit function can close the scheduler.
-        if isinstance(error, RuntimeError) and "after interpreter shutdown" in str(
-            error
-        ):
+        is_exiting = getattr(threading, "_SHUTTING_DOWN", False)
+        if is_exiting and isinstance(error, RuntimeError) and "shutdown" in str(error):
             return
         try:
             if self.on_error is None:
@@ -103,13 +108,19 @@ class ThreadedCore(SchedulerCore):
         return timer_id if core == id(self) else None
 
     def _wait_until(self, is_done: Callable[[], bool], timeout: float | None) -> bool:
+        if sys.is_finalizing():
+            return is_done()  # No other thread will run again.
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         with self.lock:
             changed = threading.Condition(self.lock)
             self.watchers.append(changed.notify)
             try:
-                return changed.wait_for(
-                    is_done, timeout and min(timeout, threading.TIMEOUT_MAX / 2)
-                )
+                while not is_done():
+                    seconds_left = deadline - time.monotonic()
+                    if seconds_left <= 0:
+                        return False
+                    changed.wait(min(seconds_left, _SECONDS_BETWEEN_CHECKS))
+                return True
             finally:
                 self.watchers.remove(changed.notify)
 
@@ -125,7 +136,7 @@ class ThreadedCore(SchedulerCore):
         )
 
     def close(self, timeout: float | None) -> list[Timer]:
-        if self.is_inherited:
+        if self.is_inherited or sys.is_finalizing():
             return []
         own_run = self._run_on_this_thread()
         is_firing = self.firing_thread == threading.get_ident()
