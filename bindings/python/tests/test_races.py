@@ -1,0 +1,120 @@
+"""Calls that overlap: from several threads, and from the middle of another call."""
+
+import contextlib
+import itertools
+import random
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import PATIENCE, eventually, nothing
+
+import libtimewheel as tw
+
+
+@pytest.fixture
+def eager_switching():
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    yield
+    sys.setswitchinterval(interval)
+
+
+def hammer(owner, unit, accepted, fired, seed):
+    """Make calls until `owner` is closed. `accepted` gets the timers that must end exactly once."""
+    choose = random.Random(seed).choice
+    with contextlib.suppress(tw.ClosedError):
+        for count in itertools.count():
+            delay, token = choose([0, 1, 3]) * unit, (seed, count)
+            kept = owner.call_later(
+                delay, fired.append, token, group=choose([None, "kept"])
+            )
+            accepted.append(token)
+            churned = owner.call_every(
+                unit, nothing, first=delay, max_runs=2, group="churned"
+            )
+            churned.reset(delay)
+            choose([kept.pause, churned.cancel, churned.pause, owner.__repr__])()
+            kept.resume()
+            if count % 8 == 0:
+                owner.cancel_group("churned")
+            if isinstance(owner, tw.Wheel):
+                try:
+                    owner.advance(owner.now + 1, choose([None, 2]))
+                except tw.Error as error:
+                    assert "another thread" in str(error) or "closed" in str(error)
+
+
+def assert_each_timer_ends_once(owner, unit):
+    accepted, fired = [], []
+    with ThreadPoolExecutor(6) as pool, owner:
+        hammers = [
+            pool.submit(hammer, owner, unit, accepted, fired, seed) for seed in range(4)
+        ]
+        assert eventually(lambda: len(fired) > 200)
+        closes = [pool.submit(owner.close) for _ in range(2)]
+        unfired = [timer for close in closes for timer in close.result(PATIENCE)]
+        for each in hammers:
+            each.result(PATIENCE)
+    returned = [timer.args[0] for timer in unfired if timer.args]
+    assert Counter(fired + returned) == Counter(accepted)
+
+
+@pytest.mark.parametrize("repeat", range(5))
+def test_threads_hammer_a_wheel(eager_switching, repeat):
+    assert_each_timer_ends_once(tw.Wheel(), 1)
+
+
+@pytest.mark.parametrize("repeat", range(5))
+def test_threads_hammer_a_scheduler(eager_switching, scheduler, repeat):
+    assert_each_timer_ends_once(scheduler, 0.001)
+
+
+@contextlib.contextmanager
+def interrupted(step, action):
+    """Call `action` as a signal handler would be: at the `step`th call, or return from a built-in."""
+    steps, previous = itertools.count(), sys.getprofile()
+
+    def profile(frame, event, _):
+        if event in ("call", "c_return") and next(steps) == step:
+            action()
+
+    sys.setprofile(profile)
+    try:
+        yield
+    finally:
+        sys.setprofile(previous)
+
+
+def each_interruption_by_close(operation):
+    """Yields a scheduler, closed at each step of `operation` in turn."""
+    for step in itertools.count():
+        scheduler = tw.Scheduler(manual_clock=True)
+        timer = scheduler.call_every(1, nothing, group="g")
+        with contextlib.suppress(tw.ClosedError), interrupted(step, scheduler.close):
+            operation(scheduler, timer)
+        if "closed" not in repr(scheduler):
+            assert step > 1
+            return
+        yield scheduler
+
+
+OPERATIONS = {
+    "call_later": lambda scheduler, _: scheduler.call_later(1, nothing),
+    "call_every": lambda scheduler, _: scheduler.call_every(1, nothing, group="g"),
+    "cancel": lambda _, timer: timer.cancel(),
+    "reset": lambda _, timer: timer.reset(1),
+    "cancel_group": lambda scheduler, _: scheduler.cancel_group("g"),
+    "advance": lambda scheduler, _: scheduler.advance(2),
+}
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_close_in_the_middle_of_a_call_leaves_nothing_to_wait_for(name):
+    for scheduler in each_interruption_by_close(OPERATIONS[name]):
+        assert (scheduler.join(0), len(scheduler), scheduler.cancel_group("g")) == (
+            True,
+            0,
+            0,
+        )
