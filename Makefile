@@ -3,14 +3,30 @@ PYTHON ?= python3
 CFLAGS ?= -O2
 WARNINGS := -Wall -Wextra -Werror
 RELEASE := target/release
+DIST := target/dist
 VENV := target/venv
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 
-.PHONY: all library demo test loom lint bench header clean
+.PHONY: all library install uninstall demo test test-python test-install loom lint bench header clean
 
-all: library
+all: library $(DIST)/libtimewheel.a
 
 library:
 	$(CARGO) build --release
+
+# A rule with real prerequisites, so that after `make`, `sudo make install` does not call cargo.
+$(DIST)/libtimewheel.a: Cargo.toml Cargo.lock build.rs cbindgen.toml packaging/build.sh packaging/library.sh \
+		$(shell find src -name '*.rs')
+	CARGO='$(CARGO)' packaging/build.sh $(DIST)
+
+INSTALLER = PREFIX="$(PREFIX)" LIBDIR="$(LIBDIR)" DESTDIR="$(DESTDIR)" packaging/install.sh
+
+install: $(DIST)/libtimewheel.a
+	$(INSTALLER) install $(DIST)
+
+uninstall:
+	$(INSTALLER) uninstall
 
 target/examples/%: examples/%.c library
 	@mkdir -p $(@D)
@@ -19,8 +35,15 @@ target/examples/%: examples/%.c library
 demo: target/examples/game_loop
 	$<
 
-test: loom
+test: loom test-python
 	$(CARGO) test
+
+test-python: library $(VENV)/installed
+	PYTHONPATH="$(CURDIR)/bindings/python$${PYTHONPATH:+:$$PYTHONPATH}" $(VENV)/bin/pytest bindings/python/tests
+
+# Also needs git, CMake and pkg-config.
+test-install: $(VENV)/installed
+	$(VENV)/bin/pytest tests/install
 
 # A directory of its own, because a library built with loom works only inside a model.
 LOOM := --features loom --test loom --target-dir target/loom
@@ -41,7 +64,7 @@ lint: $(VENV)/installed
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --no-deps
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy --strict benches
+	$(VENV)/bin/mypy --strict benches bindings/python/libtimewheel packaging/hatch_build.py .ci/no_skips.py
 
 # BENCH narrows the run, as in BENCH='wheel --sizes 1000000'. Only a full run of a suite rewrites the docs.
 bench: library

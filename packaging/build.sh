@@ -1,0 +1,43 @@
+#!/bin/sh
+# Usage: build.sh OUT. Builds the libraries as they are installed, for make and for CMake.
+# Writes nothing outside OUT, so the SONAME never reaches target/release.
+set -eu
+root=$(cd "$(dirname "$0")/.." && pwd)
+. "$root/packaging/library.sh"
+cargo=${CARGO:-cargo}
+command -v "$cargo" >/dev/null ||
+    fail "building from source needs Rust, but cargo is not on PATH"
+
+mkdir -p "$1"
+out=$(cd "$1" && pwd)
+built=$out/cargo/release
+log=$out/$name.log
+
+# Cargo repeats rustc's notes when nothing has changed, so the log always names the native libraries.
+echo "Building lib$name $version with cargo"
+"$cargo" rustc --manifest-path "$manifest" --target-dir "$out/cargo" --locked --release --color never \
+    --lib --crate-type cdylib,staticlib \
+    -- -C "link-arg=-Wl,-soname,$soname" --print native-static-libs 2>"$log" ||
+    { cat "$log" >&2; exit 1; }
+cd "$out"
+
+# The C compiler adds the unwinder that suits the link, and -lgcc_s would rule out -static.
+native=$(sed -n 's/ -lgcc_s//g; s/^note: native-static-libs: //p' "$log")
+[ -n "$native" ] || fail "rustc named no native libraries in $log"
+echo "$native" >"$name.libs"
+# CMake fixes its link lines before this runs, so it takes the list as a linker script.
+echo "INPUT($native)" >"$name.ld"
+
+install -m 755 "$built/lib$name.so" "$shared"
+ln -sf "$shared" "$soname"
+ln -sf "$soname" "lib$name.so"
+
+# One object with only the API global, so that its Rust runtime cannot collide with another's.
+# Section groups are dissolved because the linker merges those by name, even when they are local.
+${NM:-nm} --dynamic --defined-only "$shared" | awk '{print $3}' >"$name.exports"
+${LD:-ld} -r --gc-sections --force-group-allocation $(sed 's/^/-u /' "$name.exports") \
+    "$built/lib$name.a" -o "$name.o"
+${OBJCOPY:-objcopy} --keep-global-symbols="$name.exports" --strip-debug \
+    --remove-section=.llvmbc --remove-section=.llvmcmd "$name.o"
+rm -f "lib$name.a"
+${AR:-ar} crsD "lib$name.a" "$name.o"
