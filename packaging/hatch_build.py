@@ -1,0 +1,45 @@
+"""The hatchling hook that builds the native library and puts it in the wheel."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.config import BuilderConfig
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+LIBRARY = "libtimewheel.so"
+
+
+class CargoHook(BuildHookInterface[BuilderConfig]):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        target = Path(self.root, "target")
+        if version == "editable":
+            # The package then runs from the checkout, and looks in target/release.
+            self._cargo("build", target)
+            return
+        target = Path(self.root, os.environ.get("CARGO_TARGET_DIR") or target / "wheel")
+        self._cargo("rustc", target, "--crate-type=cdylib")
+        built = target / "release" / LIBRARY
+        build_data["force_include"][str(built)] = f"libtimewheel/{LIBRARY}"
+        build_data["pure_python"] = False
+        # ctypes ties the wheel to a platform, but to no version of Python.
+        platform = re.sub(r"[-.]", "_", sysconfig.get_platform())
+        build_data["tag"] = f"py3-none-{platform}"
+
+    def _cargo(self, verb: str, target: Path, *options: str) -> None:
+        cargo = shutil.which(os.environ.get("CARGO", "cargo"))
+        if cargo is None:
+            raise SystemExit(
+                "libtimewheel: building from source needs Rust, but cargo is not on PATH. "
+                "Install Rust, or install a wheel of libtimewheel, which needs none."
+            )
+        command = [cargo, verb, "--locked", "--release", "--lib", *options]
+        done = subprocess.run([*command, f"--target-dir={target}"], cwd=self.root)
+        if done.returncode != 0:
+            raise SystemExit("libtimewheel: cargo failed, for the reason given above.")
