@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.16)
+project(consumer C CXX)
+set(CMAKE_CXX_STANDARD 17)
+
+if(REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(timewheel GIT_REPOSITORY "${REPOSITORY}" GIT_TAG main)
+  FetchContent_MakeAvailable(timewheel)
+else()
+  find_package(timewheel ${WANTED} REQUIRED)
+endif()
+
+foreach(target timewheel static)
+  foreach(language c cpp)
+    add_executable(${language}_${target} timer.${language})
+    target_link_libraries(${language}_${target} PRIVATE timewheel::${target})
+  endforeach()
+endforeach()
