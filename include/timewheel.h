@@ -499,7 +499,7 @@ void tw_scheduler_free(struct tw_scheduler *scheduler);
 // timer as TW_END_STOPPED, in no set order, showing it to `each_unfired` (may be NULL) just before its
 // release. The event describes the run that it was waiting for; a paused timer is due as if resumed now.
 //
-// Blocked and later polls give TW_ERR_STOPPED. It can be called twice.
+// Blocked and later polls give TW_ERR_STOPPED. It can be called twice; calls that overlap share the timers.
 // TW_RUNNING: some run or release is on this thread, or is waiting for it, and was not waited for.
 // If that timer repeats, it ends as stopped without being shown.
 tw_status tw_scheduler_stop(struct tw_scheduler *scheduler, tw_callback each_unfired);
@@ -508,6 +508,7 @@ tw_status tw_scheduler_stop(struct tw_scheduler *scheduler, tw_callback each_unf
 //
 // Here and below, `max_wait` is real time even on a manual clock: 0 does not block, TW_NEVER has no
 // limit, and a negative one is TW_ERR_ARGUMENT. TW_ERR_STATE: called from a callback.
+// It waits for the runs that tw_scheduler_next left open too, so finish your own first.
 tw_status tw_scheduler_join(struct tw_scheduler *scheduler, tw_time max_wait);
 
 // As tw_wheel_shrink. Other calls wait meanwhile.
@@ -535,6 +536,9 @@ tw_status tw_scheduler_next(struct tw_scheduler *scheduler,
                             struct tw_event *event);
 
 // Finishes a run that tw_scheduler_next began, from any thread. TW_NOT_FOUND for any other id.
+//
+// The scheduler cannot see that a worker has the run, so cancel_wait or stop inside it would wait for itself.
+// Use tw_scheduler_dispatch for callbacks that may call those.
 tw_status tw_scheduler_finish(struct tw_scheduler *scheduler, tw_id id);
 
 // Calls the callback of a run that tw_scheduler_next began, then finishes it. Unlike a call of your own,

@@ -8,8 +8,8 @@
 //!   does not matter whether the sleeper has reached it yet ([`sleeping`]).
 //! - User code is entered in [`activities`] before the lock is let go, so `cancel_wait` and `stop` never
 //!   find a moment at which a timer is neither in the wheel nor there.
-//! - A callback may free the scheduler as soon as the lock is free. So a call that runs no user code and
-//!   does not block touches nothing after unlocking; the others hold a reference count.
+//! - A callback may free the scheduler as soon as the lock is free. So a call that sets a deadline
+//!   touches nothing after unlocking, and those that block or run user code hold a reference count.
 
 mod activities;
 mod api;

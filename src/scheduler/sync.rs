@@ -10,7 +10,7 @@ pub(crate) use primitives::MutexGuard;
 use std::sync as primitives;
 
 use super::sys;
-use crate::{NEVER, Time};
+use crate::{MICROSECOND, NEVER, Time};
 
 const POISONED: &str = "an earlier call failed; only free is valid now";
 
@@ -22,16 +22,19 @@ const TRIES_BEFORE_BLOCKING: u32 = if cfg!(feature = "loom") { 0 } else { 8 };
 pub(crate) struct Lock<T> {
     mutex: primitives::Mutex<T>,
     contenders: AtomicU32,
+    /// Times that a contender has got the lock.
+    handovers: AtomicU32,
 }
 
 impl<T> Lock<T> {
     pub fn new(value: T) -> Self {
-        Self { mutex: primitives::Mutex::new(value), contenders: AtomicU32::new(0) }
+        Self { mutex: primitives::Mutex::new(value), contenders: 0.into(), handovers: 0.into() }
     }
 
     #[inline(always)]
     pub fn lock(&self) -> MutexGuard<'_, T> {
-        self.mutex.try_lock().unwrap_or_else(|_| self.contend())
+        // A poisoned lock's error holds the guard, and must go before the next try.
+        self.mutex.try_lock().ok().unwrap_or_else(|| self.contend())
     }
 
     #[cold]
@@ -43,15 +46,21 @@ impl<T> Lock<T> {
         });
         let guard = guard.map_or_else(|| self.mutex.lock(), Ok);
         self.contenders.fetch_sub(1, Relaxed);
+        self.handovers.fetch_add(1, Relaxed);
         guard.expect(POISONED)
     }
 
-    /// Lets the threads that want the lock go first. The mutex alone would let its holder straight back in.
+    /// Lets one thread that wants the lock go first. The mutex alone would let its holder straight back in.
     pub fn give_way<'a>(&'a self, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
-        const MOST_YIELDS: usize = 256;
+        // Enough for a blocked thread to wake. A yield could cost a whole time slice on a busy machine.
+        const LONGEST: Time = 100 * MICROSECOND;
+        let (handovers, limit) = (self.handovers.load(Relaxed), sys::now() + LONGEST);
         drop(guard);
-        for _ in (0..MOST_YIELDS).take_while(|_| self.contenders.load(Relaxed) != 0) {
-            std::thread::yield_now();
+        while self.contenders.load(Relaxed) != 0
+            && self.handovers.load(Relaxed) == handovers
+            && sys::now() < limit
+        {
+            std::hint::spin_loop();
         }
         self.lock()
     }
@@ -93,5 +102,22 @@ impl Thread {
             static NUMBER: u64 = NEXT.fetch_add(1, Relaxed);
         }
         Self(NUMBER.with(|&number| number as i64))
+    }
+}
+
+#[cfg(all(test, not(feature = "loom")))]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    // No public call can panic under the lock on purpose.
+    #[test]
+    fn a_poisoned_lock_fails_and_does_not_hang() {
+        let lock = super::Lock::new(());
+        let poison = || {
+            let _guard = lock.lock();
+            panic!("a fault");
+        };
+        assert!(catch_unwind(AssertUnwindSafe(poison)).is_err());
+        assert!(catch_unwind(AssertUnwindSafe(|| drop(lock.lock()))).is_err());
     }
 }

@@ -77,6 +77,9 @@ pub unsafe extern "C" fn tw_scheduler_next(
 }
 
 /// Finishes a run that tw_scheduler_next began, from any thread. TW_NOT_FOUND for any other id.
+///
+/// The scheduler cannot see that a worker has the run, so cancel_wait or stop inside it would wait for itself.
+/// Use tw_scheduler_dispatch for callbacks that may call those.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_scheduler_finish(scheduler: *mut tw_scheduler, id: tw_id) -> tw_status {
     let id = TimerId::from_bits(id);

@@ -110,7 +110,7 @@ pub unsafe extern "C" fn tw_scheduler_free(scheduler: *mut tw_scheduler) {
 /// timer as TW_END_STOPPED, in no set order, showing it to `each_unfired` (may be NULL) just before its
 /// release. The event describes the run that it was waiting for; a paused timer is due as if resumed now.
 ///
-/// Blocked and later polls give TW_ERR_STOPPED. It can be called twice.
+/// Blocked and later polls give TW_ERR_STOPPED. It can be called twice; calls that overlap share the timers.
 /// TW_RUNNING: some run or release is on this thread, or is waiting for it, and was not waited for.
 /// If that timer repeats, it ends as stopped without being shown.
 #[unsafe(no_mangle)]
@@ -135,6 +135,7 @@ pub unsafe extern "C" fn tw_scheduler_stop(
 ///
 /// Here and below, `max_wait` is real time even on a manual clock: 0 does not block, TW_NEVER has no
 /// limit, and a negative one is TW_ERR_ARGUMENT. TW_ERR_STATE: called from a callback.
+/// It waits for the runs that tw_scheduler_next left open too, so finish your own first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_scheduler_join(
     scheduler: *mut tw_scheduler,
