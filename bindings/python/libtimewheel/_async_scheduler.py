@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextvars import Context, copy_context
 from ctypes import c_int
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from ._errors import ClosedError, Error
 from ._native import library
@@ -26,6 +27,9 @@ else:
 
     class _TimeoutError(TimeoutError, asyncio.TimeoutError):
         """Before Python 3.11 these are two classes."""
+
+    # Stands in for `Task.cancelling`, so that an inner timeout cannot swallow an outer one.
+    _expiries: WeakKeyDictionary[asyncio.Task[Any], int] = WeakKeyDictionary()
 
 
 class LoopCore(SchedulerCore):
@@ -106,6 +110,8 @@ def _fail(future: asyncio.Future[None]) -> None:
 
 def _expire(timeout: Timeout, task: asyncio.Task[Any]) -> None:
     timeout._has_expired = True
+    if sys.version_info < (3, 11):
+        _expiries[task] = _expiries.get(task, 0) + 1
     task.cancel()
 
 
@@ -251,6 +257,8 @@ class Timeout:
         self._task = task
         if sys.version_info >= (3, 11):
             self._cancels_before = task.cancelling()
+        else:
+            self._cancels_before = _expiries.get(task, 0)
         self._timer = self._scheduler.call_later(self._delay, _expire, self, task)
         return self
 
@@ -262,7 +270,11 @@ class Timeout:
         if not self._has_expired:
             return
         # A cancellation from elsewhere must stay one.
-        if sys.version_info >= (3, 11) and self._task.uncancel() > self._cancels_before:
+        if sys.version_info >= (3, 11):
+            cancels = self._task.uncancel()
+        else:
+            cancels = _expiries[self._task] = _expiries[self._task] - 1
+        if cancels > self._cancels_before:
             return
         if isinstance(error, asyncio.CancelledError):
             raise _TimeoutError from error

@@ -1,6 +1,7 @@
 """A scheduler on asyncio's loop and on uvloop's."""
 
 import asyncio
+import contextlib
 import contextvars
 import gc
 import math
@@ -152,6 +153,16 @@ def test_an_outer_timeout_passes_through_an_inner_one(on_loop):
             async with timers.timeout(0) as outer, timers.timeout(3600) as inner:
                 await timers.sleep(3600)
         assert (outer.expired, inner.expired, len(timers)) == (True, False, 0)
+
+
+def test_an_inner_timeout_cannot_swallow_an_outer_one_due_with_it(on_loop):
+    @on_loop
+    async def _(timers):
+        with pytest.raises(TimeoutError):
+            async with timers.timeout(0):
+                with contextlib.suppress(TimeoutError):
+                    async with timers.timeout(0):
+                        await timers.sleep(3600)
 
 
 def test_a_cancellation_does_not_become_a_timeout(on_loop):
