@@ -189,9 +189,10 @@ class Core:
                 self.firing_thread = thread
             return passes(*arguments)
         finally:
-            with self.lock:
-                if self.firing_thread == thread:
-                    self.firing_thread = None
+            # Before the lock, where Ctrl-C could land and leave it set for good.
+            if self.firing_thread == thread:
+                self.firing_thread = None
+                with self.lock:
                     self.announce()
 
     def run_pass(
@@ -205,6 +206,7 @@ class Core:
             byref(event),
         )
         timer: Timer | None = None
+        finished: Timer | None = None
         try:
             while fired != budget:
                 with self.lock:
@@ -234,6 +236,13 @@ class Core:
                 fired += 1
                 if call(timer):
                     event.id, timer = 0, None
+        except BaseException:
+            # Ctrl-C can land between a run's finish and its settling.
+            if finished is not None and not self.is_running(finished):
+                self.finish(finished._id)
+            if timer is not None and timer._id != event.id:
+                self.finish(timer._id)
+            raise
         finally:
             if event.id:
                 self.finish(event.id)

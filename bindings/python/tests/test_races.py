@@ -8,7 +8,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import PATIENCE, eventually, nothing
+from support import PATIENCE, eventually, nothing, throw
 
 import libtimewheel as tw
 
@@ -118,3 +118,17 @@ def test_close_in_the_middle_of_a_call_leaves_nothing_to_wait_for(name):
             0,
             0,
         )
+
+
+def test_ctrl_c_anywhere_in_a_pass_costs_at_most_the_run_that_it_hits():
+    for step in itertools.count():
+        scheduler, runs = tw.Scheduler(manual_clock=True), []
+        for number in range(3):
+            scheduler.call_later(1, runs.append, number, group=number or None)
+        with contextlib.suppress(KeyboardInterrupt):
+            with interrupted(step, lambda: throw(KeyboardInterrupt)):
+                scheduler.jump(1)
+            break
+        scheduler.jump(1)
+        assert scheduler.join(0) and len(runs) == len(set(runs)) >= 2
+    assert step > 1

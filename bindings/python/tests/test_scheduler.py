@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import PATIENCE, Finalizer, Gate, eventually, nothing, throw
+from support import PATIENCE, Finalizer, Gate, eventually, nothing, output_of, throw
 
 import libtimewheel as tw
 
@@ -152,6 +152,15 @@ def test_close_withdraws_a_run_queued_behind_its_caller():
         gate.opened.set()
         assert closing.result(PATIENCE) == (None, [queued])
     assert queued.callback is nothing
+
+
+def test_its_only_thread_is_a_python_one():
+    source = """
+        import os, threading, libtimewheel as tw
+        scheduler = tw.Scheduler()
+        print(len(os.listdir("/proc/self/task")), threading.active_count())
+    """
+    assert output_of(source) == "2 2\n"
 
 
 def resources():
