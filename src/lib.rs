@@ -24,6 +24,7 @@ mod error;
 #[cfg(feature = "c-api")]
 #[doc(hidden)]
 pub mod ffi;
+pub mod patterns;
 mod scheduler;
 mod timer;
 mod wheel;

@@ -18,7 +18,11 @@ mod wheel;
 // After the wheel, whose part of the header it refers to.
 mod scheduler;
 
+// And these after the scheduler.
+mod patterns;
+
 pub use inspect::*;
+pub use patterns::*;
 pub use scheduler::*;
 pub use status::*;
 pub use timer::*;

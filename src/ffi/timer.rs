@@ -40,7 +40,7 @@ pub type tw_callback = Option<unsafe extern "C" fn(user_data: *mut c_void, event
 pub type tw_release =
     Option<unsafe extern "C" fn(user_data: *mut c_void, context: *mut c_void, id: tw_id, why: i32)>;
 
-/// One run of a timer. This is the one struct whose size is fixed.
+/// One run of a timer. Its size is fixed.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct tw_event {
@@ -103,7 +103,7 @@ pub struct tw_timer_spec {
 versioned!(tw_timer_spec, "spec");
 
 /// The payload of every C timer.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Call {
     pub callback: tw_callback,
     pub user_data: *mut c_void,
@@ -195,11 +195,7 @@ impl Defaults {
     #[inline(always)]
     pub unsafe fn release(self, ended: &Ended<Call, Release>) {
         if let Some(release) = ended.attachment.or(self.release) {
-            let why = match ended.why {
-                End::Fired => TW_END_FIRED,
-                End::Cancelled => TW_END_CANCELLED,
-                End::Stopped => TW_END_STOPPED,
-            };
+            let why = why_of(ended.why);
             // SAFETY: the user gave this function for this data, and a timer ends only once.
             unsafe { release(ended.payload.user_data, self.context, ended.id.to_bits(), why) };
         }
@@ -208,4 +204,13 @@ impl Defaults {
 
 pub(super) fn checked_group(group: u64) -> Result<u64, Error> {
     if group == 0 { Err(Error::Argument("group is 0, which means no group")) } else { Ok(group) }
+}
+
+#[inline(always)]
+pub(super) fn why_of(end: End) -> i32 {
+    match end {
+        End::Fired => TW_END_FIRED,
+        End::Cancelled => TW_END_CANCELLED,
+        End::Stopped => TW_END_STOPPED,
+    }
 }

@@ -1,16 +1,22 @@
 use std::ops::Deref;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, mem};
 
+use super::hooks::{Timers, contain};
 use super::state::{Core, Host};
 use super::{SchedulerCounters, SchedulerOptions};
 use crate::timer::When;
 use crate::wheel::Ended;
 use crate::{Error, Event, Outcome, Progress, Time, TimerId, TimerInfo, TimerSpec};
 
-/// Runs of one timer never overlap, so the mutex is never contended.
-type Callback = Arc<Mutex<dyn FnMut(&Event) + Send>>;
+/// Runs of one timer never overlap, so the mutex is never contended. A pattern's timer has none.
+type Callback = Option<Arc<Mutex<dyn FnMut(&Event) + Send>>>;
+
+fn call(callback: Callback, event: &Event) {
+    if let Some(callback) = callback {
+        callback.lock().unwrap_or_else(PoisonError::into_inner)(event);
+    }
+}
 
 pub(crate) struct Closures;
 
@@ -19,7 +25,7 @@ impl Host for Closures {
     type Attachment = ();
 
     fn call(&self, callback: Callback, event: &Event) {
-        contain(move || callback.lock().unwrap_or_else(PoisonError::into_inner)(event));
+        contain(move || call(callback, event));
     }
 
     fn releases_all(&self) -> bool {
@@ -29,11 +35,6 @@ impl Host for Closures {
     fn release(&self, ended: Ended<Callback, ()>) {
         contain(move || drop(ended));
     }
-}
-
-/// The panic hook has reported it, and no other timer should suffer.
-fn contain(user_code: impl FnOnce()) {
-    let _ = catch_unwind(AssertUnwindSafe(user_code));
 }
 
 /// Timers in real time, for any thread. Times are nanoseconds of `CLOCK_MONOTONIC`.
@@ -94,10 +95,14 @@ impl Drop for Scheduler {
 /// [`Error::Forked`]; once the scheduler has stopped, those that set a deadline fail with [`Error::Stopped`].
 #[derive(Clone)]
 pub struct SchedulerHandle {
-    pub(crate) core: Arc<Core<Closures>>,
+    core: Arc<Core<Closures>>,
 }
 
 impl SchedulerHandle {
+    pub(crate) fn timers(&self) -> Arc<dyn Timers> {
+        self.core.clone()
+    }
+
     /// Calls `callback` once, `delay` from now. If a reset revives the timer, nothing more is called.
     pub fn schedule(
         &self,
@@ -122,7 +127,7 @@ impl SchedulerHandle {
         spec: TimerSpec,
         callback: impl FnMut(&Event) + Send + 'static,
     ) -> Result<TimerId, Error> {
-        Ok(self.core.add(&spec, Arc::new(Mutex::new(callback)), None, |_| {})?)
+        Ok(self.core.add(&spec, Some(Arc::new(Mutex::new(callback))), None, |_| {})?)
     }
 
     /// Ends a timer. During its run, the run goes on and no other will start.
@@ -324,7 +329,7 @@ impl Unfired {
 
     /// Calls the callback now.
     pub fn call(self) {
-        self.callback.lock().unwrap_or_else(PoisonError::into_inner)(&self.event);
+        call(self.callback, &self.event);
     }
 }
 

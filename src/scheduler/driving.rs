@@ -170,7 +170,11 @@ impl<H: Host> Core<H> {
         event: &Event,
         payload: H::Payload,
     ) -> Result<Guard<'a, H>, Error> {
-        let state = self.call_out(state, event.id, || self.host.call(payload, event))?;
+        let hook = state.hook_of(event.id);
+        let state = self.call_out(state, event.id, || match hook {
+            Some((hook, number)) => hook.fire(number, event.id),
+            None => self.host.call(payload, event),
+        })?;
         self.finish_locked(state, event.id)
     }
 
@@ -194,7 +198,7 @@ impl<H: Host> Core<H> {
     }
 
     /// Finishes the run `held`, if the host holds it, then begins the next and lends it to the host.
-    /// `None` ends the pass.
+    /// `None` ends the pass. Patterns' timers are run here on the way.
     pub fn next(&self, held: TimerId) -> Result<Option<(Event, H::Payload)>, Error> {
         let mut state = self.lock_to_fire()?;
         if state.activities.take_back(held) {
@@ -214,8 +218,11 @@ impl<H: Host> Core<H> {
                 Seek::Due(due) => {
                     state.activities.reserve_loan()?;
                     let (event, payload) = state.begin(due);
-                    state.activities.lend(event.id);
-                    return Ok(Some((event, payload)));
+                    if state.hook_of(event.id).is_none() {
+                        state.activities.lend(event.id);
+                        return Ok(Some((event, payload)));
+                    }
+                    state = self.run(state, &event, payload)?;
                 }
             }
         }

@@ -14,6 +14,7 @@
 mod activities;
 mod api;
 mod driving;
+mod hooks;
 mod options;
 mod roll;
 mod sleeping;
@@ -24,6 +25,7 @@ mod verbs;
 mod waiting;
 
 pub use api::{Run, Scheduler, SchedulerHandle, Unfired};
+pub(crate) use hooks::{Hook, Timers, contain};
 pub use options::SchedulerOptions;
 pub use state::SchedulerCounters;
 #[cfg(feature = "c-api")]

@@ -6,6 +6,7 @@ use std::thread::JoinHandle;
 
 use super::SchedulerOptions;
 use super::activities::Activities;
+use super::hooks::Attached;
 use super::roll::Roll;
 use super::sleeping::Sleep;
 use super::sync::{Lock, MutexGuard, Signal};
@@ -16,7 +17,7 @@ use crate::{Counters, Error, Event, MICROSECOND, Time, TimerId, WheelOptions};
 /// The language that a scheduler's timers belong to. Its functions run under no lock, and do not unwind.
 pub(crate) trait Host: Send + Sync + 'static {
     /// A run works on a clone, so that the wheel keeps the original.
-    type Payload: Clone + Send;
+    type Payload: Clone + Default + Send;
     type Attachment: Send;
 
     fn call(&self, payload: Self::Payload, event: &Event);
@@ -48,7 +49,7 @@ impl SchedulerCounters {
 pub(super) type Guard<'a, H> = MutexGuard<'a, State<H>>;
 
 pub(super) struct State<H: Host> {
-    pub engine: Engine<H::Payload, H::Attachment, Rounded>,
+    pub engine: Engine<H::Payload, Attached<H::Attachment>, Rounded>,
     pub roll: Roll,
     pub is_stopped: bool,
     pub is_closed: bool,
@@ -171,13 +172,24 @@ impl<H: Host> Core<H> {
     pub(super) fn release<'a>(
         &'a self,
         mut state: Guard<'a, H>,
-        ended: Ended<H::Payload, H::Attachment>,
+        ended: Ended<H::Payload, Attached<H::Attachment>>,
     ) -> Result<Guard<'a, H>, Error> {
         if ended.attachment.is_some() || self.host.releases_all() {
-            state = self.call_out(state, ended.id, || self.host.release(ended))?;
+            state = self.call_out(state, ended.id, || self.hand_back(ended))?;
         }
         self.announce(&mut state);
         Ok(state)
+    }
+
+    /// The user code of [`Self::release`].
+    pub(super) fn hand_back(&self, ended: Ended<H::Payload, Attached<H::Attachment>>) {
+        let Ended { id, why, payload, attachment } = ended;
+        let attachment = match attachment {
+            Some(Attached::Hook(hook, number)) => return hook.ended(number, why),
+            Some(Attached::Host(attachment)) => Some(attachment),
+            None => None,
+        };
+        self.host.release(Ended { id, why, payload, attachment });
     }
 
     /// Tells those who wait that a timer, a run or a release has ended.

@@ -1,5 +1,6 @@
 //! The wheel's verbs and questions, under the lock.
 
+use super::hooks::Attached;
 use super::state::{Core, Host, SchedulerCounters, State};
 use super::sync::Thread;
 use crate::timer::When;
@@ -7,7 +8,7 @@ use crate::wheel::Cancelled;
 use crate::{Error, Outcome, Refused, Time, TimerId, TimerInfo, TimerSpec};
 
 impl<H: Host> State<H> {
-    pub fn cancel(&mut self, id: TimerId) -> Cancelled<H::Payload, H::Attachment> {
+    pub fn cancel(&mut self, id: TimerId) -> Cancelled<H::Payload, Attached<H::Attachment>> {
         self.roll.strike(id);
         self.engine.cancel(id)
     }
@@ -21,6 +22,17 @@ impl<H: Host> Core<H> {
         spec: &TimerSpec,
         payload: H::Payload,
         attachment: Option<H::Attachment>,
+        accepted: impl FnOnce(TimerId),
+    ) -> Result<TimerId, Refused<H::Payload>> {
+        self.add_attached(spec, payload, attachment.map(Attached::Host), accepted)
+    }
+
+    #[inline(always)]
+    pub(super) fn add_attached(
+        &self,
+        spec: &TimerSpec,
+        payload: H::Payload,
+        attachment: Option<Attached<H::Attachment>>,
         accepted: impl FnOnce(TimerId),
     ) -> Result<TimerId, Refused<H::Payload>> {
         let mut state = match self.lock_accepting() {
@@ -129,20 +141,28 @@ impl<H: Host> Core<H> {
         Ok(SchedulerCounters { timers, ..state.counters })
     }
 
-    /// Shows a live timer to `view`, under the lock.
+    /// Shows one of the host's live timers to `view`, under the lock.
     pub fn inspect<R>(
         &self,
         id: TimerId,
         view: impl FnOnce(&TimerInfo, &H::Payload, Option<&H::Attachment>) -> R,
     ) -> Result<Option<R>, Error> {
-        Ok(self.lock_now()?.engine.inspect(id, view))
+        let seen = self.lock_now()?.engine.inspect(id, |info, payload, attached| match attached {
+            Some(Attached::Hook(..)) => None,
+            Some(Attached::Host(attachment)) => Some(view(info, payload, Some(attachment))),
+            None => Some(view(info, payload, None)),
+        });
+        Ok(seen.flatten())
     }
 
     pub fn snapshot(
         &self,
         group: Option<u64>,
     ) -> Result<impl ExactSizeIterator<Item = TimerId> + use<H>, Error> {
-        let unsorted = self.lock()?.engine.snapshot(group)?;
+        let mut state = self.lock()?;
+        let mut unsorted = state.engine.snapshot(group)?;
+        unsorted.retain(|id| state.hook_of(id).is_none());
+        drop(state);
         Ok(unsorted.sorted())
     }
 

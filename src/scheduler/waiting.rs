@@ -2,6 +2,7 @@
 
 use super::activities::Awaited;
 use super::driving::limit_of;
+use super::hooks::Attached;
 use super::state::{Core, Guard, Host, State};
 use super::sync::Thread;
 use super::sys;
@@ -100,8 +101,10 @@ impl<H: Host> Core<H> {
         state.engine.set_now(self.now());
         while let Some((event, ended)) = state.engine.stop_next(&mut from) {
             state = self.call_out(state, event.id, || {
-                each_unfired(&event, &ended.payload);
-                self.host.release(ended);
+                if !matches!(ended.attachment, Some(Attached::Hook(..))) {
+                    each_unfired(&event, &ended.payload);
+                }
+                self.hand_back(ended);
             })?;
             self.announce(&mut state);
         }

@@ -132,7 +132,6 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     }
 
     /// Whether any live timer has an attachment.
-    #[cfg(feature = "c-api")]
     #[inline(always)]
     pub fn has_attachments(&self) -> bool {
         self.extensions.attachments != 0

@@ -22,6 +22,10 @@ enum Class {
 pub(crate) struct Snapshot(Vec<(WalkKey, TimerId)>);
 
 impl Snapshot {
+    pub fn retain(&mut self, keep: impl Fn(TimerId) -> bool) {
+        self.0.retain(|&(_, id)| keep(id));
+    }
+
     /// Those running, then in firing order, then never due, then paused.
     pub fn sorted(mut self) -> impl ExactSizeIterator<Item = TimerId> {
         self.0.sort_unstable();

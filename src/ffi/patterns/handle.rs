@@ -1,0 +1,114 @@
+//! A pattern's object as C holds it: one count of an `Arc`, so that a hook may free it during a call.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::Data;
+use crate::Error;
+use crate::ffi::pointers::Out;
+use crate::ffi::status::guard;
+use crate::ffi::{TW_OK, tw_scheduler, tw_status};
+use crate::scheduler::Timers;
+
+pub(super) struct Held<T> {
+    pub pattern: T,
+    pub context: *mut c_void,
+    is_freed: AtomicBool,
+}
+
+impl<T> Held<T> {
+    pub fn data(&self, user_data: *mut c_void) -> Data {
+        Data { user_data, context: self.context }
+    }
+}
+
+/// An opaque C type.
+pub(super) trait Handle: Sized {
+    type Pattern: Send + Sync;
+    const IS_NULL: &str;
+
+    /// Ends all that the pattern holds.
+    fn close(pattern: &Self::Pattern);
+
+    /// Runs the body of a constructor, which returns the pattern and its context.
+    ///
+    /// # Safety
+    ///
+    /// The header's conventions hold for both pointers.
+    unsafe fn create(
+        scheduler: *mut tw_scheduler,
+        call: &str,
+        out: *mut *mut Self,
+        body: impl FnOnce(Arc<dyn Timers>) -> Result<(Self::Pattern, *mut c_void), Error>,
+    ) -> tw_status {
+        // SAFETY: promised by the caller.
+        unsafe {
+            let out = Out::required(out);
+            tw_scheduler::enter_holding(scheduler, call, |core| {
+                let (out, (pattern, context)) = (out?, body(core.clone())?);
+                let held = Held { pattern, context, is_freed: AtomicBool::new(false) };
+                out.set(Arc::into_raw(Arc::new(held)).cast_mut().cast());
+                Ok(TW_OK)
+            })
+        }
+    }
+
+    /// Runs the body of the C function `call`.
+    ///
+    /// # Safety
+    ///
+    /// `handle` is NULL, or came from `create` and has not been deallocated.
+    unsafe fn enter(
+        handle: *mut Self,
+        call: &str,
+        body: impl FnOnce(&Held<Self::Pattern>) -> Result<tw_status, Error>,
+    ) -> tw_status {
+        guard(call, || {
+            if handle.is_null() {
+                return Err(Error::Argument(Self::IS_NULL));
+            }
+            // SAFETY: the pointer came from `Arc::into_raw`, and the caller promises that a count is left.
+            let held = unsafe {
+                Arc::<Held<Self::Pattern>>::increment_strong_count(handle.cast());
+                Arc::<Held<Self::Pattern>>::from_raw(handle.cast())
+            };
+            body(&held)
+        })
+    }
+
+    /// A getter with no status, which gives 0 on a bad handle.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::enter`].
+    unsafe fn count(
+        handle: *mut Self,
+        call: &str,
+        getter: impl FnOnce(&Self::Pattern) -> Result<usize, Error>,
+    ) -> usize {
+        let mut count = 0;
+        // SAFETY: promised by the caller.
+        unsafe { Self::enter(handle, call, |held| getter(&held.pattern).map(|it| count = it).map(|()| TW_OK)) };
+        count
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::enter`].
+    unsafe fn free(handle: *mut Self, call: &str) {
+        if handle.is_null() {
+            return;
+        }
+        // SAFETY: promised by the caller. The flag sees to it that C's count is given up once.
+        unsafe {
+            Self::enter(handle, call, |held| {
+                if !held.is_freed.swap(true, Ordering::Relaxed) {
+                    Self::close(&held.pattern);
+                    Arc::<Held<Self::Pattern>>::decrement_strong_count(handle.cast());
+                }
+                Ok(TW_OK)
+            });
+        }
+    }
+}

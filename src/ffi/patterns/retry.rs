@@ -1,0 +1,215 @@
+//! `tw_retrier`.
+
+use std::ffi::c_void;
+
+use super::handle::Handle;
+use super::{
+    Data, TW_END_COMPLETED, TW_END_DROPPED, TW_END_EXPIRED, TW_END_GAVE_UP, TW_OUTCOME_LATER, backoff,
+    meaning, tw_backoff,
+};
+use crate::Error;
+use crate::ffi::pointers::{Out, read, read_options, versioned};
+use crate::ffi::status::found;
+use crate::ffi::{
+    TW_END_CANCELLED, TW_END_STOPPED, TW_OK, tw_id, tw_release, tw_scheduler, tw_status, tw_time,
+};
+use crate::patterns::{
+    Attempt, AttemptResult, Retrier, RetryEnd, RetryId, RetryLimit, RetrySpec, RetryTask,
+};
+
+/// tw_retrier_options flag: at max_in_flight, end the oldest retry rather than refuse the new one.
+pub const TW_DROP_OLDEST: u32 = 16;
+/// tw_retry_spec flag: the caller has made the first attempt already, and it has just failed.
+pub const TW_ATTEMPTED: u32 = 32;
+
+/// Tries things again until they succeed. Any thread may use it.
+pub struct tw_retrier {}
+
+impl Handle for tw_retrier {
+    type Pattern = Retrier;
+    const IS_NULL: &str = "retrier is NULL";
+
+    fn close(retrier: &Retrier) {
+        retrier.close();
+    }
+}
+
+/// How to make a retrier.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct tw_retrier_options {
+    /// sizeof(tw_retrier_options).
+    pub size: u32,
+    /// TW_DROP_OLDEST, or 0.
+    pub flags: u32,
+    /// 0: no limit.
+    pub max_in_flight: u64,
+    /// Handed to every hook.
+    pub context: *mut c_void,
+}
+
+// SAFETY: only integers and a raw pointer, in an order that needs no padding.
+versioned!(tw_retrier_options, "options");
+
+/// Describes a retry. The first attempt is due at once, and a gap counts from the failure.
+/// Its hooks never overlap.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct tw_retry_spec {
+    /// sizeof(tw_retry_spec).
+    pub size: u32,
+    /// TW_ATTEMPTED, or 0.
+    pub flags: u32,
+    /// It is copied.
+    pub backoff: *const tw_backoff,
+    /// An attempt that has not reported within this time has failed. 0: no limit.
+    pub attempt_timeout: tw_time,
+    /// Makes an attempt, counting from 1, and returns a TW_OUTCOME_* value.
+    pub attempt: Option<
+        unsafe extern "C" fn(user_data: *mut c_void, context: *mut c_void, id: tw_id, attempt: u64) -> i32,
+    >,
+    /// May be NULL. That attempt has timed out.
+    pub timed_out:
+        Option<unsafe extern "C" fn(user_data: *mut c_void, context: *mut c_void, id: tw_id, attempt: u64)>,
+    /// May be NULL. The last hook, called exactly once for an accepted retry, with TW_END_COMPLETED,
+    /// _GAVE_UP, _EXPIRED, _DROPPED, _CANCELLED or _STOPPED.
+    pub done: tw_release,
+    /// Handed to the hooks.
+    pub user_data: *mut c_void,
+}
+
+// SAFETY: only integers, raw pointers and optional functions, in an order that needs no padding.
+versioned!(tw_retry_spec, "spec");
+
+fn result_of(outcome: i32) -> Result<AttemptResult, Error> {
+    meaning(outcome, [AttemptResult::Succeeded, AttemptResult::Failed, AttemptResult::GiveUp])
+}
+
+struct Hooks {
+    attempt: unsafe extern "C" fn(*mut c_void, *mut c_void, tw_id, u64) -> i32,
+    timed_out: Option<unsafe extern "C" fn(*mut c_void, *mut c_void, tw_id, u64)>,
+    done: tw_release,
+    data: Data,
+}
+
+impl RetryTask for Hooks {
+    fn attempt(&mut self, attempt: Attempt) {
+        let Data { user_data, context } = self.data;
+        // SAFETY: the user gave this function for this data.
+        match unsafe { (self.attempt)(user_data, context, attempt.id().0, attempt.number()) } {
+            TW_OUTCOME_LATER => attempt.detach(),
+            outcome => drop(attempt.report(result_of(outcome).unwrap_or(AttemptResult::Failed))),
+        }
+    }
+
+    fn timed_out(&mut self, id: RetryId, attempt: u64) {
+        if let Some(timed_out) = self.timed_out {
+            // SAFETY: the user gave this function for this data.
+            unsafe { timed_out(self.data.user_data, self.data.context, id.0, attempt) };
+        }
+    }
+
+    fn done(&mut self, id: RetryId, end: RetryEnd) {
+        let why = match end {
+            RetryEnd::Succeeded => TW_END_COMPLETED,
+            RetryEnd::GaveUp => TW_END_GAVE_UP,
+            RetryEnd::Exhausted => TW_END_EXPIRED,
+            RetryEnd::Dropped => TW_END_DROPPED,
+            RetryEnd::Cancelled => TW_END_CANCELLED,
+            RetryEnd::Stopped => TW_END_STOPPED,
+        };
+        // SAFETY: the user gave this function for this data, and a task is called under no lock.
+        unsafe { self.data.tell(self.done, id.0, why) };
+    }
+}
+
+/// Makes a retrier. NULL options mean defaults; `out` must not be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_retrier_new(
+    scheduler: *mut tw_scheduler,
+    options: *const tw_retrier_options,
+    out: *mut *mut tw_retrier,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        tw_retrier::create(scheduler, "tw_retrier_new", out, |timers| {
+            let options = read_options(options)?;
+            let limit = match (options.flags, options.max_in_flight.try_into().unwrap_or(usize::MAX)) {
+                (0, 0) => RetryLimit::None,
+                (0, most) => RetryLimit::RefuseNewest(most),
+                (TW_DROP_OLDEST, most) => RetryLimit::DropOldest(most),
+                _ => return Err(Error::Argument("options->flags has a flag other than TW_DROP_OLDEST")),
+            };
+            Ok((Retrier::on(timers, limit)?, options.context))
+        })
+    }
+}
+
+/// Ends the retries in flight as TW_END_STOPPED, and frees the retrier.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_retrier_free(retrier: *mut tw_retrier) {
+    // SAFETY: the header's conventions.
+    unsafe { tw_retrier::free(retrier, "tw_retrier_free") }
+}
+
+/// Starts a retry. `*out` is written before any hook runs. TW_ERR_FULL: max_in_flight, or max_pending.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_retrier_start(
+    retrier: *mut tw_retrier,
+    spec: *const tw_retry_spec,
+    out: *mut tw_id,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let out = Out::new(out, 0);
+        tw_retrier::enter(retrier, "tw_retrier_start", |held| {
+            let tw_retry_spec { flags, backoff, attempt_timeout, attempt, timed_out, done, user_data, .. } =
+                read(spec)?;
+            let mut spec = RetrySpec::new(backoff::translate(backoff)?);
+            if attempt_timeout != 0 {
+                spec = spec.attempt_timeout(attempt_timeout);
+            }
+            spec = match flags {
+                0 => spec,
+                TW_ATTEMPTED => spec.attempted(),
+                _ => return Err(Error::Argument("spec->flags has a flag other than TW_ATTEMPTED")),
+            };
+            let attempt = attempt.ok_or(Error::Argument("spec->attempt is NULL"))?;
+            let hooks = Hooks { attempt, timed_out, done, data: held.data(user_data) };
+            held.pattern.start_noting(spec, Box::new(hooks), |id| out.set(id.0)).map(|_| TW_OK)
+        })
+    }
+}
+
+/// Reports on an attempt whose hook returns TW_OUTCOME_LATER, even before it has returned.
+/// TW_NOT_FOUND: ignored, because that attempt has reported or timed out, or the retry has ended.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_retrier_report(
+    retrier: *mut tw_retrier,
+    id: tw_id,
+    attempt: u64,
+    outcome: i32,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        tw_retrier::enter(retrier, "tw_retrier_report", |held| {
+            held.pattern.report(RetryId(id), attempt, result_of(outcome)?).map(found)
+        })
+    }
+}
+
+/// Ends a retry as TW_END_CANCELLED. It does not wait for a hook in progress, which `done` follows.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_retrier_cancel(retrier: *mut tw_retrier, id: tw_id) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        tw_retrier::enter(retrier, "tw_retrier_cancel", |held| held.pattern.cancel(RetryId(id)).map(found))
+    }
+}
+
+/// The number of retries that have not ended.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_retrier_in_flight(retrier: *mut tw_retrier) -> usize {
+    // SAFETY: the header's conventions.
+    unsafe { tw_retrier::count(retrier, "tw_retrier_in_flight", Retrier::in_flight) }
+}

@@ -1,0 +1,111 @@
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::quality::RandomState;
+
+use crate::{Error, NEVER, Time};
+
+/// The gaps between attempts, in nanoseconds. `n` gaps give `n + 1` attempts.
+///
+/// ```
+/// # use timewheel::{SECOND, patterns::Backoff};
+/// let backoff = Backoff::exponential(SECOND, 2.0).cap(120 * SECOND).retries(10);
+/// assert_eq!(backoff.gap(3), Ok(Some(4 * SECOND)));
+/// assert_eq!(backoff.gap(11), Ok(None));
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Backoff {
+    gaps: Gaps,
+    cap: Time,
+    retries: u64,
+    jitter: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Gaps {
+    Growing { first: Time, factor: f64 },
+    Ladder(Arc<[Time]>),
+}
+
+impl Backoff {
+    /// The same gap, for ever unless [`retries`](Self::retries) says otherwise.
+    pub fn fixed(gap: Time) -> Self {
+        Self::exponential(gap, 1.0)
+    }
+
+    /// Each gap is `factor` times the one before.
+    pub fn exponential(first: Time, factor: f64) -> Self {
+        Self { gaps: Gaps::Growing { first, factor }, cap: NEVER, retries: u64::MAX, jitter: 0.0 }
+    }
+
+    /// Exactly these gaps.
+    pub fn ladder(gaps: impl Into<Arc<[Time]>>) -> Self {
+        Self { gaps: Gaps::Ladder(gaps.into()), ..Self::fixed(0) }
+    }
+
+    /// No gap is longer.
+    pub fn cap(self, cap: Time) -> Self {
+        Self { cap, ..self }
+    }
+
+    /// At most this many attempts follow the first.
+    pub fn retries(self, retries: u64) -> Self {
+        Self { retries, ..self }
+    }
+
+    /// Takes a random part of each gap off it, up to this fraction. So it varies at the cap too.
+    pub fn jitter(self, jitter: f64) -> Self {
+        Self { jitter, ..self }
+    }
+
+    /// The gap after attempt number `attempt` has failed, counting from 1. `None`: that was the last.
+    ///
+    /// Fails if the policy makes no sense.
+    pub fn gap(&self, attempt: u64) -> Result<Option<Time>, Error> {
+        self.validate()?;
+        if attempt == 0 {
+            return Err(Error::Argument("attempt is 0, and attempts count from 1"));
+        }
+        Ok(self.gap_after(attempt))
+    }
+
+    pub(super) fn validate(&self) -> Result<(), Error> {
+        let cause = match self.gaps {
+            Gaps::Ladder(ref gaps) if gaps.iter().any(|&gap| gap < 0) => "a gap is negative",
+            Gaps::Growing { first: ..0, .. } => "the gap is negative",
+            Gaps::Growing { factor, .. } if !(1.0..f64::INFINITY).contains(&factor) => {
+                "factor is below 1, or not finite"
+            }
+            Gaps::Growing { first: 0, factor } if factor > 1.0 => "first is 0, so no gap would grow",
+            Gaps::Growing { first, .. } if self.cap < first => "cap is below the first gap",
+            _ if self.cap <= 0 => "cap is not positive",
+            _ if !(0.0..=1.0).contains(&self.jitter) => "jitter is not between 0 and 1",
+            _ => return Ok(()),
+        };
+        Err(Error::Argument(cause))
+    }
+
+    pub(super) fn gap_after(&self, attempt: u64) -> Option<Time> {
+        let earlier_gaps = (attempt <= self.retries).then_some(attempt - 1)?;
+        let gap = match self.gaps {
+            Gaps::Ladder(ref gaps) => *gaps.get(usize::try_from(earlier_gaps).ok()?)?,
+            Gaps::Growing { first, factor } if earlier_gaps == 0 || factor == 1.0 => first,
+            // The cast saturates, so a power that overflows ends at the cap.
+            Gaps::Growing { first, factor } => {
+                (first as f64 * factor.powf(earlier_gaps as f64)).round() as Time
+            }
+        };
+        Some(self.jittered(gap.min(self.cap)))
+    }
+
+    fn jittered(&self, gap: Time) -> Time {
+        if self.jitter == 0.0 || gap == 0 || gap == NEVER {
+            return gap;
+        }
+        // The time keeps forked workers, which share every seed, from retrying in step.
+        let random = RandomState::default().hash_one(std::time::Instant::now());
+        let fraction = self.jitter * random as f64 / u64::MAX as f64;
+        (gap - (gap as f64 * fraction) as Time).max(1)
+    }
+}

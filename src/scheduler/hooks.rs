@@ -1,0 +1,79 @@
+//! Timers that belong to a pattern, and the view of a scheduler that patterns get.
+//!
+//! They count as pending like any other, but the host never sees them: not in `next`, a walk, a stop or a
+//! release function.
+
+use std::sync::Arc;
+
+use super::state::{Core, Host, State};
+use crate::timer::When;
+use crate::{End, Error, NEVER, Time, TimerId, TimerSpec};
+
+/// A pattern's side of its timers, each known to it by a number. Both calls count as callbacks.
+pub(crate) trait Hook: Send + Sync {
+    /// The deadline has come, unless another thread has just moved it. The timer then waits for a new one.
+    fn fire(self: Arc<Self>, number: u64, timer: TimerId);
+    /// Once, after the last `fire` has returned.
+    fn ended(&self, number: u64, why: End);
+}
+
+pub(crate) enum Attached<A> {
+    Host(A),
+    Hook(Arc<dyn Hook>, u64),
+}
+
+impl<H: Host> State<H> {
+    #[inline]
+    pub fn hook_of(&self, id: TimerId) -> Option<(Arc<dyn Hook>, u64)> {
+        match self.engine.has_attachments().then(|| self.engine.attachment(id))?? {
+            Attached::Hook(hook, number) => Some((hook.clone(), *number)),
+            Attached::Host(_) => None,
+        }
+    }
+}
+
+pub(crate) trait Timers: Send + Sync {
+    fn now(&self) -> Time;
+    /// Fails in a forked child, where a pattern's own lock may be held for good.
+    fn usable(&self) -> Result<(), Error>;
+    /// The timer lasts until it is cancelled or the scheduler stops.
+    fn take(&self, due: Time, hook: Arc<dyn Hook>, number: u64) -> Result<TimerId, Error>;
+    /// Runs no hook. If the scheduler has stopped, `ended` is on its way.
+    fn move_to(&self, timer: TimerId, due: Time);
+    /// Calls `ended` here, or after a `fire` that is in progress.
+    fn give_back(&self, timer: TimerId);
+    /// The same, and waits for that as `cancel_wait` does.
+    fn give_back_and_wait(&self, timer: TimerId);
+}
+
+impl<H: Host> Timers for Core<H> {
+    fn now(&self) -> Time {
+        Core::now(self)
+    }
+
+    fn usable(&self) -> Result<(), Error> {
+        self.not_forked().map(drop)
+    }
+
+    fn take(&self, due: Time, hook: Arc<dyn Hook>, number: u64) -> Result<TimerId, Error> {
+        let (spec, attached) = (TimerSpec::at(due).every(NEVER), Attached::Hook(hook, number));
+        Ok(self.add_attached(&spec, H::Payload::default(), Some(attached), |_| {})?)
+    }
+
+    fn move_to(&self, timer: TimerId, due: Time) {
+        let _ = self.reset(timer, When::At(due));
+    }
+
+    fn give_back(&self, timer: TimerId) {
+        let _ = self.cancel(timer);
+    }
+
+    fn give_back_and_wait(&self, timer: TimerId) {
+        let _ = self.cancel_wait(timer);
+    }
+}
+
+/// The panic hook has reported it, and no other timer should suffer.
+pub(crate) fn contain<R>(user_code: impl FnOnce() -> R) -> Option<R> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(user_code)).ok()
+}
