@@ -46,6 +46,19 @@
 //         TW_CADENCE_FIXED_DELAY   one: due 100                  100 after the run finishes
 //
 //     Missed periods count toward neither `run` nor `max_runs`.
+//
+// THE PATTERNS: tw_retrier, tw_idle, tw_lease_keeper and tw_purgatory
+//
+// - They run on any scheduler. tw_scheduler_next calls their hooks itself, and a walk or a stop does not
+//   show their timers.
+// - Each retry, watch, lease and operation takes one timer, which counts as pending until it ends. So
+//   max_pending can refuse one, and never break it midway.
+// - Hooks count as callbacks, and should not block: slow work reports its outcome later, from any thread.
+// - Stopping the scheduler ends them all as TW_END_STOPPED. Their objects may be freed before or after it.
+// - Stop and free wait for hooks on other threads, as tw_scheduler_cancel_wait does, though not for a
+//   `ready`, which `done` follows on its thread. Apart from the calls of those hooks, free must not overlap
+//   another call on the same object: stop first, and free when no thread has a report left to make.
+// - A key is any bytes, at most 65536.
 
 #ifndef TIMEWHEEL_H
 #define TIMEWHEEL_H
@@ -106,6 +119,64 @@
 // It implies TW_HOST_DRIVEN.
 #define TW_MANUAL_CLOCK 8
 
+// tw_scheduler_options flag: tw_scheduler_next gives TW_MORE, with id 0, each time it has run a pattern's
+// timer. For bindings whose hooks only take notes, which must be acted on before the next run begins.
+#define TW_STEP_HOOKS 64
+
+// Outcome of an attempt or a renewal: it will be reported later. Only a hook can return this.
+#define TW_OUTCOME_LATER 0
+
+// Outcome: it worked.
+#define TW_OUTCOME_SUCCESS 1
+
+// Outcome: it failed, and another try may work. A hook's unknown value counts as this.
+#define TW_OUTCOME_AGAIN 2
+
+// Outcome: no further try can work. A lease is then lost.
+#define TW_OUTCOME_GIVE_UP 3
+
+// Why a retry or an operation ended: an attempt succeeded, or the operation was ready or completed.
+#define TW_END_COMPLETED 5
+
+// Why a retry or a lease ended: an outcome was TW_OUTCOME_GIVE_UP.
+#define TW_END_GAVE_UP 6
+
+// Why a retry, a lease or an operation ended: its attempts, or its time, ran out.
+#define TW_END_EXPIRED 7
+
+// Why a retry ended: it was the oldest, and made room for a new one.
+#define TW_END_DROPPED 8
+
+// Kind of silence: nothing was read.
+#define TW_IDLE_READ 1
+
+// Kind of silence: nothing was written.
+#define TW_IDLE_WRITE 2
+
+// Kind of silence: nothing was read and nothing was written.
+#define TW_IDLE_BOTH 3
+
+// tw_retrier_options flag: at max_in_flight, end the oldest retry rather than refuse the new one.
+#define TW_DROP_OLDEST 16
+
+// tw_retry_spec flag: the caller has made the first attempt already, and it has just failed.
+#define TW_ATTEMPTED 32
+
+// Tells when one connection has been silent for too long. Any thread may mark activity.
+typedef struct tw_idle tw_idle;
+
+// Renews the leases that are held, every third of their ttl. Any thread may use it.
+//
+// After TW_OUTCOME_AGAIN it tries again in a tenth of the ttl. Once a whole ttl has passed since the last
+// good renewal began, the lease is lost, even if a report is outstanding.
+typedef struct tw_lease_keeper tw_lease_keeper;
+
+// Operations that wait for a condition or a timeout, whichever comes first. Any thread may use it.
+typedef struct tw_purgatory tw_purgatory;
+
+// Tries things again until they succeed. Any thread may use it.
+typedef struct tw_retrier tw_retrier;
+
 // Timers in real time, for any thread. Times are nanoseconds of CLOCK_MONOTONIC, read afresh for every
 // delay; the wall clock has no effect.
 //
@@ -156,7 +227,7 @@ typedef struct tw_wheel_options {
     tw_release release;
 } tw_wheel_options;
 
-// One run of a timer. This is the one struct whose size is fixed.
+// One run of a timer. Its size is fixed.
 typedef struct tw_event {
     // The timer.
     tw_id id;
@@ -281,7 +352,7 @@ typedef struct tw_timer_spec {
 typedef struct tw_scheduler_options {
     // sizeof(tw_scheduler_options).
     uint32_t size;
-    // TW_HOST_DRIVEN, TW_MANUAL_CLOCK, or 0.
+    // Any of TW_HOST_DRIVEN, TW_MANUAL_CLOCK and TW_STEP_HOOKS.
     uint32_t flags;
     // Future deadlines round up to a multiple of it. At least TW_MICROSECOND. 0: 1 ms.
     tw_time tick;
@@ -296,6 +367,144 @@ typedef struct tw_scheduler_options {
     // It is copied; Linux keeps 15 bytes. NULL: "timewheel".
     const char *thread_name;
 } tw_scheduler_options;
+
+// The gaps between attempts: fixed, growing, or a ladder. n gaps give n + 1 attempts.
+typedef struct tw_backoff {
+    // sizeof(tw_backoff).
+    uint32_t size;
+    // Zero.
+    uint32_t flags;
+    // The first gap.
+    tw_time first;
+    // Each gap is this many times the one before: at least 1. 0: 1.
+    double factor;
+    // The attempts that may follow the first. UINT64_MAX: no limit.
+    uint64_t retries;
+    // No gap is longer. 0: no cap.
+    tw_time cap;
+    // From 0 to 1. A random part of each gap, up to this fraction, is taken off it.
+    double jitter;
+    // NULL, or exactly these gaps, which are copied. Then first, factor and retries must be 0.
+    const tw_time *ladder;
+    // The number of gaps in `ladder`.
+    uint64_t ladder_length;
+} tw_backoff;
+
+// How to watch a connection. At least one threshold must be set.
+typedef struct tw_idle_options {
+    // sizeof(tw_idle_options).
+    uint32_t size;
+    // Zero.
+    uint32_t flags;
+    // The threshold of TW_IDLE_READ. 0: not watched.
+    tw_time read;
+    // The same for TW_IDLE_WRITE.
+    tw_time write;
+    // The same for TW_IDLE_BOTH.
+    tw_time both;
+    // Called each threshold while a silence lasts, with a TW_IDLE_* value. `first` is 1 for the first call
+    // since activity, and otherwise 0.
+    void (*on_idle)(void *user_data, void *context, int32_t kind, int32_t first);
+    // May be NULL. The last hook, called exactly once, with id 0 and TW_END_CANCELLED or TW_END_STOPPED.
+    tw_release release;
+    // Handed to the hooks.
+    void *user_data;
+    // Handed to the hooks.
+    void *context;
+} tw_idle_options;
+
+// How to make a lease keeper. The key that a hook gets is valid until it returns, and is not NUL-terminated.
+typedef struct tw_lease_keeper_options {
+    // sizeof(tw_lease_keeper_options).
+    uint32_t size;
+    // Zero.
+    uint32_t flags;
+    // How long a lease lasts unless it is renewed. It must be positive.
+    tw_time ttl;
+    // Renews a lease, and returns a TW_OUTCOME_* value. Renewals of one lease count from 1 and never overlap.
+    int32_t (*renew)(void *context, const void *key, size_t key_length, tw_id id, uint64_t renewal);
+    // May be NULL. Called once for a lease that is lost, with TW_END_GAVE_UP, _EXPIRED or _STOPPED.
+    void (*on_lost)(void *context, const void *key, size_t key_length, tw_id id, int32_t why);
+    // May be NULL. Called once, when the keeper has been freed and its last hook has returned.
+    void (*release)(void *context);
+    // Handed to the hooks.
+    void *context;
+} tw_lease_keeper_options;
+
+// How to make a purgatory.
+typedef struct tw_purgatory_options {
+    // sizeof(tw_purgatory_options).
+    uint32_t size;
+    // Zero.
+    uint32_t flags;
+    // Handed to every hook.
+    void *context;
+} tw_purgatory_options;
+
+// Any bytes, as an item of an array. Its size is fixed.
+typedef struct tw_key {
+    // May be NULL if `length` is 0.
+    const void *bytes;
+    // The number of bytes.
+    size_t length;
+} tw_key;
+
+// Describes a delayed operation. Its hooks never overlap, and may call back into the purgatory.
+typedef struct tw_operation_spec {
+    // sizeof(tw_operation_spec).
+    uint32_t size;
+    // Zero.
+    uint32_t flags;
+    // They are copied.
+    const struct tw_key *keys;
+    // At least 1.
+    uint64_t key_count;
+    // A delay, as for any timer.
+    tw_time timeout;
+    // Returns non-zero to complete the operation. It is tried twice by tw_purgatory_watch, the second time
+    // with the keys in force, and at each check of one of them, on the calling thread. NULL: never ready.
+    int32_t (*ready)(void *user_data, void *context);
+    // May be NULL. Called exactly once, with TW_END_COMPLETED, _EXPIRED or _STOPPED, unless it is cancelled.
+    tw_release done;
+    // May be NULL. The last hook, called exactly once for an accepted operation, TW_END_CANCELLED included.
+    tw_release release;
+    // Handed to the hooks.
+    void *user_data;
+} tw_operation_spec;
+
+// How to make a retrier.
+typedef struct tw_retrier_options {
+    // sizeof(tw_retrier_options).
+    uint32_t size;
+    // TW_DROP_OLDEST, or 0.
+    uint32_t flags;
+    // 0: no limit.
+    uint64_t max_in_flight;
+    // Handed to every hook.
+    void *context;
+} tw_retrier_options;
+
+// Describes a retry. The first attempt is due at once, and a gap counts from the failure.
+// Its hooks never overlap.
+typedef struct tw_retry_spec {
+    // sizeof(tw_retry_spec).
+    uint32_t size;
+    // TW_ATTEMPTED, or 0.
+    uint32_t flags;
+    // It is copied.
+    const struct tw_backoff *backoff;
+    // An attempt that has not reported within this time has failed. 0: no limit.
+    tw_time attempt_timeout;
+    // Makes an attempt, counting from 1, and returns a TW_OUTCOME_* value.
+    int32_t (*attempt)(void *user_data, void *context, tw_id id, uint64_t attempt);
+    // May be NULL. That attempt has timed out.
+    void (*timed_out)(void *user_data, void *context, tw_id id, uint64_t attempt);
+    // May be NULL. The last hook, called exactly once for an accepted retry, with TW_END_COMPLETED,
+    // _GAVE_UP, _EXPIRED, _DROPPED, _CANCELLED or _STOPPED.
+    tw_release done;
+    // Handed to the hooks.
+    void *user_data;
+} tw_retry_spec;
 
 // Status: done.
 #define TW_OK 0
@@ -636,6 +845,116 @@ tw_status tw_scheduler_pause_group(struct tw_scheduler *scheduler, uint64_t grou
 
 // As tw_wheel_resume_group.
 tw_status tw_scheduler_resume_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
+
+// The gap after attempt number `attempt` has failed, counting from 1. TW_NOT_FOUND: that was the last.
+// TW_ERR_ARGUMENT: the policy makes no sense.
+tw_status tw_backoff_gap(const struct tw_backoff *backoff, uint64_t attempt, tw_time *out);
+
+// Starts watching, as if a read and a write had just happened. `*out` is written before any hook runs.
+tw_status tw_idle_new(struct tw_scheduler *scheduler,
+                      const struct tw_idle_options *options,
+                      struct tw_idle **out);
+
+// Ends the watch and frees it.
+void tw_idle_free(struct tw_idle *idle);
+
+// Notes that something was read. It reads the clock, takes no lock and does not touch the wheel.
+void tw_idle_read(struct tw_idle *idle);
+
+// The same for a write.
+void tw_idle_wrote(struct tw_idle *idle);
+
+// Makes a lease keeper. Neither `options` nor `out` may be NULL.
+tw_status tw_lease_keeper_new(struct tw_scheduler *scheduler,
+                              const struct tw_lease_keeper_options *options,
+                              struct tw_lease_keeper **out);
+
+// Loses the leases that are held, as TW_END_STOPPED. New ones get TW_ERR_STOPPED.
+tw_status tw_lease_keeper_stop(struct tw_lease_keeper *keeper);
+
+// Stops the keeper and frees it.
+void tw_lease_keeper_free(struct tw_lease_keeper *keeper);
+
+// Adds a hold of a key, which is any bytes. Call it when the key has just been acquired: it counts as a
+// good renewal. All holds of a key get the same id until the lease ends; a loss clears them all.
+tw_status tw_lease_keeper_hold(struct tw_lease_keeper *keeper,
+                               const void *key,
+                               size_t key_length,
+                               tw_id *out);
+
+// Takes away one hold. The last waits for a renew hook on another thread, and none starts afterwards.
+// TW_NOT_FOUND: the lease has ended, so a holder that has lost it cannot release its successor.
+tw_status tw_lease_keeper_release(struct tw_lease_keeper *keeper, tw_id id);
+
+// Reports on a renewal whose hook returns TW_OUTCOME_LATER, even before it has returned.
+// TW_NOT_FOUND: ignored, because it has reported already, or the lease has been released or lost.
+tw_status tw_lease_keeper_report(struct tw_lease_keeper *keeper, tw_id id, uint64_t renewal, int32_t outcome);
+
+// The holds of a lease. 0: it is released or lost, even if on_lost has yet to be called.
+size_t tw_lease_keeper_holds(struct tw_lease_keeper *keeper, tw_id id);
+
+// Makes a purgatory. NULL options mean defaults; `out` must not be NULL.
+tw_status tw_purgatory_new(struct tw_scheduler *scheduler,
+                           const struct tw_purgatory_options *options,
+                           struct tw_purgatory **out);
+
+// Ends the operations as TW_END_STOPPED. New ones get TW_ERR_STOPPED.
+tw_status tw_purgatory_stop(struct tw_purgatory *purgatory);
+
+// Stops the purgatory and frees it.
+void tw_purgatory_free(struct tw_purgatory *purgatory);
+
+// Watches an operation, which may be done before this returns. `*out` is written before any hook runs.
+tw_status tw_purgatory_watch(struct tw_purgatory *purgatory,
+                             const struct tw_operation_spec *spec,
+                             tw_id *out);
+
+// Tries the operations that are watched under a key, oldest first, and counts those that it completes.
+// One whose `ready` is in progress is left to that thread, which tries it once more.
+tw_status tw_purgatory_check(struct tw_purgatory *purgatory,
+                             const void *key,
+                             size_t key_length,
+                             size_t *count);
+
+// Cancels the operations that are watched under a key, and counts them.
+tw_status tw_purgatory_cancel_key(struct tw_purgatory *purgatory,
+                                  const void *key,
+                                  size_t key_length,
+                                  size_t *count);
+
+// Completes an operation, ready or not. If its `ready` is in progress, `done` follows that, on its thread.
+// TW_NOT_FOUND: it had ended already.
+tw_status tw_purgatory_complete(struct tw_purgatory *purgatory, tw_id id);
+
+// Ends an operation without `done`. TW_NOT_FOUND: it had ended already.
+tw_status tw_purgatory_cancel(struct tw_purgatory *purgatory, tw_id id);
+
+// The number of operations that have not ended.
+size_t tw_purgatory_pending(struct tw_purgatory *purgatory);
+
+// Makes a retrier. NULL options mean defaults; `out` must not be NULL.
+tw_status tw_retrier_new(struct tw_scheduler *scheduler,
+                         const struct tw_retrier_options *options,
+                         struct tw_retrier **out);
+
+// Ends the retries in flight as TW_END_STOPPED. New ones get TW_ERR_STOPPED.
+tw_status tw_retrier_stop(struct tw_retrier *retrier);
+
+// Stops the retrier and frees it.
+void tw_retrier_free(struct tw_retrier *retrier);
+
+// Starts a retry. `*out` is written before any hook runs. TW_ERR_FULL: max_in_flight, or max_pending.
+tw_status tw_retrier_start(struct tw_retrier *retrier, const struct tw_retry_spec *spec, tw_id *out);
+
+// Reports on an attempt whose hook returns TW_OUTCOME_LATER, even before it has returned.
+// TW_NOT_FOUND: ignored, because that attempt has reported or timed out, or the retry has ended.
+tw_status tw_retrier_report(struct tw_retrier *retrier, tw_id id, uint64_t attempt, int32_t outcome);
+
+// Ends a retry as TW_END_CANCELLED. It does not wait for a hook in progress, which `done` follows.
+tw_status tw_retrier_cancel(struct tw_retrier *retrier, tw_id id);
+
+// The number of retries that have not ended.
+size_t tw_retrier_in_flight(struct tw_retrier *retrier);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -5,6 +5,10 @@
 #ifndef TIMEWHEEL_HPP
 #define TIMEWHEEL_HPP
 
+#include "timewheel/idle.hpp"
+#include "timewheel/lease.hpp"
+#include "timewheel/purgatory.hpp"
+#include "timewheel/retry.hpp"
 #include "timewheel/scheduler.hpp"
 #include "timewheel/wheel.hpp"
 

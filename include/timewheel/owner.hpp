@@ -93,6 +93,9 @@ public:
 
     // The first run is after one period.
     template <class Fn> [[nodiscard]] Timer every(Delay period, Fn fn) {
+#ifdef __cpp_exceptions
+        if (period.count() == 0) throw Error(Status::bad_argument, "every: period is 0");
+#endif
         // To C a period of 0 means one run. With a limit as well, it refuses that, and sets tw_last_error.
         const std::uint64_t runs = period.count() == 0 ? 1 : 0;
         return add(Spec::after(period).every(period).max_runs(runs), std::move(fn));
@@ -147,6 +150,10 @@ public:
         auto counters = sized<Counters>();
         check(Api::counters(native_handle(), &counters));
         return counters;
+    }
+
+    friend std::shared_ptr<ErrorSink> sink_of(const Owner &owner) noexcept {
+        return owner.view_ ? owner.view_->sink : nullptr;
     }
 
     // For the C API, whose timers can live beside these. Never free it.

@@ -170,10 +170,16 @@ impl<T: Versioned> OutStruct<T> {
 /// # Safety
 ///
 /// `pointer` is NULL, or valid for reads of `length` items while the result is used.
-pub(super) unsafe fn slice<'a, T>(pointer: *const T, length: usize, cause: &'static str) -> Result<&'a [T], Error> {
+pub(super) unsafe fn slice<'a, T>(
+    pointer: *const T,
+    length: usize,
+    cause: &'static str,
+) -> Result<&'a [T], Error> {
     match length {
         0 => Ok(&[]),
-        _ if pointer.is_null() || length > isize::MAX as usize / size_of::<T>() => Err(Error::Argument(cause)),
+        _ if pointer.is_null() || length > isize::MAX as usize / size_of::<T>() => {
+            Err(Error::Argument(cause))
+        }
         // SAFETY: promised by the caller.
         _ => Ok(unsafe { std::slice::from_raw_parts(pointer, length) }),
     }
@@ -182,7 +188,10 @@ pub(super) unsafe fn slice<'a, T>(pointer: *const T, length: usize, cause: &'sta
 /// # Safety
 ///
 /// As for [`slice`].
-pub(super) unsafe fn key_bytes<'a>(key: *const std::ffi::c_void, length: usize) -> Result<&'a [u8], Error> {
+pub(super) unsafe fn key_bytes<'a>(
+    key: *const std::ffi::c_void,
+    length: usize,
+) -> Result<&'a [u8], Error> {
     const MAX_KEY: usize = 1 << 16;
     if length > MAX_KEY {
         return Err(Error::Argument("a key is longer than 65536 bytes"));

@@ -77,7 +77,9 @@ impl Backoff {
             Gaps::Growing { factor, .. } if !(1.0..f64::INFINITY).contains(&factor) => {
                 "factor is below 1, or not finite"
             }
-            Gaps::Growing { first: 0, factor } if factor > 1.0 => "first is 0, so no gap would grow",
+            Gaps::Growing { first: 0, factor } if factor > 1.0 => {
+                "first is 0, so no gap would grow"
+            }
             Gaps::Growing { first, .. } if self.cap < first => "cap is below the first gap",
             _ if self.cap <= 0 => "cap is not positive",
             _ if !(0.0..=1.0).contains(&self.jitter) => "jitter is not between 0 and 1",

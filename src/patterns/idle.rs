@@ -193,7 +193,10 @@ impl IdleWatch {
             watcher: Mutex::new(Some(watcher)),
         });
         let _hooks_wait = shared.watcher.lock();
-        Ok(accepted(Self { timer: shared.timers.take(due, shared.clone(), 0)?, shared: shared.clone() }))
+        Ok(accepted(Self {
+            timer: shared.timers.take(due, shared.clone(), 0)?,
+            shared: shared.clone(),
+        }))
     }
 
     /// What dropping does. Hooks may still mark activity meanwhile. False if it has been called before.

@@ -95,7 +95,9 @@ impl Shared {
 
     fn report(&self, id: u64, renewal: u64, result: RenewalResult) -> Result<bool, Error> {
         let (mut state, now) = (self.state.lock()?, self.state.timers.now());
-        let Some(lease) = state.live(id).filter(|it| it.renewals == renewal) else { return Ok(false) };
+        let Some(lease) = state.live(id).filter(|it| it.renewals == renewal) else {
+            return Ok(false);
+        };
         let Some(began) = lease.outstanding.take() else { return Ok(false) };
         lease.renew_at = after(began, self.part_of_ttl(RENEWALS_PER_TTL));
         match result {
@@ -248,7 +250,7 @@ impl fmt::Debug for Lease {
 /// ```
 /// # use timewheel::{SECOND, Scheduler, patterns::*};
 /// # let scheduler = Scheduler::new()?;
-/// let renew = |renewal: Renewal| drop(renewal.report(RenewalResult::Renewed));
+/// let renew = |renewal: Renewal| _ = renewal.report(RenewalResult::Renewed);
 /// let keeper = LeaseKeeper::new(&scheduler, 30 * SECOND, renew, |key, why| eprintln!("{key:?}: {why:?}"))?;
 /// let lease = keeper.hold("orders")?;
 /// assert!(!lease.is_lost());
@@ -310,15 +312,18 @@ impl LeaseKeeper {
         state.granted = id;
         state.held.insert(key.clone(), id);
         let (holds, loss, renewals, outstanding) = (1, None, 0, None);
-        state.leases.insert(id, Record { key, timer, holds, loss, expires, renew_at, renewals, outstanding });
+        state.leases.insert(
+            id,
+            Record { key, timer, holds, loss, expires, renew_at, renewals, outstanding },
+        );
         drop(state);
         expired.inspect(|&timer| timers.give_back(timer));
         Ok(id)
     }
 
-    /// What dropping does. Hooks may still use the keeper meanwhile.
-    pub(crate) fn close(&self) {
-        let Ok(mut state) = self.0.state.lock() else { return };
+    /// What dropping does, for one that is shared. It then accepts nothing new.
+    pub fn stop(&self) -> Result<(), Error> {
+        let mut state = self.0.state.lock()?;
         state.is_closed = true;
         let mut all: Vec<_> = state.leases.iter().map(|(&id, lease)| (id, lease.timer)).collect();
         for &(id, _) in &all {
@@ -327,6 +332,7 @@ impl LeaseKeeper {
         drop(state);
         all.sort_unstable();
         all.iter().for_each(|&(_, timer)| self.0.state.timers.give_back_and_wait(timer));
+        Ok(())
     }
 }
 
@@ -337,7 +343,12 @@ impl LeaseKeeper {
         self.0.release(id)
     }
 
-    pub(crate) fn report(&self, id: u64, renewal: u64, result: RenewalResult) -> Result<bool, Error> {
+    pub(crate) fn report(
+        &self,
+        id: u64,
+        renewal: u64,
+        result: RenewalResult,
+    ) -> Result<bool, Error> {
         self.0.report(id, renewal, result)
     }
 
@@ -348,7 +359,8 @@ impl LeaseKeeper {
 
 impl Drop for LeaseKeeper {
     fn drop(&mut self) {
-        self.close();
+        // It fails only in a forked child, which must leave the timers alone.
+        let _ = self.stop();
     }
 }
 

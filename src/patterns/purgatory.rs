@@ -115,7 +115,10 @@ impl Shared {
             let is_ready = contain(|| operation.is_ready()).unwrap_or(false);
             state = self.lock()?;
             let record = state.operations.get_mut(&id).expect("it stays while it is being asked");
-            if !is_ready && record.phase == Phase::Watched && std::mem::take(&mut record.must_ask_again) {
+            if !is_ready
+                && record.phase == Phase::Watched
+                && std::mem::take(&mut record.must_ask_again)
+            {
                 continue;
             }
             record.operation = Some(operation);
@@ -136,7 +139,8 @@ impl Shared {
     fn tell_owner(&self, mut state: Guard<'_>, id: OperationId) {
         let record = state.operations.get_mut(&id).expect("an owner is told once");
         record.has_lost_timer = true;
-        let (Phase::Ended(completion), Some(operation)) = (record.phase, record.operation.take()) else {
+        let (Phase::Ended(completion), Some(operation)) = (record.phase, record.operation.take())
+        else {
             return;
         };
         drop(state);
@@ -223,14 +227,16 @@ impl Purgatory {
         reserve(&mut state.operations, 1)?;
         reserve(&mut state.watchers, keys.len())?;
         let id = OperationId(state.accepted + 1);
-        let timer = shared.timers.take(after(shared.timers.now(), timeout), shared.clone(), id.0)?;
+        let timer =
+            shared.timers.take(after(shared.timers.now(), timeout), shared.clone(), id.0)?;
         accepted(id);
         for key in &keys {
             state.watchers.entry(key.clone()).or_default().insert(id);
         }
         let (phase, operation) = (Phase::Watched, Some(operation));
         let (must_ask_again, has_timed_out, has_lost_timer) = (true, false, false);
-        let record = Record { timer, keys, phase, operation, must_ask_again, has_timed_out, has_lost_timer };
+        let record =
+            Record { timer, keys, phase, operation, must_ask_again, has_timed_out, has_lost_timer };
         state.operations.insert(id, record);
         (state.accepted, state.watched) = (id.0, state.watched + 1);
         shared.ask(state, id).map(|_| id)
@@ -270,9 +276,9 @@ impl Purgatory {
         Ok(self.0.lock()?.watched)
     }
 
-    /// What dropping does. Hooks may still use the purgatory meanwhile.
-    pub(crate) fn close(&self) {
-        let Ok(mut state) = self.0.lock() else { return };
+    /// What dropping does, for one that is shared. It then accepts nothing new.
+    pub fn stop(&self) -> Result<(), Error> {
+        let mut state = self.0.lock()?;
         state.is_closed = true;
         let mut all: Vec<_> = state.operations.iter().map(|(&id, it)| (id, it.timer)).collect();
         for &(id, _) in &all {
@@ -281,12 +287,14 @@ impl Purgatory {
         drop(state);
         all.sort_unstable();
         all.iter().for_each(|&(_, timer)| self.0.timers.give_back_and_wait(timer));
+        Ok(())
     }
 }
 
 impl Drop for Purgatory {
     fn drop(&mut self) {
-        self.close();
+        // It fails only in a forked child, which must leave the timers alone.
+        let _ = self.stop();
     }
 }
 

@@ -301,7 +301,8 @@ impl Retrier {
             return Err(Error::Full("the most retries allowed are in flight already"));
         }
         let gap = if spec.is_attempted { spec.backoff.gap_after(1) } else { Some(0) };
-        let (id, due) = (RetryId(state.started + 1), after(shared.timers.now(), gap.unwrap_or(NEVER)));
+        let (id, due) =
+            (RetryId(state.started + 1), after(shared.timers.now(), gap.unwrap_or(NEVER)));
         let timer = shared.timers.take(due, shared.clone(), id.0)?;
         accepted(id);
         let ending = if gap.is_none() {
@@ -333,13 +334,18 @@ impl Retrier {
     }
 
     #[cfg(feature = "c-api")]
-    pub(crate) fn report(&self, id: RetryId, attempt: u64, result: AttemptResult) -> Result<bool, Error> {
+    pub(crate) fn report(
+        &self,
+        id: RetryId,
+        attempt: u64,
+        result: AttemptResult,
+    ) -> Result<bool, Error> {
         self.shared.report(id, attempt, result)
     }
 
-    /// What dropping does. Hooks may still use the retrier meanwhile.
-    pub(crate) fn close(&self) {
-        let Ok(mut state) = self.shared.lock() else { return };
+    /// What dropping does, for one that is shared. It then accepts nothing new.
+    pub fn stop(&self) -> Result<(), Error> {
+        let mut state = self.shared.lock()?;
         state.is_closed = true;
         let all: Vec<_> = state.retries.iter().map(|(&id, retry)| (id, retry.timer)).collect();
         for &(id, _) in &all {
@@ -347,12 +353,14 @@ impl Retrier {
         }
         drop(state);
         all.iter().for_each(|&(_, timer)| self.shared.timers.give_back_and_wait(timer));
+        Ok(())
     }
 }
 
 impl Drop for Retrier {
     fn drop(&mut self) {
-        self.close();
+        // It fails only in a forked child, which must leave the timers alone.
+        let _ = self.stop();
     }
 }
 

@@ -2,6 +2,7 @@ use std::ops::Deref;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, mem};
 
+use super::driving::Next;
 use super::hooks::{Timers, contain};
 use super::state::{Core, Host};
 use super::{SchedulerCounters, SchedulerOptions};
@@ -204,9 +205,15 @@ impl SchedulerHandle {
     }
 
     /// Host-driven only: begins the next run, to be made on any thread. `None` ends the pass.
+    /// The [patterns](crate::patterns)' hooks are called here on the way.
     pub fn begin(&self) -> Result<Option<Run>, Error> {
-        let begun = self.core.next(TimerId::default())?;
-        Ok(begun.map(|(event, _)| Run { event, scheduler: self.clone() }))
+        loop {
+            match self.core.next(TimerId::default())? {
+                Next::Lent(event, _) => return Ok(Some(Run { event, scheduler: self.clone() })),
+                Next::RanHook => {}
+                Next::Done => return Ok(None),
+            }
+        }
     }
 
     /// Host-driven and Linux only: a descriptor that is readable when [`poll`](Self::poll) has work.

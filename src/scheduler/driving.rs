@@ -19,6 +19,13 @@ impl Allowance {
     }
 }
 
+pub(crate) enum Next<P> {
+    Lent(Event, P),
+    RanHook,
+    /// The pass has ended.
+    Done,
+}
+
 fn take_one(left: &mut usize) -> bool {
     left.checked_sub(1).map(|fewer| *left = fewer).is_some()
 }
@@ -198,8 +205,8 @@ impl<H: Host> Core<H> {
     }
 
     /// Finishes the run `held`, if the host holds it, then begins the next and lends it to the host.
-    /// `None` ends the pass. Patterns' timers are run here on the way.
-    pub fn next(&self, held: TimerId) -> Result<Option<(Event, H::Payload)>, Error> {
+    /// A pattern's timer is run here instead.
+    pub fn next(&self, held: TimerId) -> Result<Next<H::Payload>, Error> {
         let mut state = self.lock_to_fire()?;
         if state.activities.take_back(held) {
             state = self.finish_locked(state, held)?;
@@ -213,16 +220,16 @@ impl<H: Host> Core<H> {
                 Seek::More => state = self.state.give_way(state),
                 Seek::Done => {
                     self.set_alarm(&mut state);
-                    return Ok(None);
+                    return Ok(Next::Done);
                 }
                 Seek::Due(due) => {
                     state.activities.reserve_loan()?;
                     let (event, payload) = state.begin(due);
                     if state.hook_of(event.id).is_none() {
                         state.activities.lend(event.id);
-                        return Ok(Some((event, payload)));
+                        return Ok(Next::Lent(event, payload));
                     }
-                    state = self.run(state, &event, payload)?;
+                    return self.run(state, &event, payload).map(|_| Next::RanHook);
                 }
             }
         }

@@ -29,4 +29,7 @@ pub(crate) use hooks::{Hook, Timers, contain};
 pub use options::SchedulerOptions;
 pub use state::SchedulerCounters;
 #[cfg(feature = "c-api")]
-pub(crate) use state::{Core, Host};
+pub(crate) use {
+    driving::Next,
+    state::{Core, Host},
+};

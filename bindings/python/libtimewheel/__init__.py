@@ -5,19 +5,33 @@
 """
 
 from ._async_scheduler import AsyncScheduler, Timeout
-from ._errors import ClosedError, Error, ForkedError, FullError
+from ._backoff import Backoff
+from ._errors import ClosedError, Error, ForkedError, FullError, GiveUp
+from ._idle import Idle, IdleWatch
+from ._lease import Lease, LeaseKeeper
 from ._library import VERSION as __version__
+from ._purgatory import Operation, Purgatory
+from ._retry import Retrier
 from ._scheduler import Scheduler
 from ._timer import Cadence, Timer
 from ._wheel import Wheel
 
 __all__ = [
     "AsyncScheduler",
+    "Backoff",
     "Cadence",
     "ClosedError",
     "Error",
     "ForkedError",
     "FullError",
+    "GiveUp",
+    "Idle",
+    "IdleWatch",
+    "Lease",
+    "LeaseKeeper",
+    "Operation",
+    "Purgatory",
+    "Retrier",
     "Scheduler",
     "Timeout",
     "Timer",

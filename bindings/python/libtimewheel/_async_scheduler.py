@@ -5,97 +5,22 @@ from __future__ import annotations
 import asyncio
 import sys
 from collections.abc import Callable
-from contextvars import Context, copy_context
-from ctypes import c_int
+from contextvars import copy_context
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from ._errors import ClosedError, Error
-from ._native import library
-from ._owner import Owner
-from ._scheduler_core import SchedulerCore
+from ._errors import ClosedError, Error, TimedOut
+from ._loop import LoopCore
+from ._notices import deliver
+from ._real_time import RealTime
 from ._timer import Timer
-from ._values import Seconds, from_nanoseconds, nanoseconds, require_callable
-
-_fd = library.quick("tw_scheduler_fd")
+from ._values import Seconds, nanoseconds, require_callable
 
 Self = TypeVar("Self")
 
-if sys.version_info >= (3, 11):
-    _TimeoutError = TimeoutError
-else:
-
-    class _TimeoutError(TimeoutError, asyncio.TimeoutError):
-        """Before Python 3.11 these are two classes."""
-
+if sys.version_info < (3, 11):
     # Stands in for `Task.cancelling`, so that an inner timeout cannot swallow an outer one.
     _expiries: WeakKeyDictionary[asyncio.Task[Any], int] = WeakKeyDictionary()
-
-
-class LoopCore(SchedulerCore):
-    def __init__(self, tick: Seconds, max_pending: int | None) -> None:
-        self.loop = asyncio.get_running_loop()
-        super().__init__(tick, max_pending, manual_clock=False)
-        fd = c_int()
-        self.check(_fd(self.handle, fd))
-        self.loop.add_reader(fd.value, self._on_readable, fd.value, self.handle)
-
-    def _on_readable(self, fd: int, _keeps_fd_open: object) -> None:
-        # A close makes the descriptor readable, so it can come from any thread.
-        if self.closed_at is not None:
-            self.loop.remove_reader(fd)
-        else:
-            self.firing(self.run_pass, self._call, -1)
-
-    def _call(self, timer: Timer) -> bool:
-        context = timer._context or Context()
-        try:
-            result = context.run(timer._fn, *timer._args)
-        except (SystemExit, KeyboardInterrupt):
-            raise
-        except BaseException as error:
-            self.report(error)
-            return False
-        if result is None or not asyncio.iscoroutine(result):
-            return False
-        self.take_over(
-            timer, context.run(self.loop.create_task, result), self._task_done
-        )
-        return True
-
-    def _task_done(self, timer: Timer, task: asyncio.Task[object]) -> None:
-        error = None if task.cancelled() else task.exception()
-        # Those two have come out of the loop already.
-        if error is not None and not isinstance(error, (SystemExit, KeyboardInterrupt)):
-            self.report(error)
-        self.finish(timer._id)
-
-    def report(self, error: BaseException) -> None:
-        self.loop.call_exception_handler(
-            {"message": "Exception in a timer's callback", "exception": error}
-        )
-
-    def other_tasks(self) -> list[asyncio.Task[object]]:
-        return [
-            task
-            for _, task in self.taken.values()
-            if task is not asyncio.current_task()
-        ]
-
-    async def wait_until(self, is_done: Callable[[], bool]) -> None:
-        changed = asyncio.Event()
-
-        def wake() -> None:
-            if not self.loop.is_closed():
-                self.loop.call_soon_threadsafe(changed.set)
-
-        self.watchers.append(wake)
-        try:
-            while not is_done():
-                await changed.wait()
-                changed.clear()
-        finally:
-            self.watchers.remove(wake)
 
 
 def _wake(future: asyncio.Future[None]) -> None:
@@ -115,7 +40,7 @@ def _expire(timeout: Timeout, task: asyncio.Task[Any]) -> None:
     task.cancel()
 
 
-class AsyncScheduler(Owner[Seconds]):
+class AsyncScheduler(RealTime):
     """Timers on the running asyncio loop. Times are seconds or ``timedelta``.
 
     Callbacks run on the loop, in the ``contextvars`` of the call that set them, and their exceptions
@@ -132,11 +57,6 @@ class AsyncScheduler(Owner[Seconds]):
         self._core = LoopCore(tick, max_pending)
         self._closing: set[object] = set()
         self._core.outlive(self)
-
-    @property
-    def now(self) -> float:
-        """The scheduler's time, which is that of ``time.monotonic``."""
-        return from_nanoseconds(self._core.now())
 
     def timeout(self, delay: Seconds | None) -> Timeout:
         """For ``async with``: cancel the block after ``delay``, and raise ``TimeoutError``."""
@@ -157,7 +77,7 @@ class AsyncScheduler(Owner[Seconds]):
         core = self._core
         if core.is_inherited:
             core.require_usable()
-        if len(core.other_tasks()) != len(core.taken):
+        if asyncio.current_task() in core.tasks():
             raise Error(
                 "join cannot be called from a callback, which it would wait for"
             )
@@ -174,6 +94,7 @@ class AsyncScheduler(Owner[Seconds]):
         Sleeps raise ``ClosedError``, and timeouts no longer apply.
         """
         core, unfired = self._core, self._core.halt()
+        deliver()
         for timer in unfired:
             if timer._fn is _wake and not core.loop.is_closed():
                 core.loop.call_soon_threadsafe(_fail, *timer._args)
@@ -186,12 +107,12 @@ class AsyncScheduler(Owner[Seconds]):
     async def aclose(self) -> list[Timer]:
         """``close``, then wait for the coroutine callbacks that are running."""
         core, unfired = self._core, self.close()
-        is_callback = len(core.other_tasks()) != len(core.taken)
+        is_callback = asyncio.current_task() in core.tasks()
         # Callbacks that close at once must not wait for each other.
         spared = self._closing if is_callback else set()
         spared.add(asyncio.current_task())
         core.announce()
-        await core.wait_until(lambda: spared.issuperset(core.other_tasks()))
+        await core.wait_until(lambda: spared.issuperset(core.tasks()))
         return unfired
 
     async def __aenter__(self: Self) -> Self:
@@ -277,7 +198,7 @@ class Timeout:
         if cancels > self._cancels_before:
             return
         if isinstance(error, asyncio.CancelledError):
-            raise _TimeoutError from error
+            raise TimedOut from error
 
     def __repr__(self) -> str:
         if self._has_expired:

@@ -19,6 +19,7 @@ from typing import Any
 from ._errors import ClosedError, Error, ForkedError
 from ._library import int64
 from ._native import (
+    TW_MORE,
     TW_NEVER,
     TW_NOT_FOUND,
     Calls,
@@ -27,6 +28,7 @@ from ._native import (
     tw_event,
     tw_timer_info,
 )
+from ._notices import deliver
 from ._timer import Timer
 
 
@@ -225,6 +227,9 @@ class Core:
                         finished = None
                 if finished is not None:
                     finished._let_go()
+                if status == TW_MORE:
+                    deliver()
+                    continue
                 if status:
                     self.found(status)
                     break

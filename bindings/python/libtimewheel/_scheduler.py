@@ -6,13 +6,13 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 
 from ._manual_clock import advance, jump
-from ._owner import Owner
+from ._real_time import RealTime
 from ._threads import ThreadedCore
 from ._timer import Timer
-from ._values import Seconds, from_nanoseconds, nanoseconds, require_plain_function
+from ._values import Seconds, nanoseconds, require_plain_function
 
 
-class Scheduler(Owner[Seconds]):
+class Scheduler(RealTime):
     """Timers in real time, for any thread. Times are seconds or ``timedelta``.
 
     Callbacks run on the scheduler's own daemon thread, or on ``executor``. Their exceptions go to
@@ -44,11 +44,6 @@ class Scheduler(Owner[Seconds]):
             tick, max_pending, executor, on_error, bool(manual_clock)
         )
         self._core.outlive(self)
-
-    @property
-    def now(self) -> float:
-        """The scheduler's time: that of ``time.monotonic``, unless the clock is manual."""
-        return from_nanoseconds(self._core.now())
 
     def join(self, timeout: Seconds | None = None) -> bool:
         """Wait until nothing is pending or running. False if ``timeout`` ran out first."""

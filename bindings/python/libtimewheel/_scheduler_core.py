@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import abc
 import weakref
 from collections.abc import Callable
+from contextvars import Context
 from typing import Any
 
 from ._core import Core
 from ._native import (
     TW_HOST_DRIVEN,
     TW_MANUAL_CLOCK,
+    TW_STEP_HOOKS,
     Calls,
     library,
     tw_scheduler_options,
@@ -17,11 +20,11 @@ from ._native import (
 from ._timer import Timer
 from ._values import Seconds, from_nanoseconds, limit, nanoseconds
 
-# With no run left open it waits for nothing.
-_stop = library.quick("tw_scheduler_stop")
+# With no run left open, it waits only for other threads to leave their notices.
+_stop = library.blocking("tw_scheduler_stop")
 
 
-class SchedulerCore(Core):
+class SchedulerCore(Core, abc.ABC):
     calls = Calls("tw_scheduler")
     to_time = staticmethod(nanoseconds)
     from_time = staticmethod(from_nanoseconds)
@@ -39,7 +42,11 @@ class SchedulerCore(Core):
         # Called under the lock by `announce`.
         self.watchers: list[Callable[[], object]] = []
         self.is_abandoned = False
-        flags = TW_MANUAL_CLOCK if manual_clock else TW_HOST_DRIVEN
+        # Retries, idle watches, leases, operations and hooks' tasks that have not ended.
+        self.activities: set[object] = set()
+        # Native calls that are in a `ready` hook, or may be.
+        self.unlocked_calls: set[object] = set()
+        flags = (TW_MANUAL_CLOCK if manual_clock else TW_HOST_DRIVEN) | TW_STEP_HOOKS
         max_pending = limit(max_pending, "max_pending")
         super().__init__(
             tw_scheduler_options(flags=flags, tick=self.tick, max_pending=max_pending)
@@ -56,7 +63,15 @@ class SchedulerCore(Core):
     def is_idle(self) -> bool:
         # A signal handler that closes in the middle of an add leaves that timer noted.
         none_pending = not self.timers or self.closed_at is not None
-        return none_pending and not self.taken and self.held is None
+        return none_pending and not (self.taken or self.activities or self.held)
+
+    def enlist(self, activity: object) -> None:
+        self.activities.add(activity)
+
+    def retire(self, activity: object) -> None:
+        with self.lock:
+            self.activities.discard(activity)
+            self.announce()
 
     def take_over(
         self, timer: Timer, future: Any, done: Callable[[Timer, Any], None]
@@ -74,7 +89,7 @@ class SchedulerCore(Core):
     def announce(self) -> None:
         for watcher in self.watchers.copy():
             watcher()
-        if self.is_abandoned and not self.timers:
+        if self.is_abandoned and not self.timers and not self.activities:
             self.halt()
 
     def outlive(self, scheduler: object) -> None:
@@ -87,6 +102,40 @@ class SchedulerCore(Core):
         for timer_id in [*self.taken, *([self.held._id] if self.held else [])]:
             self.calls.finish(self.handle, timer_id)
         _stop(self.handle, None)
+
+    @abc.abstractmethod
+    def require_hook(self, fn: object, name: str) -> None: ...
+
+    @abc.abstractmethod
+    def capture_context(self) -> Context | None: ...
+
+    @abc.abstractmethod
+    def spawn(self, coroutine: Any) -> Any:
+        """The task of a hook's coroutine."""
+
+    @abc.abstractmethod
+    def at_home(self, fn: Callable[..., object], *args: object) -> None:
+        """Call it now, or soon on the thread where hooks must run."""
+
+    @abc.abstractmethod
+    def hook_failed(self, error: BaseException) -> None: ...
+
+    @abc.abstractmethod
+    def new_future(self) -> Any: ...
+
+    @abc.abstractmethod
+    def resolve(self, future: Any, result: object, error: BaseException | None) -> None:
+        """The last that is done to a future, which may have been cancelled."""
+
+
+def core_of(scheduler: object) -> SchedulerCore:
+    core = getattr(scheduler, "_core", None)
+    if not isinstance(core, SchedulerCore):
+        kind = type(scheduler).__name__
+        raise TypeError(
+            f"scheduler must be a Scheduler or an AsyncScheduler, not {kind}"
+        )
+    return core
 
 
 def _abandon(reference: weakref.ref[SchedulerCore]) -> None:

@@ -15,9 +15,10 @@ from typing import Any
 from ._core import cores
 from ._errors import Error, ForkedError
 from ._native import TW_NEVER, TW_OK, library
+from ._notices import deliver, notices, raise_after_delivery
 from ._scheduler_core import SchedulerCore
 from ._timer import Timer, call_here
-from ._values import Seconds, refuse_coroutine
+from ._values import Seconds, refuse_coroutine, require_plain_function
 
 _wait = library.blocking("tw_scheduler_wait")
 _log = logging.getLogger("libtimewheel")
@@ -103,6 +104,36 @@ class ThreadedCore(SchedulerCore):
         except BaseException:
             _log.exception("on_error raised")
 
+    def require_hook(self, fn: object, name: str) -> None:
+        require_plain_function(fn, name)
+
+    def capture_context(self) -> None:
+        return None
+
+    def spawn(self, coroutine: Any) -> None:
+        refuse_coroutine(coroutine)
+
+    def at_home(self, fn: Callable[..., object], *args: object) -> None:
+        fn(*args)
+
+    def hook_failed(self, error: BaseException) -> None:
+        is_advancing = self.is_manual and self.firing_thread == threading.get_ident()
+        is_on_main = threading.current_thread() is threading.main_thread()
+        must_surface = is_advancing or is_on_main and not isinstance(error, Exception)
+        if not (must_surface and raise_after_delivery(error)):
+            self.report(error)
+
+    def new_future(self) -> Future[Any]:
+        return Future()
+
+    def resolve(self, future: Any, result: object, error: BaseException | None) -> None:
+        if not future.set_running_or_notify_cancel():
+            return
+        if error is None:
+            future.set_result(result)
+        else:
+            future.set_exception(error)
+
     def _run_on_this_thread(self) -> int | None:
         core, timer_id = getattr(_this_thread, "run", None) or (None, None)
         return timer_id if core == id(self) else None
@@ -155,18 +186,30 @@ class ThreadedCore(SchedulerCore):
                 self.closing.add(own_run)
                 self.announce()
             self._wait_until(others_are_done, timeout)
+        deliver()
         return list(unfired)
 
 
 @atexit.register
 def _close_at_exit() -> None:
-    """A daemon thread that is killed inside a callback can leave a lock, such as stdout's, held."""
-    threaded = [
-        core
-        for core in list(cores)
-        if isinstance(core, ThreadedCore) and not core.is_manual
+    """A daemon thread that is killed inside a callback can leave a lock, such as stdout's, held.
+
+    One that is killed inside a native call would abort the process.
+    """
+    schedulers = [
+        it
+        for it in list(cores)
+        if isinstance(it, SchedulerCore) and not it.is_inherited
     ]
+    threaded = [
+        it for it in schedulers if isinstance(it, ThreadedCore) and not it.is_manual
+    ]
+    for core in schedulers:
+        if core in threaded or core.activities:
+            core.halt()
+    notices.pop(threading.get_ident(), None)
+    limit = time.monotonic() + _SECONDS_TO_WAIT_AT_EXIT
     for core in threaded:
-        core.halt()
-    for core in threaded:
-        core.close(_SECONDS_TO_WAIT_AT_EXIT / len(threaded))
+        core.close(max(limit - time.monotonic(), 0))
+    while any(core.unlocked_calls for core in schedulers) and time.monotonic() < limit:
+        time.sleep(0.001)

@@ -38,6 +38,14 @@ def nanoseconds(seconds: Seconds, name: str) -> int:
     )
 
 
+def positive_nanoseconds(seconds: Seconds | None, name: str) -> int:
+    """0 stands for None."""
+    count = 0 if seconds is None else nanoseconds(seconds, name)
+    if seconds is not None and count <= 0:
+        raise ValueError(f"{name} must be positive")
+    return count
+
+
 def from_nanoseconds(count: int) -> float:
     return math.inf if count == TW_NEVER else count / 1_000_000_000
 

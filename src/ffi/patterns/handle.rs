@@ -27,9 +27,7 @@ impl<T> Held<T> {
 pub(super) trait Handle: Sized {
     type Pattern: Send + Sync;
     const IS_NULL: &str;
-
-    /// Ends all that the pattern holds.
-    fn close(pattern: &Self::Pattern);
+    const STOP: fn(&Self::Pattern) -> Result<(), Error>;
 
     /// Runs the body of a constructor, which returns the pattern and its context.
     ///
@@ -89,8 +87,20 @@ pub(super) trait Handle: Sized {
     ) -> usize {
         let mut count = 0;
         // SAFETY: promised by the caller.
-        unsafe { Self::enter(handle, call, |held| getter(&held.pattern).map(|it| count = it).map(|()| TW_OK)) };
+        unsafe {
+            Self::enter(handle, call, |held| {
+                getter(&held.pattern).map(|it| count = it).map(|()| TW_OK)
+            })
+        };
         count
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::enter`].
+    unsafe fn stop(handle: *mut Self, call: &str) -> tw_status {
+        // SAFETY: promised by the caller.
+        unsafe { Self::enter(handle, call, |held| Self::STOP(&held.pattern).map(|()| TW_OK)) }
     }
 
     /// # Safety
@@ -104,7 +114,8 @@ pub(super) trait Handle: Sized {
         unsafe {
             Self::enter(handle, call, |held| {
                 if !held.is_freed.swap(true, Ordering::Relaxed) {
-                    Self::close(&held.pattern);
+                    // A forked child only forgets it.
+                    Self::STOP(&held.pattern)?;
                     Arc::<Held<Self::Pattern>>::decrement_strong_count(handle.cast());
                 }
                 Ok(TW_OK)

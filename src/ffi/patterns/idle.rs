@@ -3,12 +3,12 @@
 use std::ffi::c_void;
 
 use super::Data;
+use crate::Error;
 use crate::ffi::pointers::{Out, read, versioned};
 use crate::ffi::status::guard;
 use crate::ffi::timer::why_of;
 use crate::ffi::{TW_OK, tw_release, tw_scheduler, tw_status, tw_time};
 use crate::patterns::{Idle, IdleThresholds, IdleWatch};
-use crate::Error;
 
 /// Kind of silence: nothing was read.
 pub const TW_IDLE_READ: i32 = 1;
@@ -36,8 +36,9 @@ pub struct tw_idle_options {
     pub both: tw_time,
     /// Called each threshold while a silence lasts, with a TW_IDLE_* value. `first` is 1 for the first call
     /// since activity, and otherwise 0.
-    pub on_idle:
-        Option<unsafe extern "C" fn(user_data: *mut c_void, context: *mut c_void, kind: i32, first: i32)>,
+    pub on_idle: Option<
+        unsafe extern "C" fn(user_data: *mut c_void, context: *mut c_void, kind: i32, first: i32),
+    >,
     /// May be NULL. The last hook, called exactly once, with id 0 and TW_END_CANCELLED or TW_END_STOPPED.
     pub release: tw_release,
     /// Handed to the hooks.
@@ -53,7 +54,9 @@ impl tw_idle_options {
     fn thresholds(&self) -> IdleThresholds {
         let setters = [IdleThresholds::read, IdleThresholds::write, IdleThresholds::both];
         let given = setters.into_iter().zip([self.read, self.write, self.both]);
-        given.filter(|&(_, time)| time != 0).fold(IdleThresholds::new(), |all, (set, time)| set(all, time))
+        given
+            .filter(|&(_, time)| time != 0)
+            .fold(IdleThresholds::new(), |all, (set, time)| set(all, time))
     }
 }
 

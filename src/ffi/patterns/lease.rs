@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::sync::{Arc, OnceLock};
 
 use super::handle::Handle;
 use super::{Data, TW_END_EXPIRED, TW_END_GAVE_UP, TW_OUTCOME_LATER, meaning};
@@ -20,10 +21,7 @@ pub struct tw_lease_keeper {}
 impl Handle for tw_lease_keeper {
     type Pattern = LeaseKeeper;
     const IS_NULL: &str = "keeper is NULL";
-
-    fn close(keeper: &LeaseKeeper) {
-        keeper.close();
-    }
+    const STOP: fn(&LeaseKeeper) -> Result<(), Error> = LeaseKeeper::stop;
 }
 
 /// How to make a lease keeper. The key that a hook gets is valid until it returns, and is not NUL-terminated.
@@ -48,8 +46,16 @@ pub struct tw_lease_keeper_options {
     >,
     /// May be NULL. Called once for a lease that is lost, with TW_END_GAVE_UP, _EXPIRED or _STOPPED.
     pub on_lost: Option<
-        unsafe extern "C" fn(context: *mut c_void, key: *const c_void, key_length: usize, id: tw_id, why: i32),
+        unsafe extern "C" fn(
+            context: *mut c_void,
+            key: *const c_void,
+            key_length: usize,
+            id: tw_id,
+            why: i32,
+        ),
     >,
+    /// May be NULL. Called once, when the keeper has been freed and its last hook has returned.
+    pub release: Option<unsafe extern "C" fn(context: *mut c_void)>,
     /// Handed to the hooks.
     pub context: *mut c_void,
 }
@@ -59,6 +65,22 @@ versioned!(tw_lease_keeper_options, "options");
 
 fn result_of(outcome: i32) -> Result<RenewalResult, Error> {
     meaning(outcome, [RenewalResult::Renewed, RenewalResult::Failed, RenewalResult::Refused])
+}
+
+/// Dropped with the keeper's hooks.
+struct ContextOwner {
+    data: Data,
+    /// Set once the keeper has been made.
+    release: OnceLock<Option<unsafe extern "C" fn(*mut c_void)>>,
+}
+
+impl Drop for ContextOwner {
+    fn drop(&mut self) {
+        if let Some(Some(release)) = self.release.get() {
+            // SAFETY: the user gave this function for this context.
+            unsafe { release(self.data.context) };
+        }
+    }
 }
 
 /// Makes a lease keeper. Neither `options` nor `out` may be NULL.
@@ -71,17 +93,22 @@ pub unsafe extern "C" fn tw_lease_keeper_new(
     // SAFETY: the header's conventions; the user gave the hooks for this context.
     unsafe {
         tw_lease_keeper::create(scheduler, "tw_lease_keeper_new", out, |timers| {
-            let tw_lease_keeper_options { flags, ttl, renew, on_lost, context, .. } = read(options)?;
+            let tw_lease_keeper_options { flags, ttl, renew, on_lost, release, context, .. } =
+                read(options)?;
             if flags != 0 {
                 return Err(Error::Argument("options->flags is not 0"));
             }
             let hook = renew.ok_or(Error::Argument("options->renew is NULL"))?;
             let data = Data { user_data: null_mut(), context };
+            let context_owner = Arc::new(ContextOwner { data, release: OnceLock::new() });
+            let owner = context_owner.clone();
             let renew = move |renewal: Renewal| {
                 let (key, (id, number)) = (renewal.key(), renewal.numbers());
-                match hook({ data }.context, key.as_ptr().cast(), key.len(), id, number) {
+                match hook(owner.data.context, key.as_ptr().cast(), key.len(), id, number) {
                     TW_OUTCOME_LATER => renewal.detach(),
-                    outcome => drop(renewal.report(result_of(outcome).unwrap_or(RenewalResult::Failed))),
+                    outcome => {
+                        _ = renewal.report(result_of(outcome).unwrap_or(RenewalResult::Failed))
+                    }
                 }
             };
             let on_lost = move |id, key: &[u8], loss| {
@@ -90,14 +117,25 @@ pub unsafe extern "C" fn tw_lease_keeper_new(
                     Loss::Expired => TW_END_EXPIRED,
                     Loss::Stopped => TW_END_STOPPED,
                 };
-                on_lost.inspect(|hook| hook({ data }.context, key.as_ptr().cast(), key.len(), id, why));
+                on_lost.inspect(|hook| {
+                    hook({ data }.context, key.as_ptr().cast(), key.len(), id, why)
+                });
             };
-            Ok((LeaseKeeper::on(timers, ttl, renew, on_lost)?, context))
+            let keeper = LeaseKeeper::on(timers, ttl, renew, on_lost)?;
+            context_owner.release.get_or_init(|| release);
+            Ok((keeper, context))
         })
     }
 }
 
-/// Loses the leases that are held, as TW_END_STOPPED, and frees the keeper.
+/// Loses the leases that are held, as TW_END_STOPPED. New ones get TW_ERR_STOPPED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_lease_keeper_stop(keeper: *mut tw_lease_keeper) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe { tw_lease_keeper::stop(keeper, "tw_lease_keeper_stop") }
+}
+
+/// Stops the keeper and frees it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_lease_keeper_free(keeper: *mut tw_lease_keeper) {
     // SAFETY: the header's conventions.
@@ -126,10 +164,15 @@ pub unsafe extern "C" fn tw_lease_keeper_hold(
 /// Takes away one hold. The last waits for a renew hook on another thread, and none starts afterwards.
 /// TW_NOT_FOUND: the lease has ended, so a holder that has lost it cannot release its successor.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_lease_keeper_release(keeper: *mut tw_lease_keeper, id: tw_id) -> tw_status {
+pub unsafe extern "C" fn tw_lease_keeper_release(
+    keeper: *mut tw_lease_keeper,
+    id: tw_id,
+) -> tw_status {
     // SAFETY: the header's conventions.
     unsafe {
-        tw_lease_keeper::enter(keeper, "tw_lease_keeper_release", |held| held.pattern.release(id).map(found))
+        tw_lease_keeper::enter(keeper, "tw_lease_keeper_release", |held| {
+            held.pattern.release(id).map(found)
+        })
     }
 }
 

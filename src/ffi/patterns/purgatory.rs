@@ -18,10 +18,7 @@ pub struct tw_purgatory {}
 impl Handle for tw_purgatory {
     type Pattern = Purgatory;
     const IS_NULL: &str = "purgatory is NULL";
-
-    fn close(purgatory: &Purgatory) {
-        purgatory.close();
-    }
+    const STOP: fn(&Purgatory) -> Result<(), Error> = Purgatory::stop;
 }
 
 /// How to make a purgatory.
@@ -87,7 +84,8 @@ struct Hooks {
 impl Operation for Hooks {
     fn is_ready(&mut self) -> bool {
         // SAFETY: the user gave this function for this data.
-        self.ready.is_some_and(|ready| unsafe { ready(self.data.user_data, self.data.context) } != 0)
+        self.ready
+            .is_some_and(|ready| unsafe { ready(self.data.user_data, self.data.context) } != 0)
     }
 
     fn end(self: Box<Self>, id: OperationId, completion: Option<Completion>) {
@@ -114,14 +112,25 @@ pub unsafe extern "C" fn tw_purgatory_new(
 ) -> tw_status {
     // SAFETY: the header's conventions.
     unsafe {
-        tw_purgatory::create(scheduler, "tw_purgatory_new", out, |timers| match read_options(options)? {
-            tw_purgatory_options { flags: 0, context, .. } => Ok((Purgatory::on(timers)?, context)),
-            _ => Err(Error::Argument("options->flags is not 0")),
+        tw_purgatory::create(scheduler, "tw_purgatory_new", out, |timers| {
+            match read_options(options)? {
+                tw_purgatory_options { flags: 0, context, .. } => {
+                    Ok((Purgatory::on(timers)?, context))
+                }
+                _ => Err(Error::Argument("options->flags is not 0")),
+            }
         })
     }
 }
 
-/// Ends the operations as TW_END_STOPPED, and frees the purgatory.
+/// Ends the operations as TW_END_STOPPED. New ones get TW_ERR_STOPPED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_purgatory_stop(purgatory: *mut tw_purgatory) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe { tw_purgatory::stop(purgatory, "tw_purgatory_stop") }
+}
+
+/// Stops the purgatory and frees it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_purgatory_free(purgatory: *mut tw_purgatory) {
     // SAFETY: the header's conventions.
@@ -139,8 +148,17 @@ pub unsafe extern "C" fn tw_purgatory_watch(
     unsafe {
         let out = Out::new(out, 0);
         tw_purgatory::enter(purgatory, "tw_purgatory_watch", |held| {
-            let tw_operation_spec { flags, keys, key_count, timeout, ready, done, release, user_data, .. } =
-                read(spec)?;
+            let tw_operation_spec {
+                flags,
+                keys,
+                key_count,
+                timeout,
+                ready,
+                done,
+                release,
+                user_data,
+                ..
+            } = read(spec)?;
             if flags != 0 {
                 return Err(Error::Argument("spec->flags is not 0"));
             }
@@ -164,7 +182,9 @@ pub unsafe extern "C" fn tw_purgatory_check(
     count: *mut usize,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe { key_call(purgatory, "tw_purgatory_check", (key, key_length), count, |it, key| it.check(key)) }
+    unsafe {
+        key_call(purgatory, "tw_purgatory_check", (key, key_length), count, |it, key| it.check(key))
+    }
 }
 
 /// Cancels the operations that are watched under a key, and counts them.
@@ -177,7 +197,9 @@ pub unsafe extern "C" fn tw_purgatory_cancel_key(
 ) -> tw_status {
     // SAFETY: the header's conventions.
     unsafe {
-        key_call(purgatory, "tw_purgatory_cancel_key", (key, key_length), count, |it, key| it.cancel_key(key))
+        key_call(purgatory, "tw_purgatory_cancel_key", (key, key_length), count, |it, key| {
+            it.cancel_key(key)
+        })
     }
 }
 
@@ -201,7 +223,10 @@ unsafe fn key_call(
 /// Completes an operation, ready or not. If its `ready` is in progress, `done` follows that, on its thread.
 /// TW_NOT_FOUND: it had ended already.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_purgatory_complete(purgatory: *mut tw_purgatory, id: tw_id) -> tw_status {
+pub unsafe extern "C" fn tw_purgatory_complete(
+    purgatory: *mut tw_purgatory,
+    id: tw_id,
+) -> tw_status {
     // SAFETY: the header's conventions.
     unsafe {
         tw_purgatory::enter(purgatory, "tw_purgatory_complete", |held| {

@@ -4,8 +4,8 @@ use std::ffi::c_void;
 
 use super::handle::Handle;
 use super::{
-    Data, TW_END_COMPLETED, TW_END_DROPPED, TW_END_EXPIRED, TW_END_GAVE_UP, TW_OUTCOME_LATER, backoff,
-    meaning, tw_backoff,
+    Data, TW_END_COMPLETED, TW_END_DROPPED, TW_END_EXPIRED, TW_END_GAVE_UP, TW_OUTCOME_LATER,
+    backoff, meaning, tw_backoff,
 };
 use crate::Error;
 use crate::ffi::pointers::{Out, read, read_options, versioned};
@@ -28,10 +28,7 @@ pub struct tw_retrier {}
 impl Handle for tw_retrier {
     type Pattern = Retrier;
     const IS_NULL: &str = "retrier is NULL";
-
-    fn close(retrier: &Retrier) {
-        retrier.close();
-    }
+    const STOP: fn(&Retrier) -> Result<(), Error> = Retrier::stop;
 }
 
 /// How to make a retrier.
@@ -66,11 +63,17 @@ pub struct tw_retry_spec {
     pub attempt_timeout: tw_time,
     /// Makes an attempt, counting from 1, and returns a TW_OUTCOME_* value.
     pub attempt: Option<
-        unsafe extern "C" fn(user_data: *mut c_void, context: *mut c_void, id: tw_id, attempt: u64) -> i32,
+        unsafe extern "C" fn(
+            user_data: *mut c_void,
+            context: *mut c_void,
+            id: tw_id,
+            attempt: u64,
+        ) -> i32,
     >,
     /// May be NULL. That attempt has timed out.
-    pub timed_out:
-        Option<unsafe extern "C" fn(user_data: *mut c_void, context: *mut c_void, id: tw_id, attempt: u64)>,
+    pub timed_out: Option<
+        unsafe extern "C" fn(user_data: *mut c_void, context: *mut c_void, id: tw_id, attempt: u64),
+    >,
     /// May be NULL. The last hook, called exactly once for an accepted retry, with TW_END_COMPLETED,
     /// _GAVE_UP, _EXPIRED, _DROPPED, _CANCELLED or _STOPPED.
     pub done: tw_release,
@@ -98,7 +101,7 @@ impl RetryTask for Hooks {
         // SAFETY: the user gave this function for this data.
         match unsafe { (self.attempt)(user_data, context, attempt.id().0, attempt.number()) } {
             TW_OUTCOME_LATER => attempt.detach(),
-            outcome => drop(attempt.report(result_of(outcome).unwrap_or(AttemptResult::Failed))),
+            outcome => _ = attempt.report(result_of(outcome).unwrap_or(AttemptResult::Failed)),
         }
     }
 
@@ -134,18 +137,30 @@ pub unsafe extern "C" fn tw_retrier_new(
     unsafe {
         tw_retrier::create(scheduler, "tw_retrier_new", out, |timers| {
             let options = read_options(options)?;
-            let limit = match (options.flags, options.max_in_flight.try_into().unwrap_or(usize::MAX)) {
-                (0, 0) => RetryLimit::None,
-                (0, most) => RetryLimit::RefuseNewest(most),
-                (TW_DROP_OLDEST, most) => RetryLimit::DropOldest(most),
-                _ => return Err(Error::Argument("options->flags has a flag other than TW_DROP_OLDEST")),
-            };
+            let limit =
+                match (options.flags, options.max_in_flight.try_into().unwrap_or(usize::MAX)) {
+                    (0, 0) => RetryLimit::None,
+                    (0, most) => RetryLimit::RefuseNewest(most),
+                    (TW_DROP_OLDEST, most) => RetryLimit::DropOldest(most),
+                    _ => {
+                        return Err(Error::Argument(
+                            "options->flags has a flag other than TW_DROP_OLDEST",
+                        ));
+                    }
+                };
             Ok((Retrier::on(timers, limit)?, options.context))
         })
     }
 }
 
-/// Ends the retries in flight as TW_END_STOPPED, and frees the retrier.
+/// Ends the retries in flight as TW_END_STOPPED. New ones get TW_ERR_STOPPED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_retrier_stop(retrier: *mut tw_retrier) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe { tw_retrier::stop(retrier, "tw_retrier_stop") }
+}
+
+/// Stops the retrier and frees it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_retrier_free(retrier: *mut tw_retrier) {
     // SAFETY: the header's conventions.
@@ -163,8 +178,16 @@ pub unsafe extern "C" fn tw_retrier_start(
     unsafe {
         let out = Out::new(out, 0);
         tw_retrier::enter(retrier, "tw_retrier_start", |held| {
-            let tw_retry_spec { flags, backoff, attempt_timeout, attempt, timed_out, done, user_data, .. } =
-                read(spec)?;
+            let tw_retry_spec {
+                flags,
+                backoff,
+                attempt_timeout,
+                attempt,
+                timed_out,
+                done,
+                user_data,
+                ..
+            } = read(spec)?;
             let mut spec = RetrySpec::new(backoff::translate(backoff)?);
             if attempt_timeout != 0 {
                 spec = spec.attempt_timeout(attempt_timeout);
@@ -203,7 +226,9 @@ pub unsafe extern "C" fn tw_retrier_report(
 pub unsafe extern "C" fn tw_retrier_cancel(retrier: *mut tw_retrier, id: tw_id) -> tw_status {
     // SAFETY: the header's conventions.
     unsafe {
-        tw_retrier::enter(retrier, "tw_retrier_cancel", |held| held.pattern.cancel(RetryId(id)).map(found))
+        tw_retrier::enter(retrier, "tw_retrier_cancel", |held| {
+            held.pattern.cancel(RetryId(id)).map(found)
+        })
     }
 }
 

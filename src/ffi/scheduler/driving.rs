@@ -5,7 +5,8 @@ use std::ffi::c_int;
 use super::tw_scheduler;
 use crate::ffi::pointers::Out;
 use crate::ffi::status::found;
-use crate::ffi::{TW_MORE, TW_OK, tw_event, tw_id, tw_status, tw_time};
+use crate::ffi::{TW_MORE, TW_NOT_FOUND, TW_OK, tw_event, tw_id, tw_status, tw_time};
+use crate::scheduler::Next;
 use crate::{Error, TimerId};
 
 /// Waits up to `max_wait` for a timer to be due, then runs one pass on this thread. With nothing due it
@@ -64,14 +65,21 @@ pub unsafe extern "C" fn tw_scheduler_next(
             if event.is_null() {
                 return Err(Error::Argument("event is NULL"));
             }
-            let next = core.next(TimerId::from_bits((*event).id));
-            match next {
-                Ok(Some((run, call))) => event.write(core.host.event(&run, call)),
-                // The held run has not been finished.
-                Err(Error::State(_) | Error::Forked) => {}
-                _ => event.write(tw_event::default()),
+            loop {
+                let next = core.next(TimerId::from_bits((*event).id));
+                match next {
+                    Ok(Next::Lent(run, call)) => event.write(core.host.event(&run, call)),
+                    // The held run has not been finished.
+                    Err(Error::State(_) | Error::Forked) => {}
+                    _ => event.write(tw_event::default()),
+                }
+                match next? {
+                    Next::Lent(..) => return Ok(TW_OK),
+                    Next::RanHook if core.host.steps_hooks => return Ok(TW_MORE),
+                    Next::RanHook => {}
+                    Next::Done => return Ok(TW_NOT_FOUND),
+                }
             }
-            Ok(found(next?.is_some()))
         })
     }
 }

@@ -25,6 +25,7 @@ pub struct tw_scheduler {}
 
 pub(in crate::ffi) struct Functions {
     defaults: Defaults,
+    pub steps_hooks: bool,
     /// Set before C has it, and so before any timer is added.
     handle: AtomicPtr<tw_scheduler>,
 }
@@ -62,8 +63,10 @@ impl tw_scheduler {
     pub(super) fn create(
         options: &SchedulerOptions,
         defaults: Defaults,
+        steps_hooks: bool,
     ) -> Result<*mut Self, Error> {
-        let core = Core::new(options, Functions { defaults, handle: AtomicPtr::default() })?;
+        let core =
+            Core::new(options, Functions { defaults, steps_hooks, handle: AtomicPtr::default() })?;
         let handle = Arc::into_raw(Arc::clone(&core)).cast_mut().cast();
         core.host.handle.store(handle, Ordering::Relaxed);
         Ok(handle)

@@ -24,13 +24,17 @@ pub const TW_HOST_DRIVEN: u32 = 4;
 /// It implies TW_HOST_DRIVEN.
 pub const TW_MANUAL_CLOCK: u32 = 8;
 
+/// tw_scheduler_options flag: tw_scheduler_next gives TW_MORE, with id 0, each time it has run a pattern's
+/// timer. For bindings whose hooks only take notes, which must be acted on before the next run begins.
+pub const TW_STEP_HOOKS: u32 = 64;
+
 /// How to make a scheduler.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct tw_scheduler_options {
     /// sizeof(tw_scheduler_options).
     pub size: u32,
-    /// TW_HOST_DRIVEN, TW_MANUAL_CLOCK, or 0.
+    /// Any of TW_HOST_DRIVEN, TW_MANUAL_CLOCK and TW_STEP_HOOKS.
     pub flags: u32,
     /// Future deadlines round up to a multiple of it. At least TW_MICROSECOND. 0: 1 ms.
     pub tick: tw_time,
@@ -55,7 +59,7 @@ impl tw_scheduler_options {
     /// `thread_name` is NULL or a C string.
     unsafe fn translate(&self) -> Result<SchedulerOptions, Error> {
         let count = |count| usize::try_from(count).unwrap_or(usize::MAX);
-        let mut options = match self.flags {
+        let mut options = match self.flags & !TW_STEP_HOOKS {
             0 => SchedulerOptions::new(),
             TW_HOST_DRIVEN => SchedulerOptions::new().host_driven(),
             flags if flags & !TW_HOST_DRIVEN == TW_MANUAL_CLOCK => {
@@ -63,7 +67,7 @@ impl tw_scheduler_options {
             }
             _ => {
                 return Err(Error::Argument(
-                    "options->flags has a flag other than TW_HOST_DRIVEN and TW_MANUAL_CLOCK",
+                    "options->flags has a flag other than TW_HOST_DRIVEN, TW_MANUAL_CLOCK and TW_STEP_HOOKS",
                 ));
             }
         };
@@ -91,7 +95,8 @@ pub unsafe extern "C" fn tw_scheduler_new(
     guard("tw_scheduler_new", || unsafe {
         let (out, options) = (Out::required(out)?, read_options(options)?);
         let defaults = Defaults { context: options.context, release: options.release };
-        out.set(tw_scheduler::create(&options.translate()?, defaults)?);
+        let steps_hooks = options.flags & TW_STEP_HOOKS != 0;
+        out.set(tw_scheduler::create(&options.translate()?, defaults, steps_hooks)?);
         Ok(TW_OK)
     })
 }

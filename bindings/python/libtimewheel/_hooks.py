@@ -1,0 +1,74 @@
+"""Calling the user's hooks."""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from ._scheduler_core import SchedulerCore
+
+# Long enough for a hook that was about to begin to have done so. A longer wait could be a deadlock.
+_SECONDS_TO_WAIT = 0.5
+
+Outcome = Callable[[Any, "BaseException | None"], None]
+
+
+class Hook:
+    """A user's function, with the context of the call that gave it."""
+
+    def __init__(self, core: SchedulerCore, fn: Any, name: str) -> None:
+        core.require_hook(fn, name)
+        self.core, self.fn, self.context = core, fn, core.capture_context()
+
+    def run(self, fn: Callable[..., Any], *args: Any) -> Any:
+        return fn(*args) if self.context is None else self.context.copy().run(fn, *args)
+
+    def call(self, then: Outcome, *args: Any) -> asyncio.Task[Any] | None:
+        """``then`` gets the result or the exception, even of a future. Returns a coroutine's task."""
+        task = None
+        try:
+            result = self.run(self.fn, *args)
+            if asyncio.iscoroutine(result):
+                result = task = self.run(self.core.spawn, result)
+        except BaseException as error:
+            then(None, error)
+            return None
+        if isinstance(result, concurrent.futures.Future) or asyncio.isfuture(result):
+            result.add_done_callback(lambda future: _pass_on(future, then))
+        else:
+            then(result, None)
+        return task
+
+    def tell(self, *args: Any) -> None:
+        """For a hook whose result nobody wants."""
+        self.call(self._report_error, *args)
+
+    def _report_error(self, _: object, error: BaseException | None) -> None:
+        if error is not None and not isinstance(
+            error, concurrent.futures.CancelledError
+        ):
+            self.core.hook_failed(error)
+
+
+def _pass_on(future: Any, then: Outcome) -> None:
+    error = (
+        concurrent.futures.CancelledError()
+        if future.cancelled()
+        else future.exception()
+    )
+    then(future.result() if error is None else None, error)
+
+
+class Gate:
+    """Sees to it that no hook begins after ``shut`` has returned."""
+
+    def __init__(self) -> None:
+        self.lock, self.is_open = threading.RLock(), True
+
+    def shut(self) -> None:
+        self.is_open = False
+        if self.lock.acquire(timeout=_SECONDS_TO_WAIT):
+            self.lock.release()

@@ -1,0 +1,164 @@
+"""Operations that wait for a condition or a timeout."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from ctypes import c_char_p, c_size_t, c_uint64, c_void_p, cast
+from typing import TYPE_CHECKING, Any
+
+from . import _native_patterns as native
+from ._hooks import Hook
+from ._keys import any_key
+from ._native import TW_NOT_FOUND, TW_OK, Handle, library
+from ._notices import Listener, deliver, leave, listeners, noting
+from ._scheduler_core import core_of
+from ._values import Seconds, nanoseconds, refuse_coroutine, require_plain_function
+
+if TYPE_CHECKING:
+    from ._real_time import RealTime
+
+_new = library.quick("tw_purgatory_new")
+_free = library.blocking("tw_purgatory_free")
+_watch = library.quick("tw_purgatory_watch")
+_check = library.quick("tw_purgatory_check")
+_cancel_key = library.quick("tw_purgatory_cancel_key")
+_complete = library.quick("tw_purgatory_complete")
+_cancel = library.quick("tw_purgatory_cancel")
+_pending = library.quick("tw_purgatory_pending")
+
+
+class Operation(Listener):
+    """What ``Purgatory.watch`` returns. Dropping it does not cancel it."""
+
+    def __init__(self, purgatory: Purgatory, ready: Hook | None, done: Hook) -> None:
+        super().__init__(purgatory._core)
+        self._purgatory, self._id = purgatory, c_uint64()
+        self._ready = ready
+        self._done: Hook | None = done
+
+    def complete(self) -> bool:
+        """Complete it, ready or not. False if it had ended already."""
+        return self._purgatory._call(_complete, self._id) == TW_OK
+
+    def cancel(self) -> bool:
+        """End it without ``done``. False if it had ended already."""
+        return self._purgatory._call(_cancel, self._id) == TW_OK
+
+    def __repr__(self) -> str:
+        return f"<Operation {'ended' if self._done is None else 'waiting'}>"
+
+    def _end(self, _: int, why: int) -> None:
+        done, self._ready, self._done = self._done, None, None
+        if done is not None and why != native.TW_END_CANCELLED:
+            done.tell(why != native.TW_END_COMPLETED)
+        self._core.retire(self)
+
+    def _ready_failed(self, error: BaseException) -> None:
+        self._core.hook_failed(error)
+
+
+def _is_ready(token: int, _: object) -> bool:
+    """The one hook that cannot wait, since the native call needs its answer."""
+    operation = listeners[token]
+    try:
+        answer = operation._ready.run(operation._ready.fn)
+        refuse_coroutine(answer)
+        return bool(answer)
+    except BaseException as error:
+        leave(operation, Operation._ready_failed, error)
+        return False
+
+
+_IS_READY = native.ReadyHook(_is_ready)
+_END = noting(native.EndHook, Operation._end)
+
+
+class Purgatory:
+    """Operations that wait for a condition or a timeout, whichever comes first.
+
+    A key is text, bytes, an integer, or a tuple of keys.
+    """
+
+    def __init__(self, scheduler: RealTime) -> None:
+        self._scheduler, self._core, self._handle = (
+            scheduler,
+            core_of(scheduler),
+            Handle(_free),
+        )
+        with self._core.lock:
+            self._core.check(_new(self._core.handle, None, self._handle))
+
+    def watch(
+        self,
+        keys: Iterable[Hashable],
+        timeout: Seconds,
+        ready: Callable[[], object] | None,
+        done: Callable[[bool], object],
+    ) -> Operation:
+        """Watch an operation under one key or more.
+
+        ``ready()`` is tried at once, again with the keys in force, and at each ``check`` of one of
+        them; None is never ready. ``done(expired)`` is called exactly once, unless the operation is
+        cancelled. Closing the scheduler expires it.
+        """
+        if isinstance(keys, (str, bytes)):
+            raise TypeError("keys must be a collection of keys, not one key")
+        core, encoded = self._core, [any_key(key) for key in keys]
+        if ready is not None:
+            require_plain_function(ready, "ready")
+        ready_hook = None if ready is None else Hook(core, ready, "ready")
+        operation = Operation(self, ready_hook, Hook(core, done, "done"))
+        pairs = [
+            native.tw_key(cast(c_char_p(key), c_void_p), len(key)) for key in encoded
+        ]
+        spec = native.tw_operation_spec(
+            keys=(native.tw_key * len(pairs))(*pairs),
+            key_count=len(pairs),
+            timeout=nanoseconds(timeout, "timeout"),
+            ready=native.ReadyHook() if ready is None else _IS_READY,
+            release=_END,
+            user_data=operation._token,
+        )
+        with core.lock:
+            core.require_usable()
+            core.enlist(operation)
+        try:
+            self._call(_watch, spec, operation._id)
+        finally:
+            if not operation._id.value:
+                core.retire(operation)
+        if not operation._id.value:
+            core.require_usable()
+        return operation
+
+    def check(self, key: Hashable) -> int:
+        """Try the operations under a key, oldest first. Returns how many that completed."""
+        return self._on_key(_check, key)
+
+    def cancel_key(self, key: Hashable) -> int:
+        """End the operations under a key without ``done``. Returns how many."""
+        return self._on_key(_cancel_key, key)
+
+    def __len__(self) -> int:
+        """The number of operations that have not ended."""
+        return int(_pending(self._handle))
+
+    def __repr__(self) -> str:
+        return f"<Purgatory pending={len(self)}>"
+
+    def _on_key(self, call: Any, key: Hashable) -> int:
+        data, count = any_key(key), c_size_t()
+        self._call(call, data, len(data), count)
+        return count.value
+
+    def _call(self, call: Any, *arguments: object) -> int:
+        """Without the core's lock, because ``ready`` runs inside."""
+        core, mark = self._core, object()
+        core.unlocked_calls.add(mark)
+        try:
+            if core.closed_at is not None:
+                return TW_NOT_FOUND
+            return core.check(call(self._handle, *arguments))
+        finally:
+            core.unlocked_calls.discard(mark)
+            deliver()

@@ -1,0 +1,56 @@
+"""The calls that the two schedulers share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ._backoff import Backoff
+from ._idle import Idle, IdleWatch
+from ._owner import Owner
+from ._retry import Retrier
+from ._scheduler_core import SchedulerCore
+from ._values import Seconds, from_nanoseconds
+
+
+class RealTime(Owner[Seconds]):
+    _core: SchedulerCore
+
+    @property
+    def now(self) -> float:
+        """The scheduler's time: that of ``time.monotonic``, unless the clock is manual."""
+        return from_nanoseconds(self._core.now())
+
+    def retry(
+        self,
+        fn: Callable[[], object],
+        backoff: Backoff,
+        *,
+        attempt_timeout: Seconds | None = None,
+        attempted: bool = False,
+    ) -> Any:
+        """Call ``fn()`` until it returns. Gives a future of its result or its last exception.
+
+        The first attempt is due at once, unless the caller has ``attempted`` it already. ``fn``
+        should not block: it may return a future, which fails by ``TimeoutError`` if it is not done
+        within ``attempt_timeout``. To stop early, raise ``GiveUp`` or cancel the future. Closing
+        the scheduler cancels it.
+        """
+        return Retrier(self).retry(
+            fn, backoff, attempt_timeout=attempt_timeout, attempted=attempted
+        )
+
+    def watch_idle(
+        self,
+        on_idle: Callable[[Idle, bool], object],
+        read: Seconds | None = None,
+        write: Seconds | None = None,
+        both: Seconds | None = None,
+    ) -> IdleWatch:
+        """Call ``on_idle(kind, first)`` each threshold while a silence lasts.
+
+        ``first`` marks the first call since activity. At least one threshold must be given.
+        """
+        return IdleWatch(
+            self._core, on_idle, {"read": read, "write": write, "both": both}
+        )

@@ -1,0 +1,118 @@
+// tw::LeaseKeeper.
+#ifndef TIMEWHEEL_LEASE_HPP
+#define TIMEWHEEL_LEASE_HPP
+
+#include <string>
+#include <string_view>
+
+#include "pattern.hpp"
+
+namespace tw {
+
+// One renewal. It can be copied to any thread, and may outlive its keeper.
+class Renewal {
+public:
+    const std::string &key() const noexcept { return key_; }
+
+    // False if it was ignored: it has reported already, or the lease has been released or lost.
+    bool report(Outcome outcome) const noexcept {
+        const auto keeper = keeper_.lock();
+        const auto native = static_cast<std::int32_t>(outcome);
+        return keeper && tw_lease_keeper_report(keeper.get(), id_, number_, native) == TW_OK;
+    }
+
+private:
+    friend class LeaseKeeper;
+    Renewal(std::weak_ptr<tw_lease_keeper> keeper, std::string_view key, Id id, std::uint64_t number)
+        : keeper_(std::move(keeper)), key_(key), id_(id), number_(number) {}
+
+    std::weak_ptr<tw_lease_keeper> keeper_;
+    std::string key_;
+    Id id_;
+    std::uint64_t number_;
+};
+
+// One hold of a key, which ends when this is destroyed. The last waits for a renewal on another thread.
+class [[nodiscard]] Lease {
+public:
+    Lease() noexcept = default;
+    Lease(Lease &&) noexcept = default;
+
+    Lease &operator=(Lease &&other) noexcept {
+        Lease old(std::move(other));
+        keeper_.swap(old.keeper_);
+        std::swap(id_, old.id_);
+        return *this;
+    }
+
+    ~Lease() {
+        if (const auto keeper = keeper_.lock()) tw_lease_keeper_release(keeper.get(), id_);
+    }
+
+    // True even if on_lost has yet to be called, and for an empty Lease.
+    bool lost() const noexcept {
+        const auto keeper = keeper_.lock();
+        return !keeper || tw_lease_keeper_holds(keeper.get(), id_) == 0;
+    }
+
+private:
+    friend class LeaseKeeper;
+    std::weak_ptr<tw_lease_keeper> keeper_;
+    Id id_ = 0;
+};
+
+// Renews the leases that are held, every third of their ttl.
+class LeaseKeeper : public detail::Pattern<tw_lease_keeper, tw_lease_keeper_stop> {
+public:
+    // `renew` takes a const tw::Renewal & and returns a tw::Outcome. `on_lost` takes a std::string_view and a
+    // tw::End. With several threads, both may be called for different keys at once.
+    template <class Renew, class OnLost = std::nullptr_t>
+    LeaseKeeper(Scheduler &scheduler, Delay ttl, Renew renew, OnLost on_lost = nullptr) : Pattern(scheduler) {
+        using Box = Hooks<Renew, OnLost>;
+        std::unique_ptr<Box> box(new Box{{}, sink_, std::move(renew), std::move(on_lost)});
+        Box &hooks = *box;
+        auto native = detail::sized<tw_lease_keeper_options>();
+        native.ttl = ttl.count();
+        native.renew = Box::on_renewal;
+        native.on_lost = Box::on_loss;
+        native.release = [](void *context) { delete static_cast<Box *>(context); };
+        native.context = &hooks;
+        tw_lease_keeper *made = nullptr;
+        detail::hand_over(box, tw_lease_keeper_new(scheduler.native_handle(), &native, &made));
+        handle_.reset(made, tw_lease_keeper_free);
+        hooks.keeper = handle_;
+    }
+
+    // Call it when the key has just been acquired: it counts as a good renewal.
+    Lease hold(std::string_view key) {
+        Lease lease;
+        lease.keeper_ = handle_;
+        detail::check(tw_lease_keeper_hold(native_handle(), key.data(), key.size(), &lease.id_));
+        return lease;
+    }
+
+private:
+    template <class Renew, class OnLost> struct Hooks {
+        static std::int32_t on_renewal(void *box, const void *key, std::size_t length, Id id,
+                                       std::uint64_t number) noexcept {
+            Hooks &hooks = *static_cast<Hooks *>(box);
+            const std::string_view text(static_cast<const char *>(key), length);
+            return detail::outcome_of([&] { return hooks.renew(Renewal(hooks.keeper, text, id, number)); });
+        }
+
+        static void on_loss(void *box, const void *key, std::size_t length, Id, std::int32_t why) noexcept {
+            Hooks &hooks = *static_cast<Hooks *>(box);
+            const std::string_view text(static_cast<const char *>(key), length);
+            detail::tell(hooks.sink, hooks.on_lost, text, End{why});
+        }
+
+        std::weak_ptr<tw_lease_keeper> keeper;
+        std::shared_ptr<detail::ErrorSink> sink;
+        Renew renew;
+        OnLost on_lost;
+    };
+};
+
+} // namespace tw
+
+#endif
