@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 
 from .errors import BenchError
+from .patterns import suite as patterns
 from .python import suite as python
 from .scheduler import suite as scheduler
 from .selection import Selection
@@ -15,6 +16,7 @@ from .wheel import suite as wheel
 SUITES: dict[str, Callable[[Selection], None]] = {
     "wheel": wheel.run,
     "scheduler": scheduler.run,
+    "patterns": patterns.run,
     "python": python.run,
 }
 

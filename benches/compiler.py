@@ -62,6 +62,7 @@ def build(source: Path, name: str, library: str | None) -> Path:
         f"-Wl,-rpath,{RELEASE}",
         *([f"-l{library}"] if library else []),
         "-ldl",
+        "-lm",
         "-pthread",
     )
     if done.returncode != 0:

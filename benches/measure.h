@@ -1,4 +1,4 @@
-/* The instruments, the same for every contender: a real clock and the allocator's byte count. */
+/* The instruments, the same for every contender: real clocks and the allocator's byte count. */
 #ifndef BENCH_MEASURE_H
 #define BENCH_MEASURE_H
 
@@ -35,6 +35,18 @@ static inline int64_t real_ns(void) {
     struct timespec time;
     libc_clock_gettime(CLOCK_MONOTONIC, &time);
     return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static inline int64_t process_cpu_ns(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return (int64_t)used.tv_sec * 1000000000 + used.tv_nsec;
+}
+
+/* For qsort, to find percentiles of times. */
+static inline int ascending(const void *left, const void *right) {
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
 }
 
 /* In use on the heap, plus the large blocks that malloc maps by themselves. */

@@ -32,11 +32,6 @@ static uint64_t plan(appointment *appointments, uint32_t count, uint32_t gap_ns)
     return checksum;
 }
 
-static int ascending(const void *left, const void *right) {
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 static void run_lateness(appointment_keeper *keep, uint32_t count, uint32_t gap_ns) {
     appointment *appointments = allocate_zeroed(count, sizeof *appointments);
     plan(appointments, count, gap_ns / WARM_UP_SPEED);

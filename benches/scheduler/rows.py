@@ -17,7 +17,7 @@ IDLE_TIMERS = 1_000_000
 
 @dataclass(frozen=True)
 class Measure:
-    """Less is always better."""
+    """One figure of a sample, and how it is shown."""
 
     label: str
     key: str

@@ -65,12 +65,6 @@ static void run_round(producer *producers, uint32_t count, uint32_t pairs) {
     catch_up();
 }
 
-static int64_t process_cpu_ns(void) {
-    struct timespec used;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return used.tv_sec * TW_SECOND + used.tv_nsec;
-}
-
 static void run_rpc(uint32_t count, uint32_t in_flight, uint32_t pairs) {
     require(in_flight % count == 0 && pairs % count == 0, "the producers need equal shares");
     producer *producers = allocate_zeroed(count, sizeof *producers);

@@ -20,19 +20,19 @@ static void open_scheduler(tw_time tick) {
     require_ok(tw_scheduler_new(&options, &scheduler));
 }
 
-static tw_counters read_counters(void) {
+static inline tw_counters read_counters(void) {
     tw_counters counters = {.size = sizeof counters};
     require_ok(tw_scheduler_counters(scheduler, &counters));
     return counters;
 }
 
-static void post(void *semaphore, const tw_event *event) {
+static inline void post(void *semaphore, const tw_event *event) {
     (void)event;
     sem_post(semaphore);
 }
 
 /* Waits for two marker timers in turn, as Timers.java does to drain a peer's queues. */
-static void catch_up(void) {
+static inline void catch_up(void) {
     static sem_t reached;
     sem_init(&reached, 0, 0);
     for (int marker = 0; marker < 2; marker++) {

@@ -1,0 +1,1 @@
+"""The patterns built on the scheduler: idle watches and delayed operations."""
