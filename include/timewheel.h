@@ -112,6 +112,9 @@
 // Why a timer ended: its owner was stopped or freed.
 #define TW_END_STOPPED 3
 
+// Why a timer ended: it was posted to an inbox, or decoded by a load, and never got into the wheel.
+#define TW_END_REFUSED 4
+
 // tw_scheduler_options flag: start no thread; the caller polls.
 #define TW_HOST_DRIVEN 4
 
@@ -164,6 +167,15 @@
 
 // Tells when one connection has been silent for too long. Any thread may mark activity.
 typedef struct tw_idle tw_idle;
+
+// A bounded queue through which any threads post requests to a wheel, with no lock and no allocation.
+//
+// The wheel applies them in order as its next pass starts, after it has moved time: a delay counts from that
+// pass, a timer that is due at once runs in it, and a cancel comes before any run. While a request waits,
+// tw_wheel_next_wakeup gives the wheel's time. A wheel takes its inboxes in the order in which they were made.
+//
+// Each post gives TW_ERR_FULL if there is no room, and TW_ERR_STOPPED once the wheel is gone.
+typedef struct tw_inbox tw_inbox;
 
 // Renews the leases that are held, every third of their ttl. Any thread may use it.
 //
@@ -347,6 +359,50 @@ typedef struct tw_timer_spec {
     // Handed to the callback and the release function.
     void *user_data;
 } tw_timer_spec;
+
+// A timer's pointers. Its size is fixed.
+typedef struct tw_pointers {
+    // As in tw_timer_spec.
+    tw_callback callback;
+    // The timer's own release function, or NULL.
+    tw_release release;
+    // As in tw_timer_spec.
+    void *user_data;
+} tw_pointers;
+
+// What stands for a timer's pointers in a saved wheel: any numbers that you like. Its size is fixed.
+typedef struct tw_numbers {
+    // Such as an index into a table of functions.
+    uint64_t callback;
+    // The same.
+    uint64_t release;
+    // Such as an entity's number.
+    uint64_t user_data;
+} tw_numbers;
+
+// Fills in `*out`, which starts zeroed, and returns 0; or returns anything else to fail the save.
+typedef int (*tw_encoder)(void *arg, tw_id id, const struct tw_pointers *pointers, struct tw_numbers *out);
+
+// Takes the bytes, which are valid until it returns, and returns 0; or anything else to fail the save.
+typedef int (*tw_writer)(void *arg, const void *bytes, size_t length);
+
+// The inverse of a tw_encoder. It must refuse numbers that it does not know.
+typedef int (*tw_decoder)(void *arg, const struct tw_numbers *numbers, struct tw_pointers *out);
+
+// How to make an inbox.
+typedef struct tw_inbox_options {
+    // sizeof(tw_inbox_options).
+    uint32_t size;
+    // Zero.
+    uint32_t flags;
+    // The requests that can wait, at most 2^24. 0: 4096.
+    uint64_t capacity;
+    // May be NULL. Called by the wheel, as a callback, for each posted timer that it accepts: this is how to
+    // learn the id. The info is valid until it returns.
+    void (*on_added)(void *arg, const struct tw_timer_info *info);
+    // Handed to on_added, which may be called until the pass after the inbox is freed.
+    void *arg;
+} tw_inbox_options;
 
 // How to make a scheduler.
 typedef struct tw_scheduler_options {
@@ -670,6 +726,13 @@ tw_status tw_wheel_reset_at(struct tw_wheel *wheel, tw_id id, tw_time due);
 // calls overlap.
 void tw_wheel_touch(struct tw_wheel *wheel, tw_id id, tw_time delay);
 
+// Haste: sets the time remaining as a reset does, and the period unless that is 0, but keeps the run count.
+// A paused timer stays paused.
+//
+// TW_RUNNING: it applies when the run finishes, and does not revive a timer on its last run.
+// TW_ERR_ARGUMENT: a negative period, or a period for a timer that does not repeat.
+tw_status tw_wheel_retime(struct tw_wheel *wheel, tw_id id, tw_time remaining, tw_time period);
+
 // Stops a timer's countdown and keeps the time remaining: zero if it is overdue, with any backlog
 // dropped. It stays pending. Pausing twice is harmless.
 //
@@ -692,6 +755,51 @@ tw_status tw_wheel_pause_group(struct tw_wheel *wheel, uint64_t group, size_t *c
 
 // Resumes the members of a group, in order of joining.
 tw_status tw_wheel_resume_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
+
+// Saves all that decides the wheel's future, and calls `write` once with the bytes. The wheel is unchanged.
+// Requests that wait in an inbox are not saved. The format is the same on every machine, and every later
+// version of the library reads it.
+//
+// `encode` is called for each timer. If it is NULL, user_data is saved as an integer, and no timer may have a
+// callback or a release function of its own. TW_ERR_ARGUMENT: a hook failed. TW_ERR_STATE: called from a
+// release function inside tw_wheel_cancel_group.
+tw_status tw_wheel_save(struct tw_wheel *wheel, tw_encoder encode, tw_writer write, void *arg);
+
+// Makes a wheel that behaves as the saved one would have: ids, stale ids, order, run counts, counters and an
+// unfinished pass. Only `bytes` in the counters, next_wakeup's early stops, and where a budget runs out on
+// refiling may differ. A run that was in progress is finished, which may call a release function.
+//
+// `options` may be NULL. Their `start` must be 0, and a max_pending of 0 keeps the saved one. `decode` is called
+// for each timer, once the checksum holds. If the load then fails, each timer decoded is released with
+// TW_END_REFUSED and id 0.
+//
+// TW_ERR_ARGUMENT: the bytes are truncated, corrupt, foreign or newer, or `decode` failed. No bytes can make it
+// take memory out of proportion to their length.
+tw_status tw_wheel_load(const void *bytes,
+                        size_t length,
+                        const struct tw_wheel_options *options,
+                        tw_decoder decode,
+                        void *arg,
+                        struct tw_wheel **out);
+
+// Makes an inbox, on the thread that is using the wheel. NULL options mean defaults; `out` must not be NULL.
+tw_status tw_inbox_new(struct tw_wheel *wheel, const struct tw_inbox_options *options, struct tw_inbox **out);
+
+// Frees an inbox, on any thread, before or after its wheel. What has been posted is still applied.
+void tw_inbox_free(struct tw_inbox *inbox);
+
+// Posts a tw_wheel_add. After TW_OK the timer is released exactly once, on the wheel's thread: with
+// TW_END_REFUSED and id 0 if the wheel has no room for it, or is freed first. After an error it is not.
+tw_status tw_inbox_add(struct tw_inbox *inbox, const struct tw_timer_spec *spec);
+
+// Posts a tw_wheel_cancel.
+tw_status tw_inbox_cancel(struct tw_inbox *inbox, tw_id id);
+
+// Posts a tw_wheel_reset.
+tw_status tw_inbox_reset(struct tw_inbox *inbox, tw_id id, tw_time delay);
+
+// Posts a tw_wheel_cancel_group, which needs no id, and covers the timers posted before it.
+tw_status tw_inbox_cancel_group(struct tw_inbox *inbox, uint64_t group);
 
 // Makes a scheduler, and starts its threads. NULL options mean defaults; `out` must not be NULL.
 //
@@ -830,6 +938,9 @@ tw_status tw_scheduler_reset_at(struct tw_scheduler *scheduler, tw_id id, tw_tim
 
 // tw_scheduler_reset, without the answer.
 void tw_scheduler_touch(struct tw_scheduler *scheduler, tw_id id, tw_time delay);
+
+// As tw_wheel_retime.
+tw_status tw_scheduler_retime(struct tw_scheduler *scheduler, tw_id id, tw_time remaining, tw_time period);
 
 // As tw_wheel_pause.
 tw_status tw_scheduler_pause(struct tw_scheduler *scheduler, tw_id id);

@@ -6,6 +6,7 @@
 #define TIMEWHEEL_HPP
 
 #include "timewheel/idle.hpp"
+#include "timewheel/inbox.hpp"
 #include "timewheel/lease.hpp"
 #include "timewheel/purgatory.hpp"
 #include "timewheel/retry.hpp"

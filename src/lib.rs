@@ -24,12 +24,14 @@ mod error;
 #[cfg(feature = "c-api")]
 #[doc(hidden)]
 pub mod ffi;
+mod inbox;
 pub mod patterns;
 mod scheduler;
 mod timer;
 mod wheel;
 
 pub use error::{Error, Refused};
+pub use inbox::Inbox;
 pub use scheduler::{
     Run, Scheduler, SchedulerCounters, SchedulerHandle, SchedulerOptions, Unfired,
 };

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "callable.hpp"
 #include "timer.hpp"
@@ -34,6 +35,9 @@ template <class Api> struct Shared final : TimerCalls {
     tw_status cancel_wait(Id id) noexcept override { return Api::cancel_wait(handle, id); }
     tw_status reset(Id id, tw_time delay) noexcept override { return Api::reset(handle, id, delay); }
     tw_status reset_at(Id id, tw_time due) noexcept override { return Api::reset_at(handle, id, due); }
+    tw_status retime(Id id, tw_time left, tw_time period) noexcept override {
+        return Api::retime(handle, id, left, period);
+    }
     tw_status pause(Id id) noexcept override { return Api::pause(handle, id); }
     tw_status resume(Id id) noexcept override { return Api::resume(handle, id); }
     tw_status remaining(Id id, tw_time *out) noexcept override { return Api::remaining(handle, id, out); }
@@ -41,6 +45,8 @@ template <class Api> struct Shared final : TimerCalls {
     typename Api::Handle *handle = nullptr;
     std::shared_ptr<ErrorSink> sink;
     std::atomic<bool> has_lent_runs{false};
+    // What the handle may call until it is freed.
+    std::vector<std::shared_ptr<void>> dependants;
 };
 
 // A run that `next` has begun. Destroying it finishes the run without the call.
@@ -112,9 +118,20 @@ public:
 
     // For a detached timer, or the id in an event.
 
+    // The inverse of Timer::detach, also for a timer that was posted or loaded.
+    Timer adopt(Id id) noexcept {
+        Timer timer;
+        timer.owner_ = shared_;
+        timer.id_ = id;
+        return timer;
+    }
+
     Status cancel(Id id) { return check(Api::cancel(native_handle(), id)); }
     Status reset(Id id, Delay delay) { return check(Api::reset(native_handle(), id, delay.count())); }
     Status reset_at(Id id, Deadline due) { return check(Api::reset_at(native_handle(), id, due.count())); }
+    Status retime(Id id, Delay remaining, Delay period = 0) {
+        return check(Api::retime(native_handle(), id, remaining.count(), period.count()));
+    }
     Status pause(Id id) { return check(Api::pause(native_handle(), id)); }
     Status resume(Id id) { return check(Api::resume(native_handle(), id)); }
     void discard(Id id) noexcept { Api::discard(native_handle(), id); }
@@ -256,6 +273,7 @@ private:
     static constexpr auto cancel = prefix##_cancel;                                                            \
     static constexpr auto reset = prefix##_reset;                                                              \
     static constexpr auto reset_at = prefix##_reset_at;                                                        \
+    static constexpr auto retime = prefix##_retime;                                                            \
     static constexpr auto pause = prefix##_pause;                                                              \
     static constexpr auto resume = prefix##_resume;                                                            \
     static constexpr auto discard = prefix##_discard;                                                          \

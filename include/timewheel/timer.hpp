@@ -64,6 +64,7 @@ struct TimerCalls {
     virtual tw_status cancel_wait(Id) noexcept = 0;
     virtual tw_status reset(Id, tw_time) noexcept = 0;
     virtual tw_status reset_at(Id, tw_time) noexcept = 0;
+    virtual tw_status retime(Id, tw_time, tw_time) noexcept = 0;
     virtual tw_status pause(Id) noexcept = 0;
     virtual tw_status resume(Id) noexcept = 0;
     virtual tw_status remaining(Id, tw_time *) noexcept = 0;
@@ -96,6 +97,10 @@ public:
     // Sets the next run to `delay` from now.
     bool restart(Delay delay) noexcept { return call(&detail::TimerCalls::reset, delay.count()); }
     bool restart_at(Deadline due) noexcept { return call(&detail::TimerCalls::reset_at, due.count()); }
+    // Haste: keeps the run count. A period of 0 stays as it is. Also false for a period that makes no sense.
+    bool retime(Delay remaining, Delay period = 0) noexcept {
+        return call(&detail::TimerCalls::retime, remaining.count(), period.count());
+    }
     bool pause() noexcept { return call(&detail::TimerCalls::pause); }
     bool resume() noexcept { return call(&detail::TimerCalls::resume); }
 

@@ -15,12 +15,14 @@ mod status;
 mod timer;
 mod wheel;
 
-// After the wheel, whose part of the header it refers to.
+// After the wheel, whose part of the header they refer to.
+mod inbox;
 mod scheduler;
 
 // And these after the scheduler.
 mod patterns;
 
+pub use inbox::*;
 pub use inspect::*;
 pub use patterns::*;
 pub use scheduler::*;

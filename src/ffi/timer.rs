@@ -32,6 +32,8 @@ pub const TW_END_FIRED: i32 = 1;
 pub const TW_END_CANCELLED: i32 = 2;
 /// Why a timer ended: its owner was stopped or freed.
 pub const TW_END_STOPPED: i32 = 3;
+/// Why a timer ended: it was posted to an inbox, or decoded by a load, and never got into the wheel.
+pub const TW_END_REFUSED: i32 = 4;
 
 /// Called for each run. It may be NULL. The event is valid until it returns.
 pub type tw_callback = Option<unsafe extern "C" fn(user_data: *mut c_void, event: *const tw_event)>;
@@ -189,6 +191,16 @@ unsafe impl Send for Defaults {}
 unsafe impl Sync for Defaults {}
 
 impl Defaults {
+    /// # Safety
+    ///
+    /// As for [`Self::release`].
+    pub unsafe fn refuse(self, call: Call, own: Option<Release>) {
+        if let Some(release) = own.or(self.release) {
+            // SAFETY: the user gave this function for this data, and a timer is refused only once.
+            unsafe { release(call.user_data, self.context, 0, TW_END_REFUSED) };
+        }
+    }
+
     /// # Safety
     ///
     /// Runs the user's code, so no borrow or lock of the owner may be held.

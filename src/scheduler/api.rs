@@ -154,6 +154,11 @@ impl SchedulerHandle {
         self.core.reset(id, When::At(due))
     }
 
+    /// Changes the time remaining and, unless it is 0, the period. The run count and a pause stay.
+    pub fn retime(&self, id: TimerId, remaining: Time, period: Time) -> Result<Outcome, Error> {
+        self.core.retime(id, remaining, period)
+    }
+
     /// Stops a timer's countdown and keeps the time remaining. It stays pending.
     pub fn pause(&self, id: TimerId) -> Result<Outcome, Error> {
         self.core.pause(id)

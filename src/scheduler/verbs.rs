@@ -88,6 +88,13 @@ impl<H: Host> Core<H> {
         Ok(outcome)
     }
 
+    pub fn retime(&self, id: TimerId, remaining: Time, period: Time) -> Result<Outcome, Error> {
+        let mut state = self.lock_accepting()?;
+        let outcome = state.engine.retime(id, remaining, period)?;
+        self.set_alarm(&mut state);
+        Ok(outcome)
+    }
+
     pub fn pause(&self, id: TimerId) -> Result<Outcome, Error> {
         Ok(self.lock_now()?.engine.set_paused(id, true))
     }

@@ -2,6 +2,7 @@ use std::fmt;
 use std::ops::{Index, IndexMut};
 
 use super::engine::{Budget, Cancelled, Engine, Finished, Seek, WheelOptions};
+use crate::inbox::Inboxes;
 use crate::timer::When;
 use crate::{Counters, End, Error, Event, Outcome, Refused, Time, TimerId, TimerInfo, TimerSpec};
 
@@ -11,7 +12,8 @@ use crate::{Counters, End, Error, Event, Outcome, Refused, Time, TimerId, TimerI
 /// at one `now`; timers added, reset or resumed during a pass wait for the next. A payload is dropped
 /// when its timer ends, or with the wheel.
 pub struct Wheel<T> {
-    engine: Engine<T>,
+    pub(super) engine: Engine<T>,
+    pub(super) inboxes: Inboxes<T, fn(TimerId, &mut T)>,
 }
 
 /// What [`Wheel::advance_with_budget`] got done.
@@ -36,7 +38,7 @@ impl<T> Wheel<T> {
 
     /// An empty wheel. Fails on a negative start, or a capacity that cannot be reserved.
     pub fn with_options(options: WheelOptions) -> Result<Self, Error> {
-        Engine::new(options).map(|engine| Self { engine })
+        Engine::new(options).map(|engine| Self { engine, inboxes: Inboxes::new() })
     }
 
     /// Adds a timer that runs once, `delay` from now. Fails as [`add`](Self::add) does.
@@ -89,6 +91,14 @@ impl<T> Wheel<T> {
     #[inline]
     pub fn reset_at(&mut self, id: TimerId, due: Time) -> Outcome {
         self.engine.reset(id, When::At(due))
+    }
+
+    /// Changes the time remaining and the period, and keeps the id, the run count and a pause: haste.
+    ///
+    /// A `period` of 0 leaves it as it is. Fails on a negative one, or one for a timer that does not repeat.
+    /// During a run it sets the next, if one is planned.
+    pub fn retime(&mut self, id: TimerId, remaining: Time, period: Time) -> Result<Outcome, Error> {
+        self.engine.retime(id, remaining, period)
     }
 
     /// Exactly [`cancel`](Self::cancel), without the answer. Faster on a large wheel, if `T` needs no drop.
@@ -157,7 +167,7 @@ impl<T> Wheel<T> {
         mut handler: impl FnMut(&mut Self, &Event),
     ) -> Progress {
         let (mut budget, mut fired) = (Budget::new(budget), 0);
-        self.engine.enter_pass(now);
+        self.enter_pass(now);
         loop {
             let due = match self.engine.seek(&mut budget) {
                 Seek::Due(due) => due,
@@ -183,7 +193,7 @@ impl<T> Wheel<T> {
     /// ```
     #[inline]
     pub fn begin(&mut self, now: Time) -> Option<Event> {
-        self.engine.enter_pass(now);
+        self.enter_pass(now);
         match self.engine.seek(&mut Budget::new(0)) {
             Seek::Due(due) => Some(self.engine.begin(due, |_| {}, |event, _| *event)),
             Seek::Done | Seek::More => None,
@@ -208,7 +218,7 @@ impl<T> Wheel<T> {
     /// How long the caller may sleep: never before now, and never after the first deadline, which
     /// advancing to it again and again reaches within 64 steps. [`NEVER`](crate::NEVER) if nothing waits.
     pub fn next_wakeup(&mut self) -> Time {
-        self.engine.next_wakeup()
+        if self.inboxes.have_requests() { self.now() } else { self.engine.next_wakeup() }
     }
 
     /// The number of timers that have a run still to begin.

@@ -293,6 +293,11 @@ impl Levels {
         wakeup
     }
 
+    /// The tick of a slot of the lowest level. There an overdue timer's tick is known only from its slot.
+    pub fn only_tick_of(&self, list: usize) -> Option<u64> {
+        (list < RING).then(|| self.cursor + (list as u64).wrapping_sub(self.cursor) % RING as u64)
+    }
+
     /// Every timer with its tick. Timers of one tick come in firing order.
     pub fn timers<T>(
         &self,
@@ -300,13 +305,10 @@ impl Levels {
         scale: impl Scale,
     ) -> impl Iterator<Item = (u64, u32)> {
         (0..LEVELS * RING).flat_map(move |list| {
-            self.lists.iter(list).map(move |index| match list {
-                // Here an overdue timer's tick is known only from its slot.
-                ..RING => {
-                    (self.cursor + (list as u64).wrapping_sub(self.cursor) % RING as u64, index)
-                }
-                _ => (scale.ceil(table[index].due) as u64, index),
-            })
+            let tick = move |index| scale.ceil(table[index].due) as u64;
+            self.lists
+                .iter(list)
+                .map(move |it| (self.only_tick_of(list).unwrap_or_else(|| tick(it)), it))
         })
     }
 

@@ -8,10 +8,14 @@ mod api;
 mod engine;
 mod levels;
 mod lists;
+mod posted;
+mod saving;
 mod scale;
 mod storage;
 
 pub use api::{Progress, Wheel};
+#[cfg(feature = "c-api")]
+pub(crate) use engine::Saved;
 pub use engine::WheelOptions;
 pub(crate) use engine::{Budget, Cancelled, Due, Ended, Engine, Finished, Seek};
 pub(crate) use scale::Rounded;

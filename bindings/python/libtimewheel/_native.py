@@ -103,6 +103,7 @@ _OF_BOTH_OWNERS = {
     "add": method(POINTER(tw_timer_spec), POINTER(c_uint64)),
     "cancel": method(c_uint64),
     "reset": method(c_uint64, c_int64),
+    "retime": method(c_uint64, c_int64, c_int64),
     "pause": method(c_uint64),
     "resume": method(c_uint64),
     "finish": method(c_uint64),
@@ -176,6 +177,7 @@ class Calls:
         self.reset = library.hot(f"{prefix}_reset")
         self.next = library.hot(f"{prefix}_next")
         self.add = library.quick(f"{prefix}_add")
+        self.retime = library.quick(f"{prefix}_retime")
         self.pause = library.quick(f"{prefix}_pause")
         self.resume = library.quick(f"{prefix}_resume")
         self.finish = library.quick(f"{prefix}_finish")

@@ -79,6 +79,14 @@ class Timer:
             status = core.reset(core.handle, int64(self._id), time)
         return not status or core.found(status)
 
+    def retime(self, remaining: Seconds, period: Seconds | None = None) -> bool:
+        """Change the time remaining and the period, and keep the run count and a pause: haste."""
+        core = self._core
+        gap = 0 if period is None else core.to_time(period, "period")
+        if period is not None and gap <= 0:
+            raise ValueError("period must be positive")
+        return self._ask(core.calls.retime, core.to_time(remaining, "remaining"), gap)
+
     def pause(self) -> bool:
         """Stop the countdown and keep the time remaining."""
         return self._ask(self._core.calls.pause)
@@ -125,9 +133,9 @@ class Timer:
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Timer cannot be copied or pickled")
 
-    def _ask(self, call: Any) -> bool:
+    def _ask(self, call: Any, *times: int) -> bool:
         with self._core.lock:
-            return self._core.found(call(self._core.handle, self._id))
+            return self._core.found(call(self._core.handle, self._id, *times))
 
     def _let_go(self) -> None:
         """Never under the lock, since finalizers are the user's code."""

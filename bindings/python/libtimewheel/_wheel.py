@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from ctypes import c_int64
 
+from . import _saving
 from ._core import Core
 from ._native import TW_NEVER, Calls, tw_wheel_options
 from ._owner import Owner
-from ._timer import call_here
-from ._values import from_ticks, limit, ticks, whole
+from ._timer import Timer, call_here
+from ._values import from_ticks, limit, require_callable, ticks, whole
 
 
 class _WheelCore(Core):
@@ -55,6 +57,24 @@ class Wheel(Owner[float]):
             runs,
             lambda wheel, event: begin_next(wheel, time, event),
         )
+
+    def save(self, encode: Callable[[Timer], int]) -> bytes:
+        """All that decides the wheel's future. ``encode`` gives each timer a 64-bit number."""
+        require_callable(encode, "encode")
+        return _saving.save(self._core, encode)
+
+    @classmethod
+    def load(
+        cls, data: bytes, decode: _saving.Decode
+    ) -> tuple[Wheel, dict[int, Timer]]:
+        """The wheel that ``save`` saw, and its timers by their numbers.
+
+        ``decode(number)`` returns ``(fn, args, group)``. Bytes that are truncated, corrupt, foreign
+        or newer raise ``ValueError``.
+        """
+        require_callable(decode, "decode")
+        wheel = cls()
+        return wheel, _saving.load(wheel._core, data, decode, wheel._new_timer)
 
     @property
     def now(self) -> int:

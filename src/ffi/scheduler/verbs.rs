@@ -182,6 +182,22 @@ unsafe fn reset(scheduler: *mut tw_scheduler, name: &str, id: tw_id, when: When)
     unsafe { tw_scheduler::enter(scheduler, name, |core| core.reset(id, when).map(status_of)) }
 }
 
+/// As tw_wheel_retime.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_scheduler_retime(
+    scheduler: *mut tw_scheduler,
+    id: tw_id,
+    remaining: tw_time,
+    period: tw_time,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        tw_scheduler::enter(scheduler, "tw_scheduler_retime", |core| {
+            core.retime(TimerId::from_bits(id), remaining, period).map(status_of)
+        })
+    }
+}
+
 /// As tw_wheel_pause.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_scheduler_pause(scheduler: *mut tw_scheduler, id: tw_id) -> tw_status {

@@ -4,15 +4,18 @@
 //! inside [`tw_wheel::engine`] alone, and user code runs inside [`tw_wheel::calling_out`] alone. A free
 //! from user code must leave the memory to the outermost call, which `enter_calling` sees to.
 
-use std::cell::{Cell, UnsafeCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 
+use crate::ffi::inbox::Posted;
 use crate::ffi::status::{guard, report, report_internal, status_of};
 use crate::ffi::timer::{Call, Defaults, Release};
 use crate::ffi::{
-    TW_ERR_INTERNAL, TW_MORE, TW_NOT_FOUND, TW_OK, tw_event, tw_status, tw_timer_info,
+    TW_ERR_INTERNAL, TW_MORE, TW_NOT_FOUND, TW_OK, tw_event, tw_inbox_options, tw_status,
+    tw_timer_info,
 };
+use crate::inbox::Inboxes;
 use crate::wheel::{Budget, Cancelled, Ended, Engine, Finished, Seek, try_box};
-use crate::{Error, Outcome, Time, TimerId, WheelOptions};
+use crate::{Error, Outcome, Time, TimerId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -36,17 +39,22 @@ pub struct tw_wheel {
     depth: Cell<u32>,
     /// The run whose callback `advance` is in, which is not the user's to finish.
     firing: Cell<TimerId>,
+    pub(in crate::ffi) inboxes: RefCell<Inboxes<Posted, tw_inbox_options>>,
 }
 
 impl tw_wheel {
-    pub(super) fn create(options: WheelOptions, defaults: Defaults) -> Result<*mut Self, Error> {
+    pub(in crate::ffi) fn create(
+        engine: Engine<Call, Release>,
+        defaults: Defaults,
+    ) -> Result<*mut Self, Error> {
         let wheel: Box<[Self; 1]> = try_box([Self {
-            engine: UnsafeCell::new(Engine::new(options)?),
+            engine: UnsafeCell::new(engine),
             defaults,
             state: Cell::new(State::Live),
             free_requested: Cell::new(false),
             depth: Cell::new(0),
             firing: Cell::default(),
+            inboxes: RefCell::new(Inboxes::new()),
         }])?;
         Ok(Box::into_raw(wheel).cast())
     }
@@ -57,7 +65,7 @@ impl tw_wheel {
     ///
     /// `wheel` is NULL or a wheel that has not been deallocated, and no other thread is using it.
     #[inline(always)]
-    pub(super) unsafe fn enter(
+    pub(in crate::ffi) unsafe fn enter(
         wheel: *mut Self,
         call: &str,
         body: impl FnOnce(&Self) -> Result<tw_status, Error>,
@@ -85,7 +93,7 @@ impl tw_wheel {
     ///
     /// As for [`Self::enter`].
     #[inline(always)]
-    pub(super) unsafe fn enter_calling(
+    pub(in crate::ffi) unsafe fn enter_calling(
         wheel: *mut Self,
         call: &str,
         body: impl FnOnce(&Self) -> Result<tw_status, Error>,
@@ -115,7 +123,7 @@ impl tw_wheel {
     ///
     /// As for [`Self::enter`].
     #[inline(always)]
-    pub(super) unsafe fn live<'a>(wheel: *mut Self) -> Option<&'a Self> {
+    pub(in crate::ffi) unsafe fn live<'a>(wheel: *mut Self) -> Option<&'a Self> {
         // SAFETY: promised by the caller.
         unsafe { wheel.as_ref() }.filter(|wheel| wheel.state.get() == State::Live)
     }
@@ -123,13 +131,14 @@ impl tw_wheel {
     /// # Safety
     ///
     /// As for [`Self::enter`].
-    pub(super) unsafe fn free(wheel: *mut Self) {
+    pub(in crate::ffi) unsafe fn free(wheel: *mut Self) {
         // SAFETY: promised by the caller.
         unsafe {
             let Some(handle) = wheel.as_ref() else { return };
             handle.free_requested.set(true);
             Self::enter_calling(wheel, "tw_wheel_free", |wheel| {
                 if wheel.state.replace(State::Stopped) == State::Live {
+                    wheel.close_inboxes();
                     let mut from = 0;
                     while let Some((_, ended)) = wheel.engine(|engine| engine.stop_next(&mut from))
                     {
@@ -152,28 +161,33 @@ impl tw_wheel {
         // the one that `create` made.
         unsafe {
             if (*wheel).state.get() != State::Broken {
-                Self::enter(wheel, call, |wheel| {
-                    let mut from = 0;
-                    while let Some(id) = wheel.engine(|engine| engine.next_open_run(&mut from)) {
-                        wheel.finish(id);
-                    }
-                    Ok(TW_OK)
-                });
+                Self::enter(wheel, call, Self::finish_open_runs);
             }
             drop(Box::from_raw(wheel.cast::<[Self; 1]>()));
         }
     }
 
+    pub(super) fn finish_open_runs(&self) -> Result<tw_status, Error> {
+        let mut from = 0;
+        while let Some(id) = self.engine(|engine| engine.next_open_run(&mut from)) {
+            self.finish(id);
+        }
+        Ok(TW_OK)
+    }
+
     /// Borrows the engine. `body` must not call back into this type.
     #[inline(always)]
-    pub(super) fn engine<R>(&self, body: impl FnOnce(&mut Engine<Call, Release>) -> R) -> R {
+    pub(in crate::ffi) fn engine<R>(
+        &self,
+        body: impl FnOnce(&mut Engine<Call, Release>) -> R,
+    ) -> R {
         // SAFETY: one thread uses the wheel, the engine runs no user code, and no `body` nests.
         body(unsafe { &mut *self.engine.get() })
     }
 
     /// Runs user code. If that broke the wheel, the call around it must not go on either.
     #[inline(always)]
-    pub(super) fn calling_out<R>(&self, user_code: impl FnOnce() -> R) -> R {
+    pub(in crate::ffi) fn calling_out<R>(&self, user_code: impl FnOnce() -> R) -> R {
         debug_assert!(self.depth.get() > 0);
         let result = user_code();
         assert!(self.state.get() != State::Broken, "a call from a callback failed");
@@ -187,32 +201,32 @@ impl tw_wheel {
 
     /// For add, reset and resume.
     #[inline(always)]
-    pub(super) fn accepting(&self) -> Result<&Self, Error> {
+    pub(in crate::ffi) fn accepting(&self) -> Result<&Self, Error> {
         if self.is_stopped() { Err(Error::Stopped) } else { Ok(self) }
     }
 
     /// Cancels a plain timer in the common case. Cannot panic.
     #[inline(always)]
-    pub(super) fn try_cancel(&self, id: TimerId) -> bool {
+    pub(in crate::ffi) fn try_cancel(&self, id: TimerId) -> bool {
         self.defaults.release.is_none() && self.engine(|engine| engine.try_cancel(id)).is_some()
     }
 
     /// Whether discards may wait: not if one could owe a call to a release function.
     #[inline(always)]
-    pub(super) fn batches_discards(&self) -> bool {
+    pub(in crate::ffi) fn batches_discards(&self) -> bool {
         self.defaults.release.is_none()
             && self.engine(|engine| engine.batching_pays() && !engine.has_attachments())
     }
 
     #[inline(always)]
-    pub(super) fn release(&self, ended: &Ended<Call, Release>) {
+    pub(in crate::ffi) fn release(&self, ended: &Ended<Call, Release>) {
         if ended.attachment.is_some() || self.defaults.release.is_some() {
             // SAFETY: the engine is not borrowed outside `engine`.
             self.calling_out(|| unsafe { self.defaults.release(ended) });
         }
     }
 
-    pub(super) fn cancel(&self, id: TimerId) -> tw_status {
+    pub(in crate::ffi) fn cancel(&self, id: TimerId) -> tw_status {
         status_of(match self.engine(|engine| engine.cancel(id)) {
             Cancelled::Ended(ended) => {
                 self.release(&ended);
@@ -223,12 +237,33 @@ impl tw_wheel {
         })
     }
 
-    pub(super) fn info(&self, id: TimerId) -> Option<tw_timer_info> {
+    pub(in crate::ffi) fn cancel_group(&self, group: u64) -> usize {
+        let (members, mut doomed) = self.engine(|engine| engine.cancel_group(group, 0));
+        while let Some(ended) = self.engine(|engine| engine.reap(&mut doomed)) {
+            self.release(&ended);
+        }
+        members
+    }
+
+    pub(in crate::ffi) fn refuse(&self, call: Call, release: Option<Release>) {
+        // SAFETY: the engine is not borrowed outside `engine`.
+        self.calling_out(|| unsafe { self.defaults.refuse(call, release) });
+    }
+
+    #[inline(always)]
+    fn enter_pass(&self, now: Time) {
+        if self.inboxes.borrow().are_open() {
+            self.apply_requests(now);
+        }
+        self.engine(|engine| engine.enter_pass(now));
+    }
+
+    pub(in crate::ffi) fn info(&self, id: TimerId) -> Option<tw_timer_info> {
         self.engine(|engine| engine.inspect(id, tw_timer_info::new))
     }
 
     #[inline(always)]
-    pub(super) fn finish(&self, id: TimerId) -> tw_status {
+    pub(in crate::ffi) fn finish(&self, id: TimerId) -> tw_status {
         if id == self.firing.get() {
             return TW_NOT_FOUND;
         }
@@ -247,12 +282,12 @@ impl tw_wheel {
 
     /// An event with only the owner filled in. `handle` is this wheel, as C knows it.
     #[inline(always)]
-    pub(super) fn blank_event(&self, handle: *mut Self) -> tw_event {
+    pub(in crate::ffi) fn blank_event(&self, handle: *mut Self) -> tw_event {
         tw_event { context: self.defaults.context, wheel: handle, ..tw_event::default() }
     }
 
     /// Refuses to start firing from inside user code.
-    pub(super) fn outermost(&self) -> Result<&Self, Error> {
+    pub(in crate::ffi) fn outermost(&self) -> Result<&Self, Error> {
         match self.depth.get() {
             1 => Ok(self),
             _ => Err(Error::FROM_CALLBACK),
@@ -285,13 +320,13 @@ impl tw_wheel {
 
     /// Runs a pass, and returns its status and the number of runs.
     #[inline(always)]
-    pub(super) fn advance(
+    pub(in crate::ffi) fn advance(
         &self,
         now: Time,
         mut budget: Budget,
         mut event: tw_event,
     ) -> (tw_status, usize) {
-        self.engine(|engine| engine.enter_pass(now));
+        self.enter_pass(now);
         let mut fired = 0;
         loop {
             if let Err(status) = self.begin(&mut budget, &mut event) {
@@ -309,8 +344,8 @@ impl tw_wheel {
 
     /// Begins the next run of the pass at `now`. False if that ends the pass.
     #[inline(always)]
-    pub(super) fn next(&self, now: Time, event: &mut tw_event) -> bool {
-        self.engine(|engine| engine.enter_pass(now));
+    pub(in crate::ffi) fn next(&self, now: Time, event: &mut tw_event) -> bool {
+        self.enter_pass(now);
         self.begin(&mut Budget::new(0), event).is_ok()
     }
 }

@@ -5,9 +5,12 @@ mod handle;
 mod queries;
 mod verbs;
 
+mod saving;
+
 pub use firing::*;
 pub use handle::tw_wheel;
 pub use queries::*;
+pub use saving::*;
 pub use verbs::*;
 
 use std::ffi::c_void;
@@ -16,6 +19,7 @@ use super::pointers::{Out, read_options, versioned};
 use super::status::guard;
 use super::timer::Defaults;
 use super::{TW_OK, tw_release, tw_status, tw_time};
+use crate::wheel::Engine;
 use crate::{Error, WheelOptions};
 
 /// How to make a wheel.
@@ -42,6 +46,18 @@ pub struct tw_wheel_options {
 // SAFETY: only integers, raw pointers and optional functions, in an order that needs no padding.
 versioned!(tw_wheel_options, "options");
 
+impl tw_wheel_options {
+    fn translate(&self) -> Result<(WheelOptions, Defaults), Error> {
+        if self.flags != 0 {
+            return Err(Error::Argument("options->flags is not 0, and a wheel has no flags"));
+        }
+        let count = |count| usize::try_from(count).unwrap_or(usize::MAX);
+        let options = WheelOptions::new().start(self.start).capacity(count(self.capacity));
+        let defaults = Defaults { context: self.context, release: self.release };
+        Ok((options.max_pending(count(self.max_pending)), defaults))
+    }
+}
+
 /// Makes an empty wheel. NULL options mean defaults; `out` must not be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_new(
@@ -51,13 +67,8 @@ pub unsafe extern "C" fn tw_wheel_new(
     guard("tw_wheel_new", || {
         // SAFETY: the header's conventions.
         let (out, options) = unsafe { (Out::required(out)?, read_options(options)?) };
-        if options.flags != 0 {
-            return Err(Error::Argument("options->flags is not 0, and a wheel has no flags"));
-        }
-        let count = |count| usize::try_from(count).unwrap_or(usize::MAX);
-        let settings = WheelOptions::new().start(options.start).capacity(count(options.capacity));
-        let defaults = Defaults { context: options.context, release: options.release };
-        out.set(tw_wheel::create(settings.max_pending(count(options.max_pending)), defaults)?);
+        let (options, defaults) = options.translate()?;
+        out.set(tw_wheel::create(Engine::new(options)?, defaults)?);
         Ok(TW_OK)
     })
 }

@@ -39,7 +39,15 @@ pub unsafe extern "C" fn tw_wheel_now(wheel: *mut tw_wheel) -> tw_time {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_next_wakeup(wheel: *mut tw_wheel) -> tw_time {
     // SAFETY: the header's conventions.
-    unsafe { get(wheel, "tw_wheel_next_wakeup", NEVER, Engine::next_wakeup) }
+    unsafe {
+        let has_requests = wheel.as_ref().is_some_and(|it| it.inboxes.borrow().have_requests());
+        let getter = if has_requests {
+            |engine: &mut Engine<_, _>| engine.now()
+        } else {
+            Engine::next_wakeup
+        };
+        get(wheel, "tw_wheel_next_wakeup", NEVER, getter)
+    }
 }
 
 /// The number of timers that have a run still to begin, paused ones included.

@@ -249,6 +249,26 @@ unsafe extern "C" fn touch(wheel: *mut tw_wheel, id: tw_id, delay: tw_time) {
     unsafe { tw_wheel::enter(wheel, "tw_wheel_touch", body) };
 }
 
+/// Haste: sets the time remaining as a reset does, and the period unless that is 0, but keeps the run count.
+/// A paused timer stays paused.
+///
+/// TW_RUNNING: it applies when the run finishes, and does not revive a timer on its last run.
+/// TW_ERR_ARGUMENT: a negative period, or a period for a timer that does not repeat.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_retime(
+    wheel: *mut tw_wheel,
+    id: tw_id,
+    remaining: tw_time,
+    period: tw_time,
+) -> tw_status {
+    let id = TimerId::from_bits(id);
+    let body = |wheel: &tw_wheel| {
+        wheel.accepting()?.engine(|engine| engine.retime(id, remaining, period)).map(status_of)
+    };
+    // SAFETY: the header's conventions.
+    unsafe { tw_wheel::enter(wheel, "tw_wheel_retime", body) }
+}
+
 /// Stops a timer's countdown and keeps the time remaining: zero if it is overdue, with any backlog
 /// dropped. It stays pending. Pausing twice is harmless.
 ///
@@ -284,13 +304,7 @@ pub unsafe extern "C" fn tw_wheel_cancel_group(
     group: u64,
     count: *mut usize,
 ) -> tw_status {
-    let action = |wheel: &tw_wheel| {
-        let (members, mut doomed) = wheel.engine(|engine| engine.cancel_group(group, 0));
-        while let Some(ended) = wheel.engine(|engine| engine.reap(&mut doomed)) {
-            wheel.release(&ended);
-        }
-        Ok(members)
-    };
+    let action = |wheel: &tw_wheel| Ok(wheel.cancel_group(group));
     // SAFETY: the header's conventions.
     unsafe { group_call(wheel, "tw_wheel_cancel_group", group, count, action) }
 }

@@ -95,7 +95,6 @@ impl Backlog {
         self.heap.retain(|entry| keep(&entry.0));
     }
 
-    #[cfg(feature = "self-check")]
     pub fn iter(&self) -> impl Iterator<Item = &Entry> {
         self.heap.iter().map(|entry| &entry.0)
     }

@@ -64,9 +64,26 @@ impl Batch {
     }
 
     /// Records that were discarded and are not yet offered for reuse.
-    #[cfg(feature = "self-check")]
     pub fn vacated(&self) -> &[u32] {
         &self.vacated[..self.vacated_len]
+    }
+
+    pub fn discards(&self) -> usize {
+        self.discards
+    }
+
+    /// Takes up what those two gave. False if it is not valid.
+    pub fn restore(
+        &mut self,
+        discards: usize,
+        vacated: impl ExactSizeIterator<Item = u32>,
+    ) -> bool {
+        let is_valid = vacated.len() <= discards && discards <= RECYCLE_EVERY;
+        if is_valid {
+            (self.discards, self.vacated_len) = (discards, vacated.len());
+            self.vacated.iter_mut().zip(vacated).for_each(|(entry, index)| *entry = index);
+        }
+        is_valid
     }
 }
 

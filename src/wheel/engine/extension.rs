@@ -76,6 +76,14 @@ impl<T, A> Extensions<T, A> {
         self.len - 1
     }
 
+    pub fn last_stamp(&self) -> u64 {
+        self.stamp
+    }
+
+    pub fn restore_stamp(&mut self, stamp: u64) {
+        self.stamp = stamp;
+    }
+
     pub fn next_stamp(&mut self) -> u64 {
         self.stamp += 1;
         self.stamp

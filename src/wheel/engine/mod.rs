@@ -15,6 +15,7 @@ mod inspect;
 mod pass;
 mod queue;
 mod run;
+mod saved;
 mod verbs;
 
 use backlog::Backlog;
@@ -26,6 +27,7 @@ use queue::Queue;
 
 pub(crate) use pass::{Budget, Due, Seek};
 pub(crate) use run::Finished;
+pub(crate) use saved::Saved;
 pub(crate) use verbs::Cancelled;
 
 use super::levels::Levels;
@@ -110,16 +112,6 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         if start < 0 {
             return Err(Error::Argument("start is negative"));
         }
-        if capacity > MAX_RECORDS {
-            return Err(Error::Argument("capacity is above the limit of 2^29 timers"));
-        }
-        // Beyond the pending timers, records are held by discards not yet recycled and by open runs.
-        let reserved = match capacity {
-            0 => 0,
-            _ => {
-                (capacity + batch::RECYCLE_EVERY + GROWTH).next_multiple_of(GROWTH).min(MAX_RECORDS)
-            }
-        };
         let tick = scale.floor(start);
         let mut engine = Self {
             table: Table::new(),
@@ -134,13 +126,28 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             scale,
             counters: Counters::default(),
             max_pending: if max_pending == 0 { u64::MAX } else { max_pending as u64 },
-            reserved,
+            reserved: 0,
         };
-        if reserved > 0 {
-            engine.table.make_room(0, reserved)?;
-            engine.levels.lists.reserve_fully(reserved)?;
-        }
+        engine.reserve(capacity)?;
         Ok(engine)
+    }
+
+    fn reserve(&mut self, capacity: usize) -> Result<(), Error> {
+        if capacity > MAX_RECORDS {
+            return Err(Error::Argument("capacity is above the limit of 2^29 timers"));
+        }
+        // Beyond the pending timers, records are held by discards not yet recycled and by open runs.
+        self.reserved = match capacity {
+            0 => 0,
+            _ => {
+                (capacity + batch::RECYCLE_EVERY + GROWTH).next_multiple_of(GROWTH).min(MAX_RECORDS)
+            }
+        };
+        if self.reserved > 0 {
+            self.table.make_room(0, self.reserved)?;
+            self.levels.lists.reserve_fully(self.reserved)?;
+        }
+        Ok(())
     }
 
     /// Gives back the memory that the live timers and the reserved capacity do not need.

@@ -81,6 +81,17 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         }
     }
 
+    /// If [`Self::enter_pass`] would start a pass, moves time now, so that what is set first runs in that pass.
+    pub fn prepare_pass(&mut self, now: Time) -> bool {
+        let starts = now > self.pass.now || !self.pass.open;
+        if starts {
+            // A batched touch has a deadline that was in the future when it was asked for.
+            self.flush();
+            self.set_now(now);
+        }
+        starts
+    }
+
     #[inline(never)]
     fn start_pass(&mut self, now: Time) {
         self.flush();

@@ -5,7 +5,7 @@ use super::{Ended, Engine};
 use crate::timer::When;
 use crate::wheel::scale::Scale;
 use crate::wheel::storage::Place;
-use crate::{End, Event, Outcome, Time, TimerId, TimerState};
+use crate::{End, Error, Event, Outcome, Time, TimerId, TimerState};
 
 pub(crate) enum Cancelled<T, A> {
     Ended(Ended<T, A>),
@@ -123,6 +123,30 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             self.file(index, due);
         }
         Outcome::Done
+    }
+
+    /// Like a reset, but it keeps the run count and revives nothing. A `period` of 0 stays as it is.
+    pub fn retime(&mut self, id: TimerId, remaining: Time, period: Time) -> Result<Outcome, Error> {
+        if period < 0 {
+            return Err(Error::Argument("period is negative"));
+        }
+        self.flush();
+        let Some(index) = self.find(id) else { return Ok(Outcome::NotFound) };
+        let (runs, old_period) = self.extension(index).map_or((0, 0), |it| (it.runs, it.period));
+        if period != 0 && old_period == 0 {
+            return Err(Error::Argument("period is set, but the timer does not repeat"));
+        }
+        let place = self.table[index].place;
+        if place.is_running() && !place.has(Place::AGAIN | Place::CANCEL) {
+            return Ok(Outcome::Running);
+        }
+        let outcome = self.reset_index(index, When::After(remaining).due(self.now));
+        if let Some(extension) = self.extension_mut(index).filter(|_| outcome != Outcome::NotFound)
+        {
+            (extension.runs, extension.period) =
+                (runs, if period == 0 { old_period } else { period });
+        }
+        Ok(outcome)
     }
 
     /// Leaves a timer that is in no list paused, with the time from now to `due` remaining.

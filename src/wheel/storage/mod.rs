@@ -2,11 +2,13 @@
 
 mod pages;
 mod record;
+mod restoring;
 mod table;
 mod vacancies;
 
 pub(super) use pages::Pages;
 pub(super) use record::{Content, Place, Record};
+pub(super) use restoring::WORDS_PER_PAGE;
 pub(super) use table::{GROWTH, MAX_RECORDS, Table};
 
 use crate::error::OutOfMemory;

@@ -56,6 +56,15 @@ impl<T, const SHIFT: u32> Pages<T, SHIFT> {
         Ok(())
     }
 
+    /// Adds a page with room for just this many items.
+    pub fn add_page(&mut self, items: usize) -> Result<(), OutOfMemory> {
+        let mut page = Vec::new();
+        page.try_reserve_exact(items)?;
+        self.pages.try_reserve(1)?;
+        self.pages.push(page);
+        Ok(())
+    }
+
     /// Only the first page starts small, which is all that a small wheel needs.
     fn page_room(number: usize, items: usize) -> usize {
         match (number, items) {

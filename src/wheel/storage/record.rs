@@ -88,6 +88,12 @@ impl<T> Record<T> {
         Self { due: 0, tag: generation << 2, place: Place::PARKED, body: Body { extension: 0 } }
     }
 
+    pub fn retired() -> Self {
+        let mut record = Self::vacant(0);
+        record.tag = RETIRED;
+        record
+    }
+
     #[inline(always)]
     pub fn generation(&self) -> u32 {
         self.tag >> 2

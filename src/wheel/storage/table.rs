@@ -6,7 +6,7 @@ use crate::error::OutOfMemory;
 use crate::{Error, Time, TimerId};
 
 const SHIFT: u32 = 14;
-const PAGE: usize = 1 << SHIFT;
+pub(super) const PAGE: usize = 1 << SHIFT;
 
 /// Records come and go this many at a time: one word of vacancies.
 pub(crate) const GROWTH: usize = 64;
@@ -16,12 +16,12 @@ pub(crate) const MAX_RECORDS: usize = 1 << 29;
 
 /// The records, and which of them are vacant. An id is a generation and an index into this table.
 pub(crate) struct Table<T> {
-    records: Pages<Record<T>, SHIFT>,
+    pub(super) records: Pages<Record<T>, SHIFT>,
     /// Per page, the generation that new records start at: above any id of the ones that were freed.
-    first_generations: Vec<u32>,
-    vacancies: Vacancies,
-    len: usize,
-    large: bool,
+    pub(super) first_generations: Vec<u32>,
+    pub(super) vacancies: Vacancies,
+    pub(super) len: usize,
+    pub(super) large: bool,
     /// Every page below this one is full.
     growing_page: usize,
 }
@@ -48,6 +48,10 @@ impl<T> Table<T> {
     #[inline(always)]
     pub fn is_large(&self) -> bool {
         self.large
+    }
+
+    pub fn act_large(&mut self) {
+        self.large = true;
     }
 
     /// The index of a live timer.
@@ -212,10 +216,6 @@ impl<T> Table<T> {
         assert_eq!(all.clone().count(), self.len);
         let vacant = all.filter(|(_, record)| record.is_vacant()).map(|(index, _)| index);
         assert!(vacant.eq(offered), "the vacancies differ from the vacant records");
-    }
-
-    pub fn act_large(&mut self) {
-        self.large = true;
     }
 
     /// Leaves every vacant record only `uses_left` generations.

@@ -79,6 +79,18 @@ impl Vacancies {
         &self.recent[..self.recent_len]
     }
 
+    /// False if they are too many.
+    pub fn restore_recent(&mut self, recent: impl ExactSizeIterator<Item = u32>) -> bool {
+        let fits = recent.len() <= RECENT;
+        self.recent_len = recent.len().min(RECENT);
+        self.recent.iter_mut().zip(recent).for_each(|(entry, index)| *entry = index);
+        fits
+    }
+
+    pub fn word(&self, word: usize) -> u64 {
+        self.words.get(word).copied().unwrap_or(0)
+    }
+
     /// Moves the lowest indices to the recent ones, which must have run out.
     pub fn refill(&mut self) {
         let mut len = 0;

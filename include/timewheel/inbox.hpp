@@ -1,0 +1,85 @@
+// tw::Inbox.
+#ifndef TIMEWHEEL_INBOX_HPP
+#define TIMEWHEEL_INBOX_HPP
+
+#include <functional>
+#include <memory>
+
+#include "wheel.hpp"
+
+namespace tw {
+
+// As tw_inbox_options.
+struct InboxOptions {
+    std::uint64_t capacity = 4096;
+    // Called by the wheel for each posted timer that it accepts. It lives as long as the wheel.
+    std::function<void(const Info &)> on_added{};
+};
+
+// Lets any threads post requests to a wheel, as tw_inbox does. Make it on the wheel's thread. It can be copied,
+// and may outlive the wheel.
+//
+// A full inbox and a wheel that is gone are ordinary, so a post returns Status::full or Status::stopped, and
+// throws only for a bad argument.
+class Inbox {
+public:
+    explicit Inbox(Wheel &wheel, InboxOptions options = {}) {
+        auto native = detail::sized<tw_inbox_options>();
+        native.capacity = options.capacity;
+        if (options.on_added && wheel) {
+            auto listener = std::make_shared<Listener>(sink_of(wheel), std::move(options.on_added));
+            native.on_added = Listener::tell;
+            native.arg = listener.get();
+            wheel.shared_->dependants.push_back(std::move(listener));
+        }
+        tw_inbox *made = nullptr;
+        detail::check(tw_inbox_new(wheel.native_handle(), &native, &made));
+        handle_.reset(made, tw_inbox_free);
+    }
+
+    // The timer is detached. Only a one-shot one whose callable is no larger than [this] allocates nothing.
+    template <class Fn> [[nodiscard]] Status add(const Spec &spec, Fn fn) const {
+        return detail::with_callable(spec.native(), std::move(fn), [&](const tw_timer_spec &filled) {
+            return posted(tw_inbox_add(native_handle(), &filled));
+        });
+    }
+
+    [[nodiscard]] Status cancel(Id id) const { return posted(tw_inbox_cancel(native_handle(), id)); }
+
+    [[nodiscard]] Status reset(Id id, Delay delay) const {
+        return posted(tw_inbox_reset(native_handle(), id, delay.count()));
+    }
+
+    [[nodiscard]] Status cancel_group(std::uint64_t group) const {
+        return posted(tw_inbox_cancel_group(native_handle(), group));
+    }
+
+    // For the C API. Never free it.
+    tw_inbox *native_handle() const noexcept { return handle_.get(); }
+    explicit operator bool() const noexcept { return native_handle() != nullptr; }
+
+private:
+    struct Listener {
+        static void tell(void *arg, const Info *info) noexcept {
+            // The call may destroy the wheel, and this with it.
+            const Listener listener = *static_cast<Listener *>(arg);
+            detail::guarded(listener.sink.get(), [&] { (*listener.on_added)(*info); });
+        }
+
+        Listener(std::shared_ptr<detail::ErrorSink> errors, std::function<void(const Info &)> fn)
+            : sink(std::move(errors)), on_added(std::make_shared<decltype(fn)>(std::move(fn))) {}
+
+        std::shared_ptr<detail::ErrorSink> sink;
+        std::shared_ptr<std::function<void(const Info &)>> on_added;
+    };
+
+    static Status posted(tw_status status) {
+        return status == TW_ERR_FULL || status == TW_ERR_STOPPED ? Status{status} : detail::check(status);
+    }
+
+    std::shared_ptr<tw_inbox> handle_;
+};
+
+} // namespace tw
+
+#endif

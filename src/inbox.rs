@@ -1,0 +1,169 @@
+//! Requests from other threads to a wheel.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+
+use crossbeam_queue::ArrayQueue;
+
+use crate::error::OutOfMemory;
+use crate::timer::When;
+use crate::{Error, Refused, Time, TimerId, TimerSpec};
+
+const MAX_CAPACITY: usize = 1 << 24;
+
+pub(crate) enum Request<T> {
+    Add(TimerSpec, T),
+    Cancel(TimerId),
+    Reset(TimerId, When),
+    CancelGroup(u64),
+}
+
+struct Shared<T> {
+    requests: ArrayQueue<Request<T>>,
+    is_closed: AtomicBool,
+    /// Threads that may have found it open, and have yet to push.
+    posting: AtomicUsize,
+}
+
+/// A bounded queue through which any thread posts requests to a [`Wheel`](crate::Wheel), with no lock and no
+/// allocation. The wheel applies them in order as its next pass starts, and delays count from that pass.
+///
+/// A full inbox gives [`Error::Full`], and one whose wheel is gone [`Error::Stopped`].
+///
+/// ```
+/// # use timewheel::{TimerSpec, Wheel};
+/// let mut wheel = Wheel::new();
+/// let inbox = wheel.inbox(1024, |_id, _payload| {})?;
+/// std::thread::spawn(move || inbox.add(TimerSpec::after(0), "login")).join().unwrap()?;
+/// assert_eq!(wheel.advance(16, |_, _| {}), 1);
+/// # Ok::<(), timewheel::Error>(())
+/// ```
+pub struct Inbox<T>(Arc<Shared<T>>);
+
+impl<T> Inbox<T> {
+    /// Posts a timer. If the wheel then refuses it, or is dropped first, the payload is dropped there.
+    pub fn add(&self, spec: TimerSpec, payload: T) -> Result<(), Refused<T>> {
+        if let Err(error) = spec.validate() {
+            return Err(Refused { error, payload });
+        }
+        self.post(Request::Add(spec, payload)).map_err(|(error, request)| match request {
+            Request::Add(_, payload) => Refused { error, payload },
+            _ => unreachable!("a request comes back as it went"),
+        })
+    }
+
+    /// Posts a [`cancel`](crate::Wheel::cancel).
+    pub fn cancel(&self, id: TimerId) -> Result<(), Error> {
+        self.post(Request::Cancel(id)).map_err(|(error, _)| error)
+    }
+
+    /// Posts a [`reset`](crate::Wheel::reset).
+    pub fn reset(&self, id: TimerId, delay: Time) -> Result<(), Error> {
+        self.post(Request::Reset(id, When::After(delay))).map_err(|(error, _)| error)
+    }
+
+    /// Posts a [`cancel_group`](crate::Wheel::cancel_group).
+    pub fn cancel_group(&self, group: u64) -> Result<(), Error> {
+        self.post(Request::CancelGroup(group)).map_err(|(error, _)| error)
+    }
+
+    fn post(&self, request: Request<T>) -> Result<(), (Error, Request<T>)> {
+        let shared = &self.0;
+        // Once it is closed the count must be able to reach zero, however many threads keep trying.
+        if shared.is_closed.load(SeqCst) {
+            return Err((Error::Stopped, request));
+        }
+        shared.posting.fetch_add(1, SeqCst);
+        let posted = match shared.is_closed.load(SeqCst) {
+            true => Err((Error::Stopped, request)),
+            false => {
+                shared.requests.push(request).map_err(|it| (Error::Full("the inbox is full"), it))
+            }
+        };
+        shared.posting.fetch_sub(1, SeqCst);
+        posted
+    }
+}
+
+impl<T> Clone for Inbox<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> fmt::Debug for Inbox<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Inbox").field("waiting", &self.0.requests.len()).finish_non_exhaustive()
+    }
+}
+
+struct Source<T, Notice> {
+    shared: Arc<Shared<T>>,
+    on_added: Notice,
+    /// Requests that the present round has still to take. Later ones wait, so that a round always ends.
+    left: usize,
+}
+
+/// A wheel's ends of its inboxes, each with what to tell of the timers added through it.
+pub(crate) struct Inboxes<T, Notice: Copy>(Vec<Source<T, Notice>>);
+
+impl<T, Notice: Copy> Inboxes<T, Notice> {
+    pub const fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    pub fn open(&mut self, capacity: usize, on_added: Notice) -> Result<Inbox<T>, Error> {
+        if !(1..=MAX_CAPACITY).contains(&capacity) {
+            return Err(Error::Argument("capacity is not between 1 and 2^24"));
+        }
+        // The queue would abort where this fails.
+        Vec::<(usize, Request<T>)>::new().try_reserve_exact(capacity).map_err(OutOfMemory::from)?;
+        let requests = ArrayQueue::new(capacity);
+        let shared = Arc::new(Shared { requests, is_closed: false.into(), posting: 0.into() });
+        self.0.push(Source { shared: shared.clone(), on_added, left: 0 });
+        Ok(Inbox(shared))
+    }
+
+    #[inline(always)]
+    pub fn are_open(&self) -> bool {
+        !self.0.is_empty()
+    }
+
+    pub fn have_requests(&self) -> bool {
+        self.0.iter().any(|source| !source.shared.requests.is_empty())
+    }
+
+    /// Starts a round over the requests that are there now.
+    pub fn begin_round(&mut self) {
+        self.0
+            .retain_mut(|it| Arc::get_mut(&mut it.shared).is_none_or(|it| !it.requests.is_empty()));
+        for source in &mut self.0 {
+            source.left = source.shared.requests.len();
+        }
+    }
+
+    pub fn take(&mut self) -> Option<(Request<T>, Notice)> {
+        let source = self.0.iter_mut().find(|source| source.left != 0)?;
+        source.left -= 1;
+        Some((source.shared.requests.pop()?, source.on_added))
+    }
+
+    /// Refuses further posts, and starts a round over all that got in.
+    pub fn close(&mut self) {
+        for Source { shared, .. } in &self.0 {
+            shared.is_closed.store(true, SeqCst);
+            while shared.posting.load(SeqCst) != 0 {
+                std::thread::yield_now();
+            }
+        }
+        self.begin_round();
+    }
+}
+
+impl<T, Notice: Copy> Drop for Inboxes<T, Notice> {
+    fn drop(&mut self) {
+        self.close();
+        while self.take().is_some() {}
+    }
+}

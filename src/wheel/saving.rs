@@ -1,0 +1,46 @@
+//! Saving and loading a [`Wheel`].
+
+use super::engine::Saved;
+use super::{Wheel, WheelOptions};
+use crate::Error;
+use crate::inbox::Inboxes;
+
+impl<T> Wheel<T> {
+    /// All that decides the wheel's future, as bytes that every machine and every later version can load.
+    /// `encode` writes a payload into an empty buffer. Requests that wait in an inbox are not saved.
+    ///
+    /// ```
+    /// # use timewheel::{Wheel, WheelOptions};
+    /// let mut wheel = Wheel::new();
+    /// let id = wheel.schedule(100, 7u8)?;
+    /// let bytes = wheel.save(|&payload, out| out.push(payload))?;
+    /// let loaded = Wheel::load(&bytes, WheelOptions::new(), |bytes| bytes.first().copied())?;
+    /// assert_eq!(loaded[id], 7);
+    /// # Ok::<(), timewheel::Error>(())
+    /// ```
+    pub fn save(&mut self, mut encode: impl FnMut(&T, &mut Vec<u8>)) -> Result<Vec<u8>, Error> {
+        self.engine.save(size_of::<T>(), |_, payload, _, out| encode(payload, out))?.seal()
+    }
+
+    /// A wheel that behaves as the saved one would have: ids, stale ids, order, run counts and an unfinished
+    /// pass. A run that was in progress is finished.
+    ///
+    /// The options' start must be 0, and a `max_pending` of 0 keeps the saved one. Fails with the reason if the
+    /// bytes are truncated, corrupt, foreign or newer, or if `decode` gives `None`.
+    pub fn load(
+        bytes: &[u8],
+        options: WheelOptions,
+        mut decode: impl FnMut(&[u8]) -> Option<T>,
+    ) -> Result<Self, Error> {
+        let saved = Saved::open(bytes)?;
+        let payloads = saved.payloads().map(|bytes| {
+            Ok((decode(bytes?).ok_or(Error::Argument("decode refused a timer"))?, None))
+        });
+        let mut wheel = Self { engine: saved.load(options, payloads)?, inboxes: Inboxes::new() };
+        let mut from = 0;
+        while let Some(id) = wheel.engine.next_open_run(&mut from) {
+            wheel.finish(id);
+        }
+        Ok(wheel)
+    }
+}
