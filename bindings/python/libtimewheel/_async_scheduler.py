@@ -40,7 +40,7 @@ def _expire(timeout: Timeout, task: asyncio.Task[Any]) -> None:
     task.cancel()
 
 
-class AsyncScheduler(RealTime):
+class AsyncScheduler(RealTime[asyncio.Future[Any]]):
     """Timers on the running asyncio loop. Times are seconds or ``timedelta``.
 
     Callbacks run on the loop, in the ``contextvars`` of the call that set them, and their exceptions

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import concurrent.futures
+import inspect
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -26,31 +27,45 @@ class Hook:
     def run(self, fn: Callable[..., Any], *args: Any) -> Any:
         return fn(*args) if self.context is None else self.context.copy().run(fn, *args)
 
-    def call(self, then: Outcome, *args: Any) -> asyncio.Task[Any] | None:
+    def call(
+        self, then: Outcome, *args: Any, gate: Gate | None = None
+    ) -> asyncio.Task[Any] | None:
         """``then`` gets the result or the exception, even of a future. Returns a coroutine's task."""
         task = None
         try:
             result = self.run(self.fn, *args)
-            if asyncio.iscoroutine(result):
-                result = task = self.run(self.core.spawn, result)
+            if inspect.isawaitable(result) and not asyncio.isfuture(result):
+                result = task = self.run(
+                    self.core.spawn, result, lambda: gate is None or gate.is_open
+                )
         except BaseException as error:
             then(None, error)
             return None
-        if isinstance(result, concurrent.futures.Future) or asyncio.isfuture(result):
+        if is_future(result):
             result.add_done_callback(lambda future: _pass_on(future, then))
         else:
             then(result, None)
         return task
 
-    def tell(self, *args: Any) -> None:
+    def tell(self, *args: Any, gate: Gate | None = None) -> None:
         """For a hook whose result nobody wants."""
-        self.call(self._report_error, *args)
+        self.call(self._report_error, *args, gate=gate)
 
     def _report_error(self, _: object, error: BaseException | None) -> None:
         if error is not None and not isinstance(
             error, concurrent.futures.CancelledError
         ):
             self.core.hook_failed(error)
+
+
+def is_future(value: object) -> bool:
+    return isinstance(value, concurrent.futures.Future) or asyncio.isfuture(value)
+
+
+def cancel_hook(task: asyncio.Task[Any]) -> None:
+    """A hook that ends its own pattern may finish."""
+    if task is not asyncio.current_task(task.get_loop()):
+        task.cancel()
 
 
 def _pass_on(future: Any, then: Outcome) -> None:

@@ -83,7 +83,7 @@ class IdleWatch(Listener):
         with self._gate.lock:
             hook = self._hook
             if hook is not None and self._gate.is_open and self._core.closed_at is None:
-                hook.tell(Idle(kind), bool(first))
+                hook.tell(Idle(kind), bool(first), gate=self._gate)
 
 
 _ON_IDLE = noting(native.IdleHook, IdleWatch._on_idle)

@@ -9,7 +9,7 @@ from ctypes import c_uint64
 from typing import TYPE_CHECKING, Any
 
 from . import _native_patterns as native
-from ._hooks import Gate, Hook
+from ._hooks import Gate, Hook, cancel_hook
 from ._keys import text_key
 from ._native import TW_OK, Handle, library
 from ._notices import Listener, deliver, noting
@@ -68,7 +68,7 @@ class LeaseKeeper(Listener):
 
     def __init__(
         self,
-        scheduler: RealTime,
+        scheduler: RealTime[Any],
         renew: Callable[[Any], object],
         ttl: Seconds = 30,
         on_lost: Callable[[Any], object] | None = None,
@@ -124,9 +124,11 @@ class LeaseKeeper(Listener):
 
     def _release(self, lease: Lease) -> bool:
         with self._core.lock:
-            if not _holds(self._handle, lease._id) and not self._core.is_inherited:
+            # Asked once, because the lease can expire between two answers.
+            holds = _holds(self._handle, lease._id)
+            if not holds and not self._core.is_inherited:
                 return False
-            is_last = _holds(self._handle, lease._id) == 1
+            is_last = holds == 1
             if self._core.check(_release(self._handle, lease._id)) != TW_OK:
                 return False
             lease._is_released = is_last
@@ -142,7 +144,7 @@ class LeaseKeeper(Listener):
             if self._by_key.get(text_key(lease._key)) is lease:
                 del self._by_key[text_key(lease._key)]
         if lease._task is not None:
-            self._core.at_home(lease._task.cancel)
+            self._core.at_home(cancel_hook, lease._task)
 
     def _begin_renewal(self, lease_id: int, number: int) -> None:
         lease = self._by_id.get(lease_id)
@@ -150,9 +152,12 @@ class LeaseKeeper(Listener):
             return
 
         def report(is_ours: object, error: BaseException | None) -> None:
-            outcome = (
-                native.TW_OUTCOME_SUCCESS if is_ours else native.TW_OUTCOME_GIVE_UP
-            )
+            outcome = native.TW_OUTCOME_GIVE_UP
+            try:
+                if is_ours:
+                    outcome = native.TW_OUTCOME_SUCCESS
+            except Exception as no_answer:
+                error = no_answer
             outcome = outcome if error is None else native.TW_OUTCOME_AGAIN
             with self._core.lock:
                 if _report(self._handle, lease_id, number, outcome) == TW_OK:
@@ -163,7 +168,7 @@ class LeaseKeeper(Listener):
 
         with lease._gate.lock:
             if lease._gate.is_open and _holds(self._handle, lease_id):
-                lease._task = self._renew.call(report, lease._key)
+                lease._task = self._renew.call(report, lease._key, gate=lease._gate)
 
     def _lose(self, lease_id: int, _: int) -> None:
         lease = self._by_id.get(lease_id)

@@ -86,8 +86,14 @@ class LoopCore(SchedulerCore):
     def capture_context(self) -> Context:
         return copy_context()
 
-    def spawn(self, coroutine: Any) -> asyncio.Task[Any]:
-        task = self.loop.create_task(coroutine)
+    def spawn(self, awaitable: Any, is_wanted: Callable[[], bool]) -> asyncio.Task[Any]:
+        async def hook() -> object:
+            return await awaitable if is_wanted() else None
+
+        task = self.loop.create_task(hook())
+        if asyncio.iscoroutine(awaitable):
+            # One that never began would warn.
+            task.add_done_callback(lambda _: awaitable.close())
         self.enlist(task)
         self.hook_tasks.add(task)
         task.add_done_callback(self._hook_done)

@@ -7,6 +7,7 @@ to go. So it only leaves a notice, which the same thread delivers once that call
 from __future__ import annotations
 
 import itertools
+import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -20,6 +21,9 @@ notices: dict[int, list[tuple[Listener, Callable[..., None], tuple[object, ...]]
 listeners: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 _tokens = itertools.count(1)
 _delivery = threading.local()
+
+# A child's new thread can get the number of one of the parent's.
+os.register_at_fork(after_in_child=notices.clear)
 
 
 class Listener:
@@ -52,17 +56,24 @@ def deliver() -> None:
     if batch is None:
         return
     errors: list[BaseException] = []
-    outer, _delivery.errors = getattr(_delivery, "errors", None), errors
+    outer = getattr(_delivery, "errors", None), getattr(_delivery, "core", None)
+    _delivery.errors = errors
     try:
         for listener, method, arguments in batch:
+            _delivery.core = core = listener._core
             try:
-                listener._core.at_home(method, listener, *arguments)
-            except BaseException as interrupt:
-                errors.append(interrupt)
+                core.at_home(method, listener, *arguments)
+            except BaseException as error:
+                core.hook_failed(error)
     finally:
-        _delivery.errors = outer
+        _delivery.errors, _delivery.core = outer
     if errors:
         raise errors.pop(0)
+
+
+def is_delivering(core: SchedulerCore) -> bool:
+    """Whether this thread is in one of that core's hooks."""
+    return getattr(_delivery, "core", None) is core
 
 
 def raise_after_delivery(error: BaseException) -> bool:

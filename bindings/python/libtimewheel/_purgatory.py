@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Hashable, Iterable
 from ctypes import c_char_p, c_size_t, c_uint64, c_void_p, cast
 from typing import TYPE_CHECKING, Any
 
 from . import _native_patterns as native
-from ._hooks import Hook
+from ._hooks import Hook, is_future
 from ._keys import any_key
 from ._native import TW_NOT_FOUND, TW_OK, Handle, library
 from ._notices import Listener, deliver, leave, listeners, noting
 from ._scheduler_core import core_of
-from ._values import Seconds, nanoseconds, refuse_coroutine, require_plain_function
+from ._values import Seconds, nanoseconds
 
 if TYPE_CHECKING:
     from ._real_time import RealTime
@@ -25,6 +26,8 @@ _cancel_key = library.quick("tw_purgatory_cancel_key")
 _complete = library.quick("tw_purgatory_complete")
 _cancel = library.quick("tw_purgatory_cancel")
 _pending = library.quick("tw_purgatory_pending")
+
+_CANNOT_WAIT = "ready must answer at once, not through a coroutine or a future"
 
 
 class Operation(Listener):
@@ -59,10 +62,16 @@ class Operation(Listener):
 
 def _is_ready(token: int, _: object) -> bool:
     """The one hook that cannot wait, since the native call needs its answer."""
-    operation = listeners[token]
+    operation = listeners.get(token)
+    ready = None if operation is None else operation._ready
+    if operation is None or ready is None:
+        return False  # Another thread has just ended it.
     try:
-        answer = operation._ready.run(operation._ready.fn)
-        refuse_coroutine(answer)
+        answer = ready.run(ready.fn)
+        if inspect.iscoroutine(answer):
+            answer.close()
+        if inspect.isawaitable(answer) or is_future(answer):
+            raise TypeError(_CANNOT_WAIT)
         return bool(answer)
     except BaseException as error:
         leave(operation, Operation._ready_failed, error)
@@ -79,7 +88,7 @@ class Purgatory:
     A key is text, bytes, an integer, or a tuple of keys.
     """
 
-    def __init__(self, scheduler: RealTime) -> None:
+    def __init__(self, scheduler: RealTime[Any]) -> None:
         self._scheduler, self._core, self._handle = (
             scheduler,
             core_of(scheduler),
@@ -104,8 +113,8 @@ class Purgatory:
         if isinstance(keys, (str, bytes)):
             raise TypeError("keys must be a collection of keys, not one key")
         core, encoded = self._core, [any_key(key) for key in keys]
-        if ready is not None:
-            require_plain_function(ready, "ready")
+        if inspect.iscoroutinefunction(ready):
+            raise TypeError(_CANNOT_WAIT)
         ready_hook = None if ready is None else Hook(core, ready, "ready")
         operation = Operation(self, ready_hook, Hook(core, done, "done"))
         pairs = [
@@ -127,7 +136,7 @@ class Purgatory:
         finally:
             if not operation._id.value:
                 core.retire(operation)
-        if not operation._id.value:
+        if not operation._id.value and operation._done is not None:
             core.require_usable()
         return operation
 
@@ -158,7 +167,8 @@ class Purgatory:
         try:
             if core.closed_at is not None:
                 return TW_NOT_FOUND
-            return core.check(call(self._handle, *arguments))
+            status: int = call(self._handle, *arguments)
+            return status if core.found(status) else TW_NOT_FOUND
         finally:
             core.unlocked_calls.discard(mark)
             deliver()

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Generic
 
 from ._backoff import Backoff
 from ._idle import Idle, IdleWatch
 from ._owner import Owner
-from ._retry import Retrier
+from ._retry import FutureType, Retrier
 from ._scheduler_core import SchedulerCore
 from ._values import Seconds, from_nanoseconds
 
 
-class RealTime(Owner[Seconds]):
+class RealTime(Owner[Seconds], Generic[FutureType]):
     _core: SchedulerCore
 
     @property
@@ -28,7 +28,7 @@ class RealTime(Owner[Seconds]):
         *,
         attempt_timeout: Seconds | None = None,
         attempted: bool = False,
-    ) -> Any:
+    ) -> FutureType:
         """Call ``fn()`` until it returns. Gives a future of its result or its last exception.
 
         The first attempt is due at once, unless the caller has ``attempted`` it already. ``fn``

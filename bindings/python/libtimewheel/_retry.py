@@ -5,19 +5,22 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 from ctypes import c_uint64, pointer
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from . import _native_patterns as native
 from ._backoff import Backoff
 from ._errors import FullError, GiveUp, TimedOut
-from ._hooks import Hook
+from ._hooks import Hook, cancel_hook
 from ._native import TW_OK, Handle, library
-from ._notices import Listener, deliver, noting
+from ._notices import Listener, deliver, listeners, noting
 from ._scheduler_core import core_of
 from ._values import Seconds, limit, positive_nanoseconds
 
 if TYPE_CHECKING:
     from ._real_time import RealTime
+
+FutureType = TypeVar("FutureType")
 
 _new = library.quick("tw_retrier_new")
 _free = library.blocking("tw_retrier_free")
@@ -28,7 +31,7 @@ _in_flight = library.quick("tw_retrier_in_flight")
 
 
 class _Retry(Listener):
-    def __init__(self, retrier: Retrier, fn: Callable[[], object]) -> None:
+    def __init__(self, retrier: Retrier[Any], fn: Callable[[], object]) -> None:
         super().__init__(retrier._core)
         self.retrier, self.hook = retrier, Hook(self._core, fn, "fn")
         self.id = c_uint64()
@@ -66,13 +69,7 @@ class _Retry(Listener):
     def cancel_task(self) -> None:
         task, self.task = self.task, None
         if task is not None:
-            task.cancel()
-
-    def future_done(self, _: object) -> None:
-        if self.future.cancelled():
-            with self._core.lock:
-                _cancel(self.retrier._handle, self.id)
-            deliver()
+            cancel_hook(task)
 
     def done(self, _: int, why: int) -> None:
         self.cancel_task()
@@ -80,10 +77,21 @@ class _Retry(Listener):
             self.error = FullError(
                 "dropped to make room: max_in_flight retries were in flight"
             )
-        if why in (native.TW_END_CANCELLED, native.TW_END_STOPPED):
-            self.future.cancel()
-        self._core.resolve(self.future, self.result, self.error)
-        self._core.retire(self)
+        try:
+            if why in (native.TW_END_CANCELLED, native.TW_END_STOPPED):
+                self.future.cancel()
+            self._core.resolve(self.future, self.result, self.error)
+        finally:
+            self._core.retire(self)
+
+
+def _stop_if_cancelled(token: int, future: Any) -> None:
+    """By token, because a future keeps its callbacks, and would keep the scheduler with them."""
+    retry = listeners.get(token)
+    if retry is not None and future.cancelled():
+        with retry._core.lock:
+            _cancel(retry.retrier._handle, retry.id)
+        deliver()
 
 
 _ATTEMPT = noting(native.AttemptHook, _Retry.attempt)
@@ -91,7 +99,7 @@ _TIMED_OUT = noting(native.TimedOutHook, _Retry.timed_out)
 _DONE = noting(native.EndHook, _Retry.done)
 
 
-class Retrier:
+class Retrier(Generic[FutureType]):
     """Retries with a bound on how many are in flight. Without one, use the scheduler's ``retry``.
 
     At ``max_in_flight`` a new retry raises ``FullError``. With ``drop_oldest`` it starts, and the
@@ -100,7 +108,7 @@ class Retrier:
 
     def __init__(
         self,
-        scheduler: RealTime,
+        scheduler: RealTime[FutureType],
         max_in_flight: int | None = None,
         drop_oldest: bool = False,
     ) -> None:
@@ -120,7 +128,7 @@ class Retrier:
         *,
         attempt_timeout: Seconds | None = None,
         attempted: bool = False,
-    ) -> Any:
+    ) -> FutureType:
         """As the scheduler's ``retry``."""
         if not isinstance(backoff, Backoff):
             raise TypeError(f"backoff must be a Backoff, not {type(backoff).__name__}")
@@ -137,9 +145,10 @@ class Retrier:
         with core.lock:
             core.check(_start(self._handle, spec, retry.id))
             core.enlist(retry)
-        retry.future.add_done_callback(retry.future_done)
+        retry.future.add_done_callback(partial(_stop_if_cancelled, retry._token))
         deliver()
-        return retry.future
+        future: FutureType = retry.future
+        return future
 
     def __len__(self) -> int:
         """The number of retries in flight."""

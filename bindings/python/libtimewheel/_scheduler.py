@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
+from typing import Any
 
 from ._manual_clock import advance, jump
 from ._real_time import RealTime
@@ -12,7 +13,7 @@ from ._timer import Timer
 from ._values import Seconds, nanoseconds, require_plain_function
 
 
-class Scheduler(RealTime):
+class Scheduler(RealTime[Future[Any]]):
     """Timers in real time, for any thread. Times are seconds or ``timedelta``.
 
     Callbacks run on the scheduler's own daemon thread, or on ``executor``. Their exceptions go to

@@ -110,8 +110,8 @@ class SchedulerCore(Core, abc.ABC):
     def capture_context(self) -> Context | None: ...
 
     @abc.abstractmethod
-    def spawn(self, coroutine: Any) -> Any:
-        """The task of a hook's coroutine."""
+    def spawn(self, awaitable: Any, is_wanted: Callable[[], bool]) -> Any:
+        """A task for what a hook returned. It awaits that only if it still ``is_wanted`` by then."""
 
     @abc.abstractmethod
     def at_home(self, fn: Callable[..., object], *args: object) -> None:

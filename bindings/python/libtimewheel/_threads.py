@@ -15,7 +15,7 @@ from typing import Any
 from ._core import cores
 from ._errors import Error, ForkedError
 from ._native import TW_NEVER, TW_OK, library
-from ._notices import deliver, notices, raise_after_delivery
+from ._notices import deliver, is_delivering, notices, raise_after_delivery
 from ._scheduler_core import SchedulerCore
 from ._timer import Timer, call_here
 from ._values import Seconds, refuse_coroutine, require_plain_function
@@ -110,8 +110,11 @@ class ThreadedCore(SchedulerCore):
     def capture_context(self) -> None:
         return None
 
-    def spawn(self, coroutine: Any) -> None:
-        refuse_coroutine(coroutine)
+    def spawn(self, awaitable: Any, is_wanted: Callable[[], bool]) -> None:
+        refuse_coroutine(awaitable)
+        raise TypeError(
+            "a hook returned an awaitable, which only AsyncScheduler can await"
+        )
 
     def at_home(self, fn: Callable[..., object], *args: object) -> None:
         fn(*args)
@@ -158,7 +161,8 @@ class ThreadedCore(SchedulerCore):
     def join(self, timeout: float | None) -> bool:
         if self.is_inherited:
             self.require_usable()
-        if self.firing_thread == threading.get_ident() or self._run_on_this_thread():
+        is_firing = self.firing_thread == threading.get_ident()
+        if is_firing or self._run_on_this_thread() or is_delivering(self):
             raise Error(
                 "join cannot be called from a callback, which it would wait for"
             )
@@ -185,8 +189,10 @@ class ThreadedCore(SchedulerCore):
             if own_run:
                 self.closing.add(own_run)
                 self.announce()
-            self._wait_until(others_are_done, timeout)
+            others_are_done()  # Withdraws the queued runs.
+        # Before waiting, because a run may be waiting for a retry's future.
         deliver()
+        self._wait_until(others_are_done, timeout)
         return list(unfired)
 
 
