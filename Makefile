@@ -1,6 +1,7 @@
 CARGO ?= cargo
 PYTHON ?= python3
 CFLAGS ?= -O2
+CXXFLAGS ?= -O2
 WARNINGS := -Wall -Wextra -Werror
 RELEASE := target/release
 DIST := target/dist
@@ -28,12 +29,9 @@ install: $(DIST)/libtimewheel.a
 uninstall:
 	$(INSTALLER) uninstall
 
-target/examples/%: examples/%.c library
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(WARNINGS) -Iinclude $< -o $@ -L$(RELEASE) -ltimewheel -Wl,-rpath,'$$ORIGIN/../release'
+include examples/examples.mk
 
-demo: target/examples/game_loop
-	$<
+demo: example-game_loop.c
 
 test: loom test-python
 	$(CARGO) test
@@ -64,11 +62,12 @@ lint: $(VENV)/installed
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --no-deps
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy --strict benches bindings/python/libtimewheel packaging/hatch_build.py .ci/no_skips.py
+	MYPYPATH=bindings/python $(VENV)/bin/mypy --strict benches bindings/python/libtimewheel examples \
+		packaging/hatch_build.py .ci/no_skips.py
 
 # BENCH narrows the run, as in BENCH='wheel --sizes 1000000'. Only a full run of a suite rewrites the docs.
-bench: library
-	$(PYTHON) -m benches $(BENCH)
+bench: library $(VENV)/installed
+	$(VENV)/bin/python -m benches $(BENCH)
 
 header:
 	$(CARGO) check --message-format=json | sed -n 's|.*"out_dir":"\([^"]*/libtimewheel-[^"]*\)".*|\1/timewheel.h|p' \
