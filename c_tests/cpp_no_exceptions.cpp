@@ -17,7 +17,32 @@ template <class Owner> void refusals_are_returned() {
     CHECK(owner.cancel(1) == Status::bad_argument && !next_due(owner) && !owner.info(1));
 }
 
+void patterns_run_and_return_their_refusals() {
+    auto scheduler = make<tw::Scheduler>(4);
+    int calls = 0, deaths = 0;
+    const auto hook = [&](auto answer) {
+        return [&calls, answer, mortal = counting_death(deaths)](const auto &...) { return calls++, answer; };
+    };
+    const tw::Backoff backoff = tw::Backoff::fixed(unit);
+    tw::Retrier retrier(scheduler);
+    tw::LeaseKeeper keeper(scheduler, 3 * unit, hook(tw::Outcome::success));
+    tw::Purgatory purgatory(scheduler);
+    const tw::IdleWatch watch(scheduler, {unit}, hook(0));
+    const tw::Lease lease = keeper.hold("a");
+    CHECK(retrier.start(backoff, hook(tw::Outcome::success)) && purgatory.watch({"a"}, unit, nullptr, hook(0)));
+
+    CHECK(!retrier.start(backoff, hook(tw::Outcome::success)) && std::strstr(tw_last_error(), "max_pending"));
+    CHECK(!purgatory.watch({"b"}, unit, nullptr, hook(0)) && keeper.hold("b").lost());
+    CHECK(!tw::IdleWatch(scheduler, {unit}, hook(0)));
+    CHECK(!tw::LeaseKeeper(scheduler, 0, hook(tw::Outcome::success)) && !backoff.jitter(2).gap(1));
+    CHECK(deaths == 4 && calls == 0);
+
+    run_to(scheduler, unit);
+    CHECK(calls == 4 && watch && !lease.lost());
+}
+
 int main() {
+    patterns_run_and_return_their_refusals();
     refusals_are_returned<tw::Wheel>();
     refusals_are_returned<tw::Scheduler>();
 

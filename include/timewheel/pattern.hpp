@@ -78,7 +78,8 @@ template <class Hook> std::int32_t outcome_of(Hook &&hook) noexcept {
 
 // Calls a hook that may have been left out.
 template <class Fn, class... Args>
-void tell(const std::shared_ptr<ErrorSink> &sink, [[maybe_unused]] Fn &fn, [[maybe_unused]] Args... args) noexcept {
+void tell(const std::shared_ptr<ErrorSink> &sink, [[maybe_unused]] Fn &fn,
+          [[maybe_unused]] Args... args) noexcept {
     if constexpr (std::is_null_pointer_v<Fn>) {
         static_cast<void>(sink);
     } else {

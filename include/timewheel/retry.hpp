@@ -87,7 +87,8 @@ public:
     // False if it was ignored: the attempt has reported or timed out, or the retry has ended.
     bool report(Outcome outcome) const noexcept {
         const auto retrier = retrier_.lock();
-        return retrier && tw_retrier_report(retrier.get(), id_, number_, static_cast<std::int32_t>(outcome)) == TW_OK;
+        const auto native = static_cast<std::int32_t>(outcome);
+        return retrier && tw_retrier_report(retrier.get(), id_, number_, native) == TW_OK;
     }
 
 private:
@@ -117,7 +118,8 @@ public:
     template <class Try, class Done = std::nullptr_t, class TimedOut = std::nullptr_t>
     Id start(const RetrySpec &spec, Try attempt, Done done = nullptr, TimedOut timed_out = nullptr) {
         using Box = Hooks<Try, Done, TimedOut>;
-        std::unique_ptr<Box> box(new Box{handle_, sink_, std::move(attempt), std::move(done), std::move(timed_out)});
+        std::unique_ptr<Box> box(
+            new Box{handle_, sink_, std::move(attempt), std::move(done), std::move(timed_out)});
         const tw_backoff backoff = spec.backoff.native();
         auto native = detail::sized<tw_retry_spec>();
         native.flags = spec.attempted ? TW_ATTEMPTED : 0;

@@ -14,25 +14,37 @@ fn build(source: &str, flags: &[&str]) -> Program {
     Program::build(&in_repository(source), flags, Some(Linkage::Shared))
 }
 
-/// The functions of wheels and schedulers that a binary imports or exports.
-fn owner_functions(binary: &Path) -> BTreeSet<String> {
+/// The functions with this prefix that a binary imports or exports.
+fn functions(binary: &Path, prefix: &str) -> BTreeSet<String> {
     output_of(Command::new("nm").arg("-D").arg(binary))
         .split_whitespace()
-        .filter(|name| name.starts_with("tw_wheel_") || name.starts_with("tw_scheduler_"))
+        .filter(|name| name.starts_with(prefix))
         .map(str::to_owned)
         .collect()
 }
 
-#[test]
-fn public_calls_work_and_reach_every_c_function() {
-    let program = build("c_tests/cpp_calls.cpp", SANITIZED);
+fn assert_passes_and_reaches(source: &str, prefixes: &[&str]) {
+    let program = build(source, SANITIZED);
     program.run();
 
-    let (exported, used) =
-        (owner_functions(&library(Linkage::Shared)), owner_functions(&program.path()));
-    assert!(exported.contains("tw_wheel_new"));
-    let unreached: Vec<_> = exported.difference(&used).collect();
-    assert!(unreached.is_empty(), "no call in cpp_calls.cpp leads to {unreached:?}");
+    for prefix in prefixes {
+        let exported = functions(&library(Linkage::Shared), prefix);
+        assert!(!exported.is_empty(), "the library exports no {prefix}*");
+        let used = functions(&program.path(), prefix);
+        let unreached: Vec<_> = exported.difference(&used).collect();
+        assert!(unreached.is_empty(), "no call in {source} leads to {unreached:?}");
+    }
+}
+
+#[test]
+fn public_calls_work_and_reach_every_c_function() {
+    assert_passes_and_reaches("c_tests/cpp_calls.cpp", &["tw_wheel_", "tw_scheduler_"]);
+}
+
+#[test]
+fn patterns_work_and_reach_every_c_function() {
+    let prefixes = ["tw_backoff_", "tw_retrier_", "tw_idle_", "tw_lease_keeper_", "tw_purgatory_"];
+    assert_passes_and_reaches("c_tests/cpp_patterns.cpp", &prefixes);
 }
 
 #[test]
