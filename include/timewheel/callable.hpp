@@ -28,12 +28,19 @@ struct ErrorSink : std::enable_shared_from_this<ErrorSink> {
     explicit ErrorSink(ErrorHandler on_error) : handler(std::move(on_error)) {}
 
 #ifdef __cpp_exceptions
+    static void print(const std::exception &error) noexcept {
+        std::fprintf(stderr, "libtimewheel: a callback threw: %s\n", error.what());
+    }
+
     void report(std::exception_ptr error) const noexcept {
         try {
             if (!handler) std::rethrow_exception(error);
             handler(error);
+        } catch (const Error &unhandled) {
+            // A callable that sets its next timer cannot know that a stop has begun.
+            if (unhandled.status() != Status::stopped) print(unhandled);
         } catch (const std::exception &unhandled) {
-            std::fprintf(stderr, "libtimewheel: a callback threw: %s\n", unhandled.what());
+            print(unhandled);
         } catch (...) {
             std::fputs("libtimewheel: a callback threw\n", stderr);
         }

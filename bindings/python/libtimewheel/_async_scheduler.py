@@ -73,7 +73,9 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
                 timer.cancel()
 
     async def join(self, timeout: Seconds | None = None) -> bool:
-        """Wait until nothing is pending or running. False if ``timeout`` ran out first."""
+        """Wait until nothing is pending or running, sleeps and timeouts included.
+
+        False if ``timeout`` ran out first."""
         core = self._core
         if core.is_inherited:
             core.require_usable()
@@ -124,14 +126,13 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
     def _new_timer(self, fn: Callable[..., object], args: tuple[Any, ...]) -> Timer:
         if not callable(fn):
             require_callable(fn, "fn")
+        if self._core.loop.is_closed():
+            raise ClosedError("the scheduler's event loop is closed")
         timer = Timer()
         timer._core, timer._fn, timer._args = self._core, fn, args
         # An empty context is not kept: one object fewer for the cache and the collector.
-        timer._context, timer._group, timer._may_repeat = (
-            copy_context() or None,
-            None,
-            False,
-        )
+        timer._context = copy_context() or None
+        timer._group, timer._may_repeat = None, False
         return timer
 
 

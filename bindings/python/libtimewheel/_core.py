@@ -65,6 +65,7 @@ class Core:
         # The thread that is in a pass, and the timer that it is calling.
         self.firing_thread: int | None = None
         self.held: Timer | None = None
+        self.is_mid_pass = False
         cores.add(self)
 
     def after_fork(self) -> None:
@@ -209,6 +210,7 @@ class Core:
         )
         timer: Timer | None = None
         finished: Timer | None = None
+        was_mid_pass, self.is_mid_pass = self.is_mid_pass, True
         try:
             while fired != budget:
                 with self.lock:
@@ -232,6 +234,11 @@ class Core:
                     continue
                 if status:
                     self.found(status)
+                    if was_mid_pass and not fired:
+                        # The last call stopped at what proves to have been the end of its pass.
+                        was_mid_pass = False
+                        continue
+                    self.is_mid_pass = False
                     break
                 if timer is None:
                     # An interrupt kept it from being noted, so its caller never got it.

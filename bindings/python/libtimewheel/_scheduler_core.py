@@ -12,6 +12,7 @@ from ._core import Core
 from ._native import (
     TW_HOST_DRIVEN,
     TW_MANUAL_CLOCK,
+    TW_NEVER,
     TW_STEP_HOOKS,
     Calls,
     library,
@@ -35,8 +36,8 @@ class SchedulerCore(Core, abc.ABC):
         self, tick: Seconds, max_pending: int | None, manual_clock: bool
     ) -> None:
         self.tick = nanoseconds(tick, "tick")
-        if self.tick <= 0:
-            raise ValueError("tick must be positive")
+        if not 0 < self.tick < TW_NEVER:
+            raise ValueError("tick must be positive and finite")
         # The runs that an executor or a task has taken over, with their futures.
         self.taken: dict[int, tuple[Timer, Any]] = {}
         # Called under the lock by `announce`.

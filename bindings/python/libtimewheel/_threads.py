@@ -9,11 +9,11 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import CancelledError, Executor, Future
 from typing import Any
 
 from ._core import cores
-from ._errors import Error, ForkedError
+from ._errors import ClosedError, Error, ForkedError
 from ._native import TW_NEVER, TW_OK, library
 from ._notices import deliver, is_delivering, notices, raise_after_delivery
 from ._scheduler_core import SchedulerCore
@@ -86,12 +86,20 @@ class ThreadedCore(SchedulerCore):
 
     def _task_done(self, timer: Timer, future: Future[None]) -> None:
         try:
-            if not future.cancelled() and future.exception() is not None:
-                _as_run((id(self), timer._id), self.report, (future.exception(),))
+            if not future.cancelled():
+                error = future.exception()
+            elif self.closed_at is None:
+                error = CancelledError("the executor dropped a timer's run")
+            else:
+                error = None  # `close` has withdrawn it, and returns its timer.
+            if error is not None:
+                _as_run((id(self), timer._id), self.report, (error,))
         finally:
             self.finish(timer._id)
 
     def report(self, error: BaseException) -> None:
+        if isinstance(error, ClosedError) and self.closed_at is not None:
+            return  # A callback that sets its next timer cannot know that a close has begun.
         # The standard executors stop before any atexit function can close the scheduler.
         is_exiting = getattr(threading, "_SHUTTING_DOWN", False)
         if is_exiting and isinstance(error, RuntimeError) and "shutdown" in str(error):

@@ -222,3 +222,11 @@ def test_a_dropped_scheduler_fires_and_then_leaves_no_descriptor(on_loop):
         assert await ran.wait()
         while len(os.listdir("/proc/self/fd")) > before:
             await timers.sleep(0.001)
+
+
+def test_a_scheduler_whose_loop_has_closed_refuses_timers():
+    async def make():
+        return tw.AsyncScheduler()
+
+    with pytest.raises(tw.ClosedError, match="loop"):
+        asyncio.run(make()).call_later(1, list)

@@ -6,7 +6,7 @@ import os
 import queue
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 
 import pytest
 from support import PATIENCE, Finalizer, Gate, eventually, nothing, output_of, throw
@@ -189,3 +189,30 @@ def test_a_scheduler_leaves_no_thread_or_descriptor(executor, ending):
         assert timer.cancel()
     assert eventually(lambda: resources() == before)
     assert runs == ([1, 1] if ending == "fires" else [])
+
+
+def test_a_callback_that_sets_a_timer_during_close_is_not_reported():
+    errors = []
+    scheduler = tw.Scheduler(on_error=errors.append)
+
+    def close_then_set():
+        scheduler.close()
+        scheduler.call_later(1, list)
+
+    scheduler.call_later(0, close_then_set)
+    assert scheduler.join(PATIENCE)
+    assert errors == []
+
+
+def test_a_run_that_the_executor_drops_is_reported():
+    class Dropping:
+        def submit(self, *_):
+            future = Future()
+            future.cancel()
+            return future
+
+    errors = []
+    with tw.Scheduler(executor=Dropping(), on_error=errors.append) as scheduler:
+        scheduler.call_later(0, list)
+        assert scheduler.join(PATIENCE)
+    assert [type(error) for error in errors] == [CancelledError]

@@ -241,3 +241,13 @@ def test_reprs(owner):
     timer.cancel()
     owner.close()
     assert (repr(timer), repr(owner)) == ("<Timer ended>", f"<{name} closed>")
+
+
+def test_a_pass_that_ends_with_an_exception_does_not_hold_up_the_next(owner, jump):
+    runs = []
+    owner.call_later(1, lambda: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        jump(1)
+    owner.call_later(0, runs.append, "next")
+    assert jump(0) == 1
+    assert runs == ["next"]

@@ -53,3 +53,11 @@ def test_ticks_are_integers(ticks):
     for call in (tw.Wheel, wheel.advance, wheel.call_later(1, nothing).reset):
         with pytest.raises(TypeError, match="integer"):
             call(ticks)
+
+
+def test_a_budget_that_is_just_enough_does_not_hold_up_the_next_pass():
+    wheel = tw.Wheel()
+    wheel.call_later(1, list)
+    assert wheel.advance(1, budget=1) == 1
+    wheel.call_later(0, list)
+    assert wheel.advance(1) == 1
