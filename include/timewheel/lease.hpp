@@ -36,7 +36,7 @@ private:
 class [[nodiscard]] Lease {
 public:
     Lease() noexcept = default;
-    Lease(Lease &&) noexcept = default;
+    Lease(Lease &&other) noexcept : keeper_(std::move(other.keeper_)), id_(std::exchange(other.id_, 0)) {}
 
     Lease &operator=(Lease &&other) noexcept {
         Lease old(std::move(other));
@@ -54,6 +54,9 @@ public:
         const auto keeper = keeper_.lock();
         return !keeper || tw_lease_keeper_holds(keeper.get(), id_) == 0;
     }
+
+    // With -fno-exceptions, false for a hold that was refused.
+    explicit operator bool() const noexcept { return id_ != 0; }
 
 private:
     friend class LeaseKeeper;

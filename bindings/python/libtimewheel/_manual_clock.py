@@ -10,6 +10,8 @@ _set_time = library.quick("tw_scheduler_set_time")
 
 # After this many passes at one instant, something is re-arming itself at zero delay.
 _MOST_PASSES = 100
+# That hides the patterns' deadlines, so time then moves in this many steps.
+_BLIND_STEPS = 1000
 
 
 def _target(core: ThreadedCore, span: int) -> int:
@@ -58,6 +60,8 @@ def advance(core: ThreadedCore, span: int) -> int:
             continue
         else:
             wakeup = _next_future_tick(core, now)
+            if core.activities:
+                wakeup = min(wakeup, now + max(core.tick, span // _BLIND_STEPS))
         if now == target:
             return fired
         now = min(wakeup, target)

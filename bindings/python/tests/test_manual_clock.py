@@ -83,3 +83,10 @@ def test_a_run_lasts_until_its_executor_task_ends():
         assert timer.cancel() and timer.active and not scheduler.join(0)
         gate.opened.set()
         assert scheduler.join(PATIENCE) and not timer.active
+
+
+def test_a_retry_that_spins_does_not_keep_a_lease_from_being_renewed(manual):
+    lease = tw.LeaseKeeper(manual, lambda key: True, ttl=30).hold("orders")
+    manual.retry(lambda: 1 / 0, tw.Backoff.fixed(0))
+    manual.advance(100)
+    assert not lease.lost
