@@ -1010,6 +1010,7 @@ tw_status tw_purgatory_new(struct tw_scheduler *scheduler,
                            struct tw_purgatory **out);
 
 // Ends the operations as TW_END_STOPPED. New ones get TW_ERR_STOPPED.
+// It does not wait for another thread's `ready`, which `done` then follows on that thread.
 tw_status tw_purgatory_stop(struct tw_purgatory *purgatory);
 
 // Stops the purgatory and frees it.

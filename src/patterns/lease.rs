@@ -31,6 +31,9 @@ pub enum Loss {
     Stopped,
 }
 
+/// Whatever must last until a lease's last hook has returned.
+type InUse = Option<Arc<dyn Send + Sync>>;
+
 struct Record {
     key: Arc<[u8]>,
     timer: TimerId,
@@ -42,6 +45,7 @@ struct Record {
     renewals: u64,
     /// When the renewal that has yet to report began.
     outstanding: Option<Time>,
+    _in_use: InUse,
 }
 
 #[derive(Default)]
@@ -120,8 +124,15 @@ impl Shared {
     }
 
     fn release(&self, id: u64) -> Result<bool, Error> {
-        let mut state = self.state.lock()?;
+        let (mut state, now) = (self.state.lock()?, self.state.timers.now());
         let Some(lease) = state.live(id) else { return Ok(false) };
+        if now >= lease.expires {
+            // The timer is late, and the owner must still hear of the loss.
+            let timer = state.end(id, Some(Loss::Expired));
+            drop(state);
+            timer.inspect(|&timer| self.state.timers.give_back_and_wait(timer));
+            return Ok(false);
+        }
         if lease.holds > 1 {
             lease.holds -= 1;
         } else if let Some(timer) = state.end(id, None) {
@@ -166,8 +177,9 @@ impl Hook for Shared {
             let Ok(relocked) = self.state.lock() else { return };
             state = relocked;
         }
-        state.leases.remove(&id);
+        let record = state.leases.remove(&id);
         trim(&mut state.leases);
+        drop((state, record));
     }
 }
 
@@ -285,10 +297,10 @@ impl LeaseKeeper {
 
     /// Call it when the key has just been acquired: it counts as a good renewal. Holds are counted.
     pub fn hold(&self, key: impl AsRef<[u8]>) -> Result<Lease, Error> {
-        Ok(Lease { id: self.hold_by_id(key.as_ref())?, keeper: self.0.clone() })
+        Ok(Lease { id: self.hold_by_id(key.as_ref(), None)?, keeper: self.0.clone() })
     }
 
-    pub(crate) fn hold_by_id(&self, key: &[u8]) -> Result<u64, Error> {
+    pub(crate) fn hold_by_id(&self, key: &[u8], _in_use: InUse) -> Result<u64, Error> {
         let shared = &self.0;
         let timers = &shared.state.timers;
         let (mut state, now) = (shared.state.lock()?, timers.now());
@@ -314,7 +326,7 @@ impl LeaseKeeper {
         let (holds, loss, renewals, outstanding) = (1, None, 0, None);
         state.leases.insert(
             id,
-            Record { key, timer, holds, loss, expires, renew_at, renewals, outstanding },
+            Record { key, timer, holds, loss, expires, renew_at, renewals, outstanding, _in_use },
         );
         drop(state);
         expired.inspect(|&timer| timers.give_back(timer));

@@ -15,15 +15,15 @@ mod idle;
 mod lease;
 mod purgatory;
 mod retry;
+mod retry_terms;
 mod table;
 
 pub use backoff::Backoff;
 pub use idle::{Idle, IdleThresholds, IdleWatch};
 pub use lease::{Lease, LeaseKeeper, Loss, Renewal, RenewalResult};
 pub use purgatory::{Completion, OperationId, Purgatory};
-pub use retry::{
-    Attempt, AttemptResult, Retrier, RetryEnd, RetryId, RetryLimit, RetrySpec, RetryTask,
-};
+pub use retry::{Attempt, Retrier};
+pub use retry_terms::{AttemptResult, RetryEnd, RetryId, RetryLimit, RetrySpec, RetryTask};
 
 #[cfg(feature = "c-api")]
 pub(crate) use purgatory::Operation;

@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, MutexGuard};
+use std::thread::{self, ThreadId};
 
 use super::table::{Locked, Map, after, reserve, trim};
 use crate::scheduler::{Hook, Timers, contain};
@@ -52,6 +53,7 @@ struct Record {
     phase: Phase,
     /// Out while a thread is in `is_ready`. That thread then acts on the three flags.
     operation: Option<Box<dyn Operation>>,
+    asker: ThreadId,
     must_ask_again: bool,
     has_timed_out: bool,
     has_lost_timer: bool,
@@ -106,19 +108,25 @@ impl Shared {
     /// True if this call completed it.
     fn ask<'a>(&'a self, mut state: Guard<'a>, id: OperationId) -> Result<bool, Error> {
         let Some(record) = state.live(id) else { return Ok(false) };
+        let this_thread = thread::current().id();
         let Some(mut operation) = record.operation.take() else {
-            record.must_ask_again = true;
+            // A `ready` that checks its own key would be asked for ever.
+            record.must_ask_again |= record.asker != this_thread;
             return Ok(false);
         };
+        record.asker = this_thread;
+        let mut is_last_try = false;
         loop {
             drop(state);
             let is_ready = contain(|| operation.is_ready()).unwrap_or(false);
             state = self.lock()?;
             let record = state.operations.get_mut(&id).expect("it stays while it is being asked");
-            if !is_ready
+            if !(is_ready || is_last_try)
                 && record.phase == Phase::Watched
                 && std::mem::take(&mut record.must_ask_again)
             {
+                // A stream of checks must not put off the timeout.
+                is_last_try = record.has_timed_out;
                 continue;
             }
             record.operation = Some(operation);
@@ -134,6 +142,13 @@ impl Shared {
                 false
             });
         }
+    }
+
+    /// `ready` counts as a callback, though no timer calls it. A stopping scheduler has none called.
+    fn asking<R: Default>(&self, asks: impl FnOnce() -> Result<R, Error>) -> Result<R, Error> {
+        let (mut asks, mut answer) = (Some(asks), None);
+        self.timers.as_callback(&mut || answer = asks.take().map(|asks| asks()));
+        answer.unwrap_or_else(|| Ok(R::default()))
     }
 
     fn tell_owner(&self, mut state: Guard<'_>, id: OperationId) {
@@ -233,13 +248,21 @@ impl Purgatory {
         for key in &keys {
             state.watchers.entry(key.clone()).or_default().insert(id);
         }
-        let (phase, operation) = (Phase::Watched, Some(operation));
+        let (phase, operation, asker) = (Phase::Watched, Some(operation), thread::current().id());
         let (must_ask_again, has_timed_out, has_lost_timer) = (true, false, false);
-        let record =
-            Record { timer, keys, phase, operation, must_ask_again, has_timed_out, has_lost_timer };
+        let record = Record {
+            timer,
+            keys,
+            phase,
+            operation,
+            asker,
+            must_ask_again,
+            has_timed_out,
+            has_lost_timer,
+        };
         state.operations.insert(id, record);
         (state.accepted, state.watched) = (id.0, state.watched + 1);
-        shared.ask(state, id).map(|_| id)
+        shared.asking(|| shared.ask(state, id)).map(|_| id)
     }
 
     /// Tries the operations that are watched under a key, oldest first. Returns how many it completed.
@@ -247,7 +270,11 @@ impl Purgatory {
     /// One that another thread is trying is left to that thread, which tries it once more.
     pub fn check(&self, key: impl AsRef<[u8]>) -> Result<usize, Error> {
         let watchers = self.0.lock()?.watchers_of(key.as_ref());
-        watchers.into_iter().map(|id| self.0.ask(self.0.lock()?, id).map(usize::from)).sum()
+        if watchers.is_empty() {
+            return Ok(0);
+        }
+        let ask = |id| self.0.ask(self.0.lock()?, id).map(usize::from);
+        self.0.asking(|| watchers.into_iter().map(ask).sum())
     }
 
     /// Completes an operation, ready or not. False if it had ended already.
@@ -277,6 +304,8 @@ impl Purgatory {
     }
 
     /// What dropping does, for one that is shared. It then accepts nothing new.
+    ///
+    /// It does not wait for another thread's `ready`, which `done` then follows on that thread.
     pub fn stop(&self) -> Result<(), Error> {
         let mut state = self.0.lock()?;
         state.is_closed = true;

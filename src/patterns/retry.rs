@@ -2,98 +2,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, MutexGuard};
 
-use super::Backoff;
 use super::table::{Locked, after};
+use super::{AttemptResult, RetryEnd, RetryId, RetryLimit, RetrySpec, RetryTask};
 use crate::scheduler::{Hook, Timers, contain};
 use crate::{End, Error, NEVER, SchedulerHandle, Time, TimerId};
-
-/// Names a retry to its [`Retrier`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct RetryId(pub(crate) u64);
-
-/// How an attempt went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AttemptResult {
-    /// The retry is over.
-    Succeeded,
-    /// Try again after the next gap, if there is one.
-    Failed,
-    /// No further attempt can help.
-    GiveUp,
-}
-
-/// How a retry ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum RetryEnd {
-    /// An attempt succeeded.
-    Succeeded,
-    /// An attempt said to give up.
-    GaveUp,
-    /// The last attempt failed or timed out.
-    Exhausted,
-    /// It was the oldest, and made room for a new one.
-    Dropped,
-    /// It was cancelled.
-    Cancelled,
-    /// The scheduler stopped, or the retrier was dropped.
-    Stopped,
-}
-
-/// A bound on the retries in flight.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum RetryLimit {
-    /// There is none.
-    #[default]
-    None,
-    /// With this many, a new one gets [`Error::Full`].
-    RefuseNewest(usize),
-    /// With this many, a new one ends the oldest as [`RetryEnd::Dropped`].
-    DropOldest(usize),
-}
-
-/// When one retry makes its attempts. The first is due at once, and a gap counts from the failure.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct RetrySpec {
-    backoff: Backoff,
-    attempt_timeout: Time,
-    is_attempted: bool,
-}
-
-impl RetrySpec {
-    /// Attempts may take any time.
-    pub fn new(backoff: Backoff) -> Self {
-        Self { backoff, attempt_timeout: NEVER, is_attempted: false }
-    }
-
-    /// An attempt that has not reported within this time has failed.
-    pub fn attempt_timeout(self, attempt_timeout: Time) -> Self {
-        Self { attempt_timeout, ..self }
-    }
-
-    /// The caller has made the first attempt already, and it has just failed.
-    pub fn attempted(self) -> Self {
-        Self { is_attempted: true, ..self }
-    }
-}
-
-/// The work of one retry. Its calls never overlap. A closure that takes the [`Attempt`] is one.
-pub trait RetryTask: Send + 'static {
-    /// Makes an attempt, and reports on it now or later.
-    fn attempt(&mut self, attempt: Attempt);
-    /// That attempt has not reported in time. Its report will be ignored.
-    fn timed_out(&mut self, _id: RetryId, _attempt: u64) {}
-    /// The last call, made exactly once for a retry that was accepted.
-    fn done(&mut self, _id: RetryId, _end: RetryEnd) {}
-}
-
-impl<F: FnMut(Attempt) + Send + 'static> RetryTask for F {
-    fn attempt(&mut self, attempt: Attempt) {
-        self(attempt);
-    }
-}
 
 struct Retry {
     spec: RetrySpec,

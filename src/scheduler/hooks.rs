@@ -44,6 +44,8 @@ pub(crate) trait Timers: Send + Sync {
     fn give_back(&self, timer: TimerId);
     /// The same, and waits for that as `cancel_wait` does.
     fn give_back_and_wait(&self, timer: TimerId);
+    /// Runs hooks that no timer started, so that a stop waits for them. Once that has begun, it runs nothing.
+    fn as_callback(&self, hooks: &mut dyn FnMut());
 }
 
 impl<H: Host> Timers for Core<H> {
@@ -70,6 +72,15 @@ impl<H: Host> Timers for Core<H> {
 
     fn give_back_and_wait(&self, timer: TimerId) {
         let _ = self.cancel_wait(timer);
+    }
+
+    fn as_callback(&self, hooks: &mut dyn FnMut()) {
+        let Ok(state) = self.lock() else { return };
+        if !state.is_stopped
+            && let Ok(mut state) = self.call_out(state, TimerId::default(), hooks)
+        {
+            self.announce(&mut state);
+        }
     }
 }
 

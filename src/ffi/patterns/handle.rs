@@ -1,4 +1,6 @@
 //! A pattern's object as C holds it: one count of an `Arc`, so that a hook may free it during a call.
+//!
+//! Each retry, lease and operation has a count too, so that its last hooks may still call the freed object.
 
 use std::ffi::c_void;
 use std::sync::Arc;
@@ -13,13 +15,13 @@ use crate::scheduler::Timers;
 
 pub(super) struct Held<T> {
     pub pattern: T,
-    pub context: *mut c_void,
+    data: Data,
     is_freed: AtomicBool,
 }
 
 impl<T> Held<T> {
     pub fn data(&self, user_data: *mut c_void) -> Data {
-        Data { user_data, context: self.context }
+        Data { user_data, ..self.data }
     }
 }
 
@@ -45,7 +47,8 @@ pub(super) trait Handle: Sized {
             let out = Out::required(out);
             tw_scheduler::enter_holding(scheduler, call, |core| {
                 let (out, (pattern, context)) = (out?, body(core.clone())?);
-                let held = Held { pattern, context, is_freed: AtomicBool::new(false) };
+                let data = Data { user_data: std::ptr::null_mut(), context };
+                let held = Held { pattern, data, is_freed: AtomicBool::new(false) };
                 out.set(Arc::into_raw(Arc::new(held)).cast_mut().cast());
                 Ok(TW_OK)
             })
@@ -60,7 +63,7 @@ pub(super) trait Handle: Sized {
     unsafe fn enter(
         handle: *mut Self,
         call: &str,
-        body: impl FnOnce(&Held<Self::Pattern>) -> Result<tw_status, Error>,
+        body: impl FnOnce(&Arc<Held<Self::Pattern>>) -> Result<tw_status, Error>,
     ) -> tw_status {
         guard(call, || {
             if handle.is_null() {

@@ -1,6 +1,7 @@
 //! `tw_idle`.
 
 use std::ffi::c_void;
+use std::sync::{Arc, OnceLock};
 
 use super::Data;
 use crate::Error;
@@ -87,9 +88,16 @@ pub unsafe extern "C" fn tw_idle_new(
                 };
                 hook(user_data, context, kind, is_first.into());
             };
-            let on_end = move |why| data.tell(release, 0, why_of(why));
+            // The hooks have a count of their own, so they may use the watch after one has freed it.
+            let in_use = Arc::new(OnceLock::new());
+            let hooks_count = in_use.clone();
+            let on_end = move |why| {
+                data.tell(release, 0, why_of(why));
+                drop(hooks_count);
+            };
             IdleWatch::start(core.clone(), options.thresholds(), on_idle, on_end, |watch| {
-                out.set(Box::into_raw(Box::new(watch)).cast());
+                let watch = in_use.get_or_init(|| Arc::new(watch)).clone();
+                out.set(Arc::into_raw(watch).cast_mut().cast());
             })?;
             Ok(TW_OK)
         })
@@ -99,11 +107,10 @@ pub unsafe extern "C" fn tw_idle_new(
 /// Ends the watch and frees it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_idle_free(idle: *mut tw_idle) {
-    // SAFETY: the header's conventions. The hooks may use the watch until `close` returns, and only the first
-    // call of that is true.
+    // SAFETY: the header's conventions. Only the first `close` is true, so C's count is given up once.
     guard("tw_idle_free", || unsafe {
         if idle.cast::<IdleWatch>().as_ref().is_some_and(IdleWatch::close) {
-            drop(Box::from_raw(idle.cast::<IdleWatch>()));
+            drop(Arc::from_raw(idle.cast::<IdleWatch>()));
         }
         Ok(TW_OK)
     });

@@ -155,7 +155,7 @@ pub unsafe extern "C" fn tw_lease_keeper_hold(
     unsafe {
         let out = Out::new(out, 0);
         tw_lease_keeper::enter(keeper, "tw_lease_keeper_hold", |held| {
-            out.set(held.pattern.hold_by_id(key_bytes(key, key_length)?)?);
+            out.set(held.pattern.hold_by_id(key_bytes(key, key_length)?, Some(held.clone()))?);
             Ok(TW_OK)
         })
     }

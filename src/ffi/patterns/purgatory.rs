@@ -1,8 +1,9 @@
 //! `tw_purgatory`.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
-use super::handle::Handle;
+use super::handle::{Handle, Held};
 use super::{Data, TW_END_COMPLETED, TW_END_EXPIRED};
 use crate::Error;
 use crate::ffi::pointers::{Out, key_bytes, read, read_options, slice, versioned};
@@ -79,6 +80,7 @@ struct Hooks {
     done: tw_release,
     release: tw_release,
     data: Data,
+    _in_use: Arc<Held<Purgatory>>,
 }
 
 impl Operation for Hooks {
@@ -124,6 +126,7 @@ pub unsafe extern "C" fn tw_purgatory_new(
 }
 
 /// Ends the operations as TW_END_STOPPED. New ones get TW_ERR_STOPPED.
+/// It does not wait for another thread's `ready`, which `done` then follows on that thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_purgatory_stop(purgatory: *mut tw_purgatory) -> tw_status {
     // SAFETY: the header's conventions.
@@ -166,7 +169,13 @@ pub unsafe extern "C" fn tw_purgatory_watch(
             let keys = slice(keys, key_count, "spec->keys is NULL, or too long")?.iter();
             let keys = keys.map(|key| key_bytes(key.bytes, key.length).map(Into::into));
             let keys = keys.collect::<Result<_, _>>()?;
-            let hooks = Box::new(Hooks { ready, done, release, data: held.data(user_data) });
+            let hooks = Box::new(Hooks {
+                ready,
+                done,
+                release,
+                data: held.data(user_data),
+                _in_use: held.clone(),
+            });
             held.pattern.watch_noting(keys, timeout, hooks, |id| out.set(id.0)).map(|_| TW_OK)
         })
     }

@@ -1,8 +1,9 @@
 //! `tw_retrier`.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
-use super::handle::Handle;
+use super::handle::{Handle, Held};
 use super::{
     Data, TW_END_COMPLETED, TW_END_DROPPED, TW_END_EXPIRED, TW_END_GAVE_UP, TW_OUTCOME_LATER,
     backoff, meaning, tw_backoff,
@@ -93,6 +94,7 @@ struct Hooks {
     timed_out: Option<unsafe extern "C" fn(*mut c_void, *mut c_void, tw_id, u64)>,
     done: tw_release,
     data: Data,
+    _in_use: Arc<Held<Retrier>>,
 }
 
 impl RetryTask for Hooks {
@@ -198,7 +200,13 @@ pub unsafe extern "C" fn tw_retrier_start(
                 _ => return Err(Error::Argument("spec->flags has a flag other than TW_ATTEMPTED")),
             };
             let attempt = attempt.ok_or(Error::Argument("spec->attempt is NULL"))?;
-            let hooks = Hooks { attempt, timed_out, done, data: held.data(user_data) };
+            let hooks = Hooks {
+                attempt,
+                timed_out,
+                done,
+                data: held.data(user_data),
+                _in_use: held.clone(),
+            };
             held.pattern.start_noting(spec, Box::new(hooks), |id| out.set(id.0)).map(|_| TW_OK)
         })
     }
