@@ -4,6 +4,8 @@ mod c_programs;
 mod cpp_programs;
 mod docs;
 mod header;
+mod inbox;
+mod patterns;
 mod scheduler;
 mod support;
 mod wheel;

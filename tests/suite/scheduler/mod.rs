@@ -3,7 +3,7 @@
 //! No test puts an upper bound on real time. Callbacks report what they see instead of asserting it,
 //! because the scheduler contains their panics.
 
-mod rig;
+pub mod rig;
 
 mod cancel_wait;
 mod counters;
@@ -12,6 +12,7 @@ mod executor;
 mod manual_clock;
 mod misuse;
 mod real_time;
+mod retime;
 mod roll;
 mod stopping;
 mod stress;

@@ -1,0 +1,99 @@
+use timewheel::patterns::*;
+use timewheel::{Error, HOUR, Time};
+
+use super::rig::Notice::{Done, TimedOut};
+use super::rig::*;
+
+/// The seconds at which a task that always fails is attempted.
+fn failures(spec: RetrySpec) -> Vec<Time> {
+    let (scheduler, (sender, times)) = (manual(), reports());
+    let (retrier, clock) = (retrier(&scheduler), scheduler.handle());
+    let (task, notices) = task(move |_dropped| _ = sender.send(clock.now() / S));
+    retrier.start(spec, task).unwrap();
+    run_until(&scheduler, 100 * HOUR);
+    assert_eq!(notices.so_far(), [Done(RetryEnd::Exhausted)]);
+    assert_eq!((scheduler.pending(), retrier.in_flight()), (Ok(0), Ok(0)));
+    times.so_far()
+}
+
+#[test]
+fn n_retries_give_one_attempt_more() {
+    let spec = |retries| RetrySpec::new(Backoff::fixed(5 * S).retries(retries));
+    assert_eq!(failures(spec(0)), [0]);
+    assert_eq!(failures(spec(1)), [0, 5]);
+    assert_eq!(failures(spec(3)), [0, 5, 10, 15]);
+    assert_eq!(failures(spec(3).attempted()), [5, 10, 15]);
+    assert_eq!(failures(spec(0).attempted()), []);
+}
+
+#[test]
+fn a_payment_ladder_ends_after_a_day() {
+    let gaps =
+        [15, 15, 30, 180, 600, 1200, 1800, 1800, 1800, 3600, 10800, 10800, 10800, 21600, 21600];
+    let times = failures(RetrySpec::new(Backoff::ladder(gaps.map(|gap| gap * S))));
+    assert_eq!((times.len(), times[15]), (16, 86_640));
+}
+
+#[test]
+fn a_gap_counts_from_the_failure_and_an_outcome_ends_the_retry() {
+    use {AttemptResult as R, RetryEnd as E};
+    for (result, end) in [(R::Succeeded, E::Succeeded), (R::GiveUp, E::GaveUp)] {
+        let scheduler = manual();
+        let retrier = retrier(&scheduler);
+        let (attempts, notices) = deferred(&retrier, each_second());
+        run_until(&scheduler, 7 * S);
+        assert!(attempts.result().report(R::Failed));
+        assert_eq!(pass_at(&scheduler, 8 * S - 1), 0);
+        assert_eq!(pass_at(&scheduler, 8 * S), 1);
+        assert!(attempts.result().report(result));
+        assert_eq!((notices.so_far(), scheduler.pending()), (vec![Done(end)], Ok(0)));
+    }
+}
+
+#[test]
+fn a_report_for_an_attempt_that_timed_out_is_ignored() {
+    let scheduler = manual();
+    let retrier = retrier(&scheduler);
+    let spec = RetrySpec::new(Backoff::fixed(S).retries(1)).attempt_timeout(2 * S);
+    let (attempts, notices) = deferred(&retrier, spec);
+    run_until(&scheduler, 3 * S);
+    let [first, second] = attempts.so_far().try_into().unwrap();
+    assert_eq!((first.number(), second.number()), (1, 2));
+    assert!(!first.report(AttemptResult::Succeeded));
+    run_until(&scheduler, 5 * S);
+    assert!(!second.report(AttemptResult::Succeeded));
+    assert_eq!(notices.so_far(), [TimedOut(1), TimedOut(2), Done(RetryEnd::Exhausted)]);
+}
+
+#[test]
+fn cancelling_stops_the_attempts() {
+    let scheduler = manual();
+    let retrier = retrier(&scheduler);
+    let (attempts, notices) = deferred(&retrier, each_second());
+    pass_at(&scheduler, 0);
+    let attempt = attempts.result();
+    assert_eq!([(); 2].map(|()| retrier.cancel(attempt.id())), [Ok(true), Ok(false)]);
+    assert!(!attempt.report(AttemptResult::Failed));
+    assert_eq!((notices.so_far(), scheduler.pending()), (vec![Done(RetryEnd::Cancelled)], Ok(0)));
+}
+
+#[test]
+fn a_limit_can_refuse_the_newest() {
+    let scheduler = manual();
+    let retrier = Retrier::new(&scheduler, RetryLimit::RefuseNewest(1)).unwrap();
+    let first = retrier.start(each_second(), drop).unwrap();
+    let (refused, notices) = task(drop);
+    assert!(matches!(retrier.start(each_second(), refused), Err(Error::Full(_))));
+    notices.assert_released();
+    retrier.cancel(first).unwrap();
+    assert!(retrier.start(each_second(), drop).is_ok());
+}
+
+#[test]
+fn a_limit_can_drop_the_oldest() {
+    let scheduler = manual();
+    let retrier = Retrier::new(&scheduler, RetryLimit::DropOldest(2)).unwrap();
+    let notices = [(); 3].map(|()| deferred(&retrier, each_second()).1);
+    assert_eq!(notices.map(|it| it.so_far()), [vec![Done(RetryEnd::Dropped)], vec![], vec![]]);
+    assert_eq!((retrier.in_flight(), scheduler.pending()), (Ok(2), Ok(2)));
+}
