@@ -1,10 +1,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, MutexGuard};
-use std::thread::{self, ThreadId};
 
 use super::table::{Locked, Map, after, reserve, trim};
-use crate::scheduler::{Hook, Timers, contain};
+use crate::scheduler::{Hook, Thread, Timers, contain};
 use crate::{End, Error, SchedulerHandle, Time, TimerId};
 
 /// Names an operation to its [`Purgatory`].
@@ -53,7 +52,7 @@ struct Record {
     phase: Phase,
     /// Out while a thread is in `is_ready`. That thread then acts on the three flags.
     operation: Option<Box<dyn Operation>>,
-    asker: ThreadId,
+    asker: Thread,
     must_ask_again: bool,
     has_timed_out: bool,
     has_lost_timer: bool,
@@ -108,7 +107,7 @@ impl Shared {
     /// True if this call completed it.
     fn ask<'a>(&'a self, mut state: Guard<'a>, id: OperationId) -> Result<bool, Error> {
         let Some(record) = state.live(id) else { return Ok(false) };
-        let this_thread = thread::current().id();
+        let this_thread = Thread::current();
         let Some(mut operation) = record.operation.take() else {
             // A `ready` that checks its own key would be asked for ever.
             record.must_ask_again |= record.asker != this_thread;
@@ -248,7 +247,7 @@ impl Purgatory {
         for key in &keys {
             state.watchers.entry(key.clone()).or_default().insert(id);
         }
-        let (phase, operation, asker) = (Phase::Watched, Some(operation), thread::current().id());
+        let (phase, operation, asker) = (Phase::Watched, Some(operation), Thread::current());
         let (must_ask_again, has_timed_out, has_lost_timer) = (true, false, false);
         let record = Record {
             timer,

@@ -28,6 +28,7 @@ pub use api::{Run, Scheduler, SchedulerHandle, Unfired};
 pub(crate) use hooks::{Hook, Timers, contain};
 pub use options::SchedulerOptions;
 pub use state::SchedulerCounters;
+pub(crate) use sync::Thread;
 #[cfg(feature = "c-api")]
 pub(crate) use {
     driving::Next,
