@@ -84,3 +84,18 @@ fn scheduler_ignores_the_wall_clock() {
 fn scheduler_refuses_bad_input_and_names_the_cause() {
     build_and_run("c_tests/scheduler_bad_input.c", THREADED);
 }
+
+#[test]
+fn patterns_take_outcomes_returned_or_reported_later() {
+    build_and_run("c_tests/patterns_outcomes.c", THREADED);
+}
+
+#[test]
+fn patterns_are_stopped_and_freed_from_hooks_and_refused_after_fork() {
+    build_and_run("c_tests/patterns_lifetimes.c", THREADED);
+}
+
+#[test]
+fn patterns_refuse_bad_input_and_name_the_cause() {
+    build_and_run("c_tests/patterns_bad_input.c", THREADED);
+}
