@@ -1,8 +1,8 @@
 use std::fmt;
-use std::sync::{Arc, MutexGuard};
+use std::sync::Arc;
 
 use super::table::{Locked, Map, after, reserve, trim};
-use crate::scheduler::{Hook, Timers, contain};
+use crate::scheduler::{Hook, MutexGuard, Timers, contain};
 use crate::{End, Error, NEVER, SchedulerHandle, Time, TimerId};
 
 const RENEWALS_PER_TTL: Time = 3;

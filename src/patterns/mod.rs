@@ -17,6 +17,7 @@ mod purgatory;
 mod retry;
 mod retry_terms;
 mod table;
+mod watchers;
 
 pub use backoff::Backoff;
 pub use idle::{Idle, IdleThresholds, IdleWatch};

@@ -1,9 +1,9 @@
-use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::{Arc, MutexGuard};
+use std::sync::Arc;
 
-use super::table::{Locked, Map, after, reserve, trim};
-use crate::scheduler::{Hook, Thread, Timers, contain};
+use super::table::{Locked, Numbered, after, reserve, trim};
+use super::watchers::{Key, Keys, Watchers};
+use crate::scheduler::{Hook, MutexGuard, Thread, Timers, contain};
 use crate::{End, Error, SchedulerHandle, Time, TimerId};
 
 /// Names an operation to its [`Purgatory`].
@@ -48,7 +48,7 @@ enum Phase {
 
 struct Record {
     timer: TimerId,
-    keys: Vec<Arc<[u8]>>,
+    keys: Keys,
     phase: Phase,
     /// Out while a thread is in `is_ready`. That thread then acts on the three flags.
     operation: Option<Box<dyn Operation>>,
@@ -61,8 +61,8 @@ struct Record {
 #[derive(Default)]
 struct State {
     /// One that has ended stays until its owner has been told.
-    operations: Map<OperationId, Record>,
-    watchers: Map<Arc<[u8]>, BTreeSet<OperationId>>,
+    operations: Numbered<OperationId, Record>,
+    watchers: Watchers,
     watched: usize,
     accepted: u64,
     is_closed: bool,
@@ -79,17 +79,10 @@ impl State {
         record.phase = Phase::Ended(completion);
         let timer = record.timer;
         for key in std::mem::take(&mut record.keys) {
-            if self.watchers.get_mut(&key).is_some_and(|ids| ids.remove(&id) && ids.is_empty()) {
-                self.watchers.remove(&key);
-            }
+            self.watchers.remove(&key, id);
         }
-        trim(&mut self.watchers);
         self.watched -= 1;
         Some(timer)
-    }
-
-    fn watchers_of(&self, key: &[u8]) -> Vec<OperationId> {
-        self.watchers.get(key).into_iter().flatten().copied().collect()
     }
 }
 
@@ -218,14 +211,14 @@ impl Purgatory {
         ready: impl FnMut() -> bool + Send + 'static,
         done: impl FnOnce(Completion) + Send + 'static,
     ) -> Result<OperationId, Error> {
-        let keys = keys.into_iter().map(|key| key.as_ref().into()).collect();
+        let keys = keys.into_iter().map(|key| Key::from_slice(key.as_ref())).collect();
         self.watch_noting(keys, timeout, Box::new((ready, done)), |_| {})
     }
 
     /// `accepted` gets the id before any hook can run.
     pub(crate) fn watch_noting(
         &self,
-        keys: Vec<Arc<[u8]>>,
+        keys: Keys,
         timeout: Time,
         operation: Box<dyn Operation>,
         accepted: impl FnOnce(OperationId),
@@ -239,13 +232,13 @@ impl Purgatory {
             return Err(Error::Stopped);
         }
         reserve(&mut state.operations, 1)?;
-        reserve(&mut state.watchers, keys.len())?;
+        state.watchers.reserve(keys.len())?;
         let id = OperationId(state.accepted + 1);
         let timer =
             shared.timers.take(after(shared.timers.now(), timeout), shared.clone(), id.0)?;
         accepted(id);
         for key in &keys {
-            state.watchers.entry(key.clone()).or_default().insert(id);
+            state.watchers.insert(key, id);
         }
         let (phase, operation, asker) = (Phase::Watched, Some(operation), Thread::current());
         let (must_ask_again, has_timed_out, has_lost_timer) = (true, false, false);
@@ -268,7 +261,7 @@ impl Purgatory {
     ///
     /// One that another thread is trying is left to that thread, which tries it once more.
     pub fn check(&self, key: impl AsRef<[u8]>) -> Result<usize, Error> {
-        let watchers = self.0.lock()?.watchers_of(key.as_ref());
+        let watchers = self.0.lock()?.watchers.of(key.as_ref());
         if watchers.is_empty() {
             return Ok(0);
         }
@@ -290,7 +283,7 @@ impl Purgatory {
     pub fn cancel_key(&self, key: impl AsRef<[u8]>) -> Result<usize, Error> {
         let key = key.as_ref();
         let mut state = self.0.lock()?;
-        let watchers = state.watchers_of(key).into_iter();
+        let watchers = state.watchers.of(key).into_iter();
         let timers: Vec<_> = watchers.filter_map(|id| state.end(id, None)).collect();
         drop(state);
         timers.iter().for_each(|&timer| self.0.timers.give_back(timer));

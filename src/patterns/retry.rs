@@ -1,10 +1,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, MutexGuard};
+use std::sync::Arc;
 
 use super::table::{Locked, after};
 use super::{AttemptResult, RetryEnd, RetryId, RetryLimit, RetrySpec, RetryTask};
-use crate::scheduler::{Hook, Timers, contain};
+use crate::scheduler::{Hook, MutexGuard, Timers, contain};
 use crate::{End, Error, NEVER, SchedulerHandle, Time, TimerId};
 
 struct Retry {

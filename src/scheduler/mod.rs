@@ -28,7 +28,7 @@ pub use api::{Run, Scheduler, SchedulerHandle, Unfired};
 pub(crate) use hooks::{Hook, Timers, contain};
 pub use options::SchedulerOptions;
 pub use state::SchedulerCounters;
-pub(crate) use sync::Thread;
+pub(crate) use sync::{Lock, MutexGuard, Thread};
 #[cfg(feature = "c-api")]
 pub(crate) use {
     driving::Next,
