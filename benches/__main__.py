@@ -9,6 +9,7 @@ from collections.abc import Callable
 from .errors import BenchError
 from .patterns import suite as patterns
 from .python import suite as python
+from .saving import suite as saving
 from .scheduler import suite as scheduler
 from .selection import Selection
 from .wheel import suite as wheel
@@ -17,6 +18,7 @@ SUITES: dict[str, Callable[[Selection], None]] = {
     "wheel": wheel.run,
     "scheduler": scheduler.run,
     "patterns": patterns.run,
+    "saving": saving.run,
     "python": python.run,
 }
 

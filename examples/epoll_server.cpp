@@ -64,12 +64,6 @@ private:
         tw::Timer idle{}, request{};
     };
 
-    static tw::SchedulerOptions host_driven() {
-        tw::SchedulerOptions options;
-        options.host_driven = true;
-        return options;
-    }
-
     void accept_connection() {
         const int fd = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC);
         if (fd < 0 && (errno == EAGAIN || errno == ECONNABORTED)) return;
@@ -113,7 +107,7 @@ private:
         connections_.erase(fd);
     }
 
-    tw::Scheduler scheduler_{host_driven()};
+    tw::Scheduler scheduler_ = tw::Scheduler::host_driven();
     Epoll epoll_;
     Descriptor listener_{checked(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "socket")};
     sockaddr_in address_{};

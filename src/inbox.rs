@@ -117,8 +117,10 @@ impl<T, Notice: Copy> Inboxes<T, Notice> {
         if !(1..=MAX_CAPACITY).contains(&capacity) {
             return Err(Error::Argument("capacity is not between 1 and 2^24"));
         }
-        // The queue would abort where this fails.
-        Vec::<(usize, Request<T>)>::new().try_reserve_exact(capacity).map_err(OutOfMemory::from)?;
+        // The queue would abort where this fails. An allocation that nothing sees may be optimised away.
+        let mut trial = Vec::<(usize, Request<T>)>::new();
+        trial.try_reserve_exact(capacity).map_err(OutOfMemory::from)?;
+        drop(std::hint::black_box(trial));
         let requests = ArrayQueue::new(capacity);
         let shared = Arc::new(Shared { requests, is_closed: false.into(), posting: 0.into() });
         self.0.push(Source { shared: shared.clone(), on_added, left: 0 });

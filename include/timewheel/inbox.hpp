@@ -26,15 +26,15 @@ public:
     explicit Inbox(Wheel &wheel, InboxOptions options = {}) {
         auto native = detail::sized<tw_inbox_options>();
         native.capacity = options.capacity;
-        if (options.on_added && wheel) {
-            auto listener = std::make_shared<Listener>(sink_of(wheel), std::move(options.on_added));
-            native.on_added = Listener::tell;
-            native.arg = listener.get();
-            wheel.shared_->dependants.push_back(std::move(listener));
-        }
+        const auto listener = std::make_shared<Listener>();
+        listener->sink = sink_of(wheel).get();
+        listener->on_added = std::move(options.on_added);
+        native.on_added = listener->on_added ? Listener::tell : nullptr;
+        native.arg = listener.get();
         tw_inbox *made = nullptr;
-        detail::check(tw_inbox_new(wheel.native_handle(), &native, &made));
+        if (detail::check(tw_inbox_new(wheel.native_handle(), &native, &made)) != Status::ok) return;
         handle_.reset(made, tw_inbox_free);
+        if (native.on_added) wheel.shared_->dependants.push_back(listener);
     }
 
     // The timer is detached. Only a one-shot one whose callable is no larger than [this] allocates nothing.
@@ -59,18 +59,15 @@ public:
     explicit operator bool() const noexcept { return native_handle() != nullptr; }
 
 private:
-    struct Listener {
+    struct Listener : std::enable_shared_from_this<Listener> {
         static void tell(void *arg, const Info *info) noexcept {
             // The call may destroy the wheel, and this with it.
-            const Listener listener = *static_cast<Listener *>(arg);
-            detail::guarded(listener.sink.get(), [&] { (*listener.on_added)(*info); });
+            const auto self = static_cast<Listener *>(arg)->shared_from_this();
+            detail::guarded(self->sink, [&] { self->on_added(*info); });
         }
 
-        Listener(std::shared_ptr<detail::ErrorSink> errors, std::function<void(const Info &)> fn)
-            : sink(std::move(errors)), on_added(std::make_shared<decltype(fn)>(std::move(fn))) {}
-
-        std::shared_ptr<detail::ErrorSink> sink;
-        std::shared_ptr<std::function<void(const Info &)>> on_added;
+        detail::ErrorSink *sink = nullptr;
+        std::function<void(const Info &)> on_added;
     };
 
     static Status posted(tw_status status) {

@@ -116,8 +116,6 @@ public:
         return timer;
     }
 
-    // For a detached timer, or the id in an event.
-
     // The inverse of Timer::detach, also for a timer that was posted or loaded.
     Timer adopt(Id id) noexcept {
         Timer timer;
@@ -125,6 +123,8 @@ public:
         timer.id_ = id;
         return timer;
     }
+
+    // For a detached timer, or the id in an event.
 
     Status cancel(Id id) { return check(Api::cancel(native_handle(), id)); }
     Status reset(Id id, Delay delay) { return check(Api::reset(native_handle(), id, delay.count())); }

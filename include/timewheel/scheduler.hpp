@@ -39,6 +39,13 @@ public:
         detail::check(tw_scheduler_new(&native, &shared_->handle));
     }
 
+    // One that starts no thread, with the other options as they are by default.
+    static Scheduler host_driven() {
+        SchedulerOptions options;
+        options.host_driven = true;
+        return Scheduler(std::move(options));
+    }
+
     Status cancel_wait(Id id) { return detail::check(tw_scheduler_cancel_wait(native_handle(), id)); }
 
     // Waits until nothing is pending or running. False if `max_wait` ran out first.

@@ -31,39 +31,22 @@ public:
     // Loads what `save` returned, as tw_wheel_load does. `decode` turns each timer's number into its callable.
     // The timers keep their ids, and are detached.
     template <class Decode>
-    Wheel(std::string_view saved, Decode decode, WheelOptions options = {}) : Owner(std::move(options.on_error)) {
-        auto fill_in = [&](const tw_numbers &numbers, tw_pointers &out) {
-            // As for a repeating timer, since the period is not known here.
-            detail::with_callable(Spec::after(0).every(1).native(), decode(numbers.user_data), [&](auto &spec) {
-                out = {spec.callback, spec.release, spec.user_data};
-                return Status::ok;
-            });
-        };
-        Hook<decltype(fill_in)> hook{shared_->sink.get(), fill_in};
-        const tw_decoder decoder = [](void *arg, const tw_numbers *numbers, tw_pointers *out) {
-            return (*static_cast<decltype(hook) *>(arg))(*numbers, *out);
-        };
+    Wheel(std::string_view saved, Decode decode, WheelOptions options = {})
+        : Owner(std::move(options.on_error)) {
+        Loading<Decode> loading{shared_->sink.get(), decode};
         const tw_wheel_options native = translate(options);
         rethrowing([&] {
-            return tw_wheel_load(saved.data(), saved.size(), &native, decoder, &hook, &shared_->handle);
+            return tw_wheel_load(saved.data(), saved.size(), &native, loading.decode, &loading,
+                                 &shared_->handle);
         });
     }
 
     // As tw_wheel_save. `encode` turns each timer's tw::Id into a std::uint64_t that says what it does.
     // With -fno-exceptions, empty if it failed.
     template <class Encode> std::string save(Encode encode) {
-        std::string saved;
-        auto step = [&](auto &&what) { what(encode, saved); };
-        Hook<decltype(step)> hook{sink_of(*this).get(), step};
-        const tw_encoder encoder = [](void *arg, Id id, const tw_pointers *, tw_numbers *out) {
-            return (*static_cast<decltype(hook) *>(arg))([&](Encode &fn, std::string &) { out->user_data = fn(id); });
-        };
-        const tw_writer writer = [](void *arg, const void *bytes, std::size_t length) {
-            return (*static_cast<decltype(hook) *>(arg))(
-                [&](Encode &, std::string &into) { into.assign(static_cast<const char *>(bytes), length); });
-        };
-        rethrowing([&] { return tw_wheel_save(native_handle(), encoder, writer, &hook); });
-        return saved;
+        Saving<Encode> saving{sink_of(*this).get(), encode, {}};
+        rethrowing([&] { return tw_wheel_save(native_handle(), saving.encode, saving.write, &saving); });
+        return std::move(saving.bytes);
     }
 
     // Moves time to `now` and runs what is due, at most `budget` runs unless that is 0. If a callable throws,
@@ -85,14 +68,41 @@ public:
 private:
     friend class Inbox;
 
-    // Gives C a non-zero answer if `body` throws.
-    template <class Body> struct Hook {
-        template <class... Args> int operator()(Args &&...args) noexcept {
-            return !detail::guarded(sink, [&] { body(args...); });
+    // The hooks of a save and of a load. Each fails the call if it throws.
+
+    template <class Encode> struct Saving {
+        static int encode(void *arg, Id id, const tw_pointers *, tw_numbers *out) noexcept {
+            auto &self = *static_cast<Saving *>(arg);
+            return !detail::guarded(self.sink, [&] { out->user_data = self.number_of(id); });
+        }
+
+        static int write(void *arg, const void *bytes, std::size_t length) noexcept {
+            auto &self = *static_cast<Saving *>(arg);
+            const auto *const first = static_cast<const char *>(bytes);
+            return !detail::guarded(self.sink, [&] { self.bytes.assign(first, length); });
         }
 
         detail::ErrorSink *sink;
-        Body &body;
+        Encode &number_of;
+        std::string bytes;
+    };
+
+    template <class Decode> struct Loading {
+        static int decode(void *arg, const tw_numbers *numbers, tw_pointers *out) noexcept {
+            auto &self = *static_cast<Loading *>(arg);
+            const auto take = [out](const tw_timer_spec &spec) {
+                *out = {spec.callback, spec.release, spec.user_data};
+                return Status::ok;
+            };
+            // As for a repeating timer, since the period is not known here.
+            const Spec repeating = Spec::after(0).every(1);
+            return !detail::guarded(self.sink, [&] {
+                detail::with_callable(repeating.native(), self.callable_of(numbers->user_data), take);
+            });
+        }
+
+        detail::ErrorSink *sink;
+        Decode &callable_of;
     };
 
     tw_wheel_options translate(const WheelOptions &options) const noexcept {

@@ -23,28 +23,31 @@ fn functions(binary: &Path, prefix: &str) -> BTreeSet<String> {
         .collect()
 }
 
-fn assert_passes_and_reaches(source: &str, prefixes: &[&str]) {
-    let program = build(source, SANITIZED);
-    program.run();
-
+fn assert_pass_and_reach(sources: &[&str], prefixes: &[&str]) {
+    let mut used = BTreeSet::new();
+    for source in sources {
+        let program = build(source, SANITIZED);
+        program.run();
+        used.extend(functions(&program.path(), "tw_"));
+    }
     for prefix in prefixes {
         let exported = functions(&library(Linkage::Shared), prefix);
         assert!(!exported.is_empty(), "the library exports no {prefix}*");
-        let used = functions(&program.path(), prefix);
         let unreached: Vec<_> = exported.difference(&used).collect();
-        assert!(unreached.is_empty(), "no call in {source} leads to {unreached:?}");
+        assert!(unreached.is_empty(), "no call in {sources:?} leads to {unreached:?}");
     }
 }
 
 #[test]
 fn public_calls_work_and_reach_every_c_function() {
-    assert_passes_and_reaches("c_tests/cpp_calls.cpp", &["tw_wheel_", "tw_scheduler_"]);
+    let sources = ["c_tests/cpp_calls.cpp", "c_tests/cpp_game.cpp"];
+    assert_pass_and_reach(&sources, &["tw_wheel_", "tw_scheduler_", "tw_inbox_"]);
 }
 
 #[test]
 fn patterns_work_and_reach_every_c_function() {
     let prefixes = ["tw_backoff_", "tw_retrier_", "tw_idle_", "tw_lease_keeper_", "tw_purgatory_"];
-    assert_passes_and_reaches("c_tests/cpp_patterns.cpp", &prefixes);
+    assert_pass_and_reach(&["c_tests/cpp_patterns.cpp"], &prefixes);
 }
 
 #[test]

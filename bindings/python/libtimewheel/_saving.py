@@ -1,4 +1,4 @@
-"""Saving and loading a wheel. The user's code runs before or after the native call, never inside."""
+"""Saving and loading a wheel."""
 
 from __future__ import annotations
 
@@ -28,63 +28,66 @@ def _number(value: int) -> int:
 
 
 def save(core: Core, encode: Callable[[Timer], int]) -> bytes:
-    numbers: dict[int, int] = {}
     saved: list[bytes] = []
+    errors: list[BaseException] = []
 
     def fill_in(_: object, timer_id: int, __: object, out: Any) -> int:
-        out[0].user_data = numbers[timer_id]
-        encoded.append(timer_id)
-        return 0
+        try:
+            out[0].user_data = _number(encode(waiting[timer_id]))
+            del waiting[timer_id]
+        except BaseException as error:
+            errors.append(error)
+        return len(errors)
 
     def write(_: object, address: int, length: int) -> int:
         saved.append(string_at(address, length))
         return 0
 
-    encoded: list[int] = []
-    while True:
-        with core.lock:
-            missing = [
-                timer for timer in core.timers.values() if timer._id not in numbers
-            ]
-            if not missing:
-                core.check(_save(core.handle, Encoder(fill_in), Writer(write), None))
-                # ctypes prints an exception in a hook, such as an interrupt, and carries on.
-                if not saved or len(encoded) != len(core.timers):
-                    raise InterruptedError("the save was interrupted")
-                return saved[0]
-        # Another thread may add more meanwhile.
-        numbers.update({timer._id: _number(encode(timer)) for timer in missing})
+    # Held around `encode`, or other threads could end its timers, and add more than it keeps up with.
+    with core.lock:
+        waiting = core.timers.copy()
+        status = _save(core.handle, Encoder(fill_in), Writer(write), None)
+        if errors:
+            raise errors.pop()
+        core.check(status)
+    # ctypes prints an exception that leaves a hook, such as an interrupt, and carries on.
+    if waiting or not saved:
+        raise InterruptedError("the save was interrupted")
+    return saved[0]
 
 
-def load(
-    core: Core, data: bytes, decode: Decode, new_timer: Callable[[Any, Any], Timer]
-) -> dict[int, Timer]:
-    """Replace the native wheel of a new core."""
-    handle, data = Handle(core.calls.free), bytes(memoryview(data))
-    check(_load(data, len(data), None, None, None, handle))
-    core.handle = handle
+def _in_firing_order(core: Core) -> list[tw_timer_info]:
     infos: list[tw_timer_info] = []
 
     def note(_: object, info: Any) -> int:
         infos.append(tw_timer_info.from_buffer_copy(info[0]))
         return 0
 
-    check(_walk(handle, Visitor(note), None))
-    if len(infos) != core.calls.pending(handle):
+    check(_walk(core.handle, Visitor(note), None))
+    if len(infos) != core.calls.pending(core.handle):
         raise InterruptedError("the load was interrupted")
+    return infos
+
+
+def load(
+    core: Core, data: bytes, decode: Decode, new_timer: Callable[[Any, Any], Timer]
+) -> dict[int, Timer]:
+    """Replace the native wheel of a new core."""
+    core.handle, data = Handle(core.calls.free), bytes(memoryview(data))
+    check(_load(data, len(data), None, None, None, core.handle))
     timers: dict[int, Timer] = {}
     keys: dict[int, Hashable] = {0: None}
-    for info in infos:
-        fn, args, key = decode(info.user_data or 0)
-        timer = timers[info.user_data or 0] = core.timers[info.id] = new_timer(
-            fn, tuple(args)
-        )
-        timer._id, timer._may_repeat = info.id, True
+    for info in _in_firing_order(core):
+        number = info.user_data or 0
+        fn, args, key = decode(number)
+        timer = core.timers[info.id] = new_timer(fn, tuple(args))
+        timer._id, timer._may_repeat = info.id, info.period != 0
+        timers.setdefault(number, timer)
         if key is not None:
             timer._group = core.groups.setdefault(key, Group(key, info.group))
             timer._group.members[info.id] = timer
-        number = 0 if timer._group is None else timer._group.number
-        if keys.setdefault(info.group, key) != key or number != info.group:
+        group = 0 if timer._group is None else timer._group.number
+        if keys.setdefault(info.group, key) != key or group != info.group:
             raise ValueError(
                 "decode must put the timers in the groups that they were saved in"
             )

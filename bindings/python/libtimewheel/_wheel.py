@@ -59,7 +59,10 @@ class Wheel(Owner[float]):
         )
 
     def save(self, encode: Callable[[Timer], int]) -> bytes:
-        """All that decides the wheel's future. ``encode`` gives each timer a 64-bit number."""
+        """All that decides the wheel's future. ``encode`` gives each timer a 64-bit number.
+
+        Other threads' calls on the wheel wait until it returns, so ``encode`` must not wait for them.
+        """
         require_callable(encode, "encode")
         return _saving.save(self._core, encode)
 
@@ -69,8 +72,9 @@ class Wheel(Owner[float]):
     ) -> tuple[Wheel, dict[int, Timer]]:
         """The wheel that ``save`` saw, and its timers by their numbers.
 
-        ``decode(number)`` returns ``(fn, args, group)``. Bytes that are truncated, corrupt, foreign
-        or newer raise ``ValueError``.
+        ``decode(number)`` returns ``(fn, args, group)``. Timers that share a number are all loaded,
+        and the one due first is returned. Bytes that are truncated, corrupt, foreign or newer raise
+        ``ValueError``.
         """
         require_callable(decode, "decode")
         wheel = cls()

@@ -78,12 +78,14 @@ impl<T> Table<T> {
     pub fn restore_vacancies(
         &mut self,
         recent: impl ExactSizeIterator<Item = u32> + Clone,
-        withheld: impl Iterator<Item = u32>,
-    ) -> bool {
+        withheld: impl ExactSizeIterator<Item = u32>,
+    ) -> Result<bool, OutOfMemory> {
         if !self.vacancies.restore_recent(recent.clone()) {
-            return false;
+            return Ok(false);
         }
-        let mut few: Vec<u32> = recent.chain(withheld).collect();
+        let mut few = Vec::new();
+        few.try_reserve_exact(recent.len() + withheld.len())?;
+        few.extend(recent.chain(withheld));
         few.sort_unstable();
         let mut few = few.into_iter().peekable();
         let agrees = self.pages().all(|(start, records, words)| {
@@ -95,6 +97,6 @@ impl<T> Table<T> {
                 bits == others.fold(0, |bits, (index, _)| bits | 1 << (index % 64))
             })
         });
-        agrees && few.next().is_none()
+        Ok(agrees && few.next().is_none())
     }
 }

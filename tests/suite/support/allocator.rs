@@ -27,6 +27,7 @@ thread_local! {
     static METERED: Cell<bool> = const { Cell::new(false) };
     static REFUSE: Cell<Refuse> = const { Cell::new(Refuse::Nothing) };
     static SINCE_REFUSE: Cell<u64> = const { Cell::new(0) };
+    static PEAK: Cell<isize> = const { Cell::new(0) };
     static USAGE: Cell<Usage> = const { Cell::new(Usage { bytes: 0, requests: 0, refusals: 0 }) };
 }
 
@@ -58,6 +59,13 @@ pub fn refusing<T>(plan: Refuse, body: impl FnOnce() -> T) -> (T, bool) {
     (result, usage().refusals > before)
 }
 
+/// Runs `body`, and also gives the most bytes that the library held during it, beyond those it held before.
+pub fn peak_of<T>(body: impl FnOnce() -> T) -> (T, usize) {
+    let before = usage().bytes;
+    PEAK.set(before);
+    (body(), (PEAK.get() - before) as usize)
+}
+
 /// Grants or refuses a request that would change the bytes held by `growth`.
 fn grant(growth: isize) -> bool {
     if !METERED.get() || std::thread::panicking() {
@@ -76,6 +84,7 @@ fn grant(growth: isize) -> bool {
         usage.refusals += 1;
     } else {
         usage.bytes += growth;
+        PEAK.set(PEAK.get().max(usage.bytes));
     }
     USAGE.set(usage);
     !refused

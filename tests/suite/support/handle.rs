@@ -3,6 +3,9 @@
 //! Calls are metered by the test allocator, outputs start as junk so that a missing write shows,
 //! and a panic in a hook is carried round the C frames to the test.
 
+mod saving;
+mod upcalls;
+
 use std::any::Any;
 use std::cell::Cell;
 use std::ffi::c_void;
@@ -15,6 +18,7 @@ use timewheel::ffi::*;
 
 use super::allocator::metered;
 use super::values::{Counters, Ending, Event, Info, Options, Spec, When};
+use upcalls::{Visitor, on_release, on_run, on_visit};
 
 const JUNK: u32 = 0x5a5a_5a5a;
 
@@ -37,6 +41,8 @@ pub struct Handle {
     calls_in_progress: Cell<u32>,
     freed: Cell<bool>,
     hook: Hook,
+    /// Set while a wheel that was replaced is freed.
+    muted: Cell<bool>,
     panic: Cell<Option<Box<dyn Any + Send>>>,
 }
 
@@ -45,22 +51,8 @@ impl Wheel {
         options: Options,
         hook: impl Fn(&Handle, Notice) + 'static,
     ) -> Result<Self, tw_status> {
-        let handle = Rc::new(Handle {
-            raw: Cell::new(ptr::null_mut()),
-            calls_in_progress: Cell::new(0),
-            freed: Cell::new(false),
-            hook: Box::new(hook),
-            panic: Cell::new(None),
-        });
-        let options = tw_wheel_options {
-            size: size_of::<tw_wheel_options>() as u32,
-            start: options.start,
-            capacity: options.capacity,
-            max_pending: options.max_pending,
-            context: handle.context(),
-            release: options.release.then_some(on_release::<false>),
-            ..zeroed()
-        };
+        let handle = Handle::without_wheel(hook);
+        let options = handle.options(options);
         let mut raw = ptr::dangling_mut();
         // SAFETY: both pointers are to live locals, and `Drop` frees the wheel before its context.
         let status = metered(true, || unsafe { tw_wheel_new(&options, &mut raw) });
@@ -102,6 +94,29 @@ macro_rules! call {
 }
 
 impl Handle {
+    fn without_wheel(hook: impl Fn(&Handle, Notice) + 'static) -> Rc<Self> {
+        Rc::new(Self {
+            raw: Cell::new(ptr::null_mut()),
+            calls_in_progress: Cell::new(0),
+            freed: Cell::new(false),
+            hook: Box::new(hook),
+            muted: Cell::new(false),
+            panic: Cell::new(None),
+        })
+    }
+
+    fn options(&self, options: Options) -> tw_wheel_options {
+        tw_wheel_options {
+            size: size_of::<tw_wheel_options>() as u32,
+            start: options.start,
+            capacity: options.capacity,
+            max_pending: options.max_pending,
+            context: self.context(),
+            release: options.release.then_some(on_release::<false>),
+            ..zeroed()
+        }
+    }
+
     fn context(&self) -> *mut c_void {
         ptr::from_ref(self).cast_mut().cast()
     }
@@ -122,6 +137,9 @@ impl Handle {
 
     /// Runs test code on behalf of the library, unless some has already panicked.
     fn leave(&self, body: impl FnOnce()) {
+        if self.muted.get() {
+            return;
+        }
         let run = || metered(false, || catch_unwind(AssertUnwindSafe(body)).err());
         self.panic.set(self.panic.take().or_else(run));
     }
@@ -209,6 +227,10 @@ impl Handle {
 
     pub fn touch(&self, id: tw_id, delay: tw_time) {
         call!(self, tw_wheel_touch(id, delay));
+    }
+
+    pub fn retime(&self, id: tw_id, remaining: tw_time, period: tw_time) -> tw_status {
+        call!(self, tw_wheel_retime(id, remaining, period))
     }
 
     pub fn pause(&self, id: tw_id) -> tw_status {
@@ -357,35 +379,4 @@ fn info(raw: &tw_timer_info) -> Info {
         release: raw.release.is_some(),
         data: raw.user_data.addr(),
     }
-}
-
-unsafe extern "C" fn on_run(data: *mut c_void, event: *const tw_event) {
-    // SAFETY: the event lasts for the callback, and its context is the wheel's `Handle`.
-    let (event, handle) = unsafe { (&*event, &*(*event).context.cast::<Handle>()) };
-    handle.leave(|| {
-        assert_eq!(data, event.user_data);
-        (handle.hook)(handle, Notice::Run(handle.event(event)));
-    });
-}
-
-unsafe extern "C" fn on_release<const OWN: bool>(
-    data: *mut c_void,
-    context: *mut c_void,
-    id: tw_id,
-    why: i32,
-) {
-    // SAFETY: the context is the wheel's `Handle`, which outlives it.
-    let handle = unsafe { &*context.cast::<Handle>() };
-    let ending = Ending { id, data: data.addr(), why, own: OWN };
-    handle.leave(|| (handle.hook)(handle, Notice::Release(ending)));
-}
-
-type Visitor<'a> = (&'a Handle, &'a mut dyn FnMut(Info) -> bool);
-
-unsafe extern "C" fn on_visit(arg: *mut c_void, timer: *const tw_timer_info) -> i32 {
-    // SAFETY: `arg` is the `Visitor` of the walk in progress, and `timer` lasts for the visit.
-    let ((handle, visit), timer) = unsafe { (&mut *arg.cast::<Visitor>(), &*timer) };
-    let mut stop = true;
-    handle.leave(|| stop = visit(info(timer)));
-    stop.into()
 }

@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use timewheel::ffi::*;
 
-use super::moves::{Moves, Profile};
-use super::referee::Referee;
+use super::moves::{Moves, Profile, Saving};
+use super::referee::{REFILE_ALLOWANCE, Referee};
 use super::transcript::{Call, Cause, Op, Output, Reply, Upcall};
 use crate::support::allocator;
 use crate::support::choices::Choices;
 use crate::support::handle::{Handle, Notice, Wheel};
+use crate::support::values::Options;
 
 /// How deep callbacks may nest and still make calls.
 const MAX_NESTING: usize = 3;
@@ -21,6 +22,8 @@ const MAX_BACKLOG: u64 = 12;
 
 pub struct Driver {
     pub wheel: Wheel,
+    /// Every call so far, if the profile is comparable.
+    pub history: RefCell<Vec<String>>,
     player: Rc<Player>,
 }
 
@@ -32,6 +35,7 @@ struct Player {
     /// The upcalls so far of each call in progress, outermost first.
     frames: RefCell<Vec<Vec<Upcall>>>,
     fuel: Cell<u32>,
+    group_cancels_in_progress: Cell<u32>,
     /// Set `TW_TRACE` to print every call.
     traces: bool,
 }
@@ -43,6 +47,7 @@ impl Driver {
             referee: RefCell::new(Referee::new(profile.options)),
             frames: RefCell::default(),
             fuel: Cell::new(0),
+            group_cancels_in_progress: Cell::new(0),
             traces: std::env::var_os("TW_TRACE").is_some(),
         });
         let hooked = Rc::clone(&player);
@@ -51,7 +56,7 @@ impl Driver {
             Notice::Release(ending) => hooked.upcall(wheel, Cause::Release(ending)),
         };
         let wheel = Wheel::new(profile.options, hook).unwrap();
-        Self { wheel, player }
+        Self { wheel, history: RefCell::default(), player }
     }
 
     pub fn referee(&self) -> Ref<'_, Referee> {
@@ -73,10 +78,19 @@ impl Driver {
         {
             *now = self.referee().model.now;
         }
+        if let Op::Advance(_, budget) = &mut op
+            && profile.comparable
+            && self.referee().model.len() > REFILE_ALLOWANCE
+        {
+            *budget = 0;
+        }
         self.player.fuel.set(FUEL);
         let call = self.player.call(&self.wheel, op);
         if self.player.traces {
             eprintln!("{call:?}");
+        }
+        if profile.comparable {
+            self.history.borrow_mut().push(format!("{call:?}"));
         }
         self.player.referee.borrow_mut().judge(&call);
         call.reply
@@ -95,13 +109,14 @@ impl Driver {
 
     /// Plays random steps, until the choices are spent or a callback frees the wheel.
     pub fn play(&self, steps: usize) {
+        let comparable = self.choose(|moves, _| moves.profile.comparable);
         for _ in 0..steps {
             if self.wheel.is_freed() || self.choose(|moves, _| moves.choices.is_spent()) {
                 return;
             }
             match self.up_to(99) {
                 0 => self.burst(),
-                1 if self.up_to(3) == 0 => self.follow_wakeups(),
+                1 if !comparable && self.up_to(3) == 0 => self.follow_wakeups(),
                 2 => self.pull_pass(),
                 3..=6 => self.populate(self.up_to(400) as usize),
                 _ => {
@@ -268,6 +283,29 @@ impl Player {
         })
     }
 
+    fn save(&self, wheel: &Handle) -> tw_status {
+        if self.moves.borrow().profile.saving == Saving::Really {
+            match wheel.save().and_then(|bytes| Wheel::load_silent(&bytes)) {
+                Ok(loaded) => loaded.check(),
+                Err(TW_ERR_STATE) if self.group_cancels_in_progress.get() > 0 => {}
+                Err(status) => return status,
+            }
+        }
+        TW_OK
+    }
+
+    fn reload(&self, wheel: &Handle) -> tw_status {
+        let Profile { options, saving, .. } = self.moves.borrow().profile;
+        if saving == Saving::Really {
+            return wheel.reload(Options { start: 0, max_pending: 0, ..options });
+        }
+        let open_runs = self.referee.borrow().open_runs_by_index();
+        for id in open_runs {
+            wheel.finish(id);
+        }
+        TW_OK
+    }
+
     fn dispatch(&self, wheel: &Handle, op: Op) -> Reply {
         let bare = |status| (status, Output::None);
         let id = |(status, id)| (status, Output::Id(id));
@@ -286,9 +324,16 @@ impl Player {
                 wheel.touch(id, delay);
                 bare(TW_OK)
             }
+            Op::Retime(id, remaining, period) => bare(wheel.retime(id, remaining, period)),
             Op::Pause(id) => bare(wheel.pause(id)),
             Op::Resume(id) => bare(wheel.resume(id)),
-            Op::CancelGroup(group) => count(wheel.cancel_group(group)),
+            Op::CancelGroup(group) => {
+                let outer = self.group_cancels_in_progress.get();
+                self.group_cancels_in_progress.set(outer + 1);
+                let reply = count(wheel.cancel_group(group));
+                self.group_cancels_in_progress.set(outer);
+                reply
+            }
             Op::PauseGroup(group) => count(wheel.pause_group(group)),
             Op::ResumeGroup(group) => count(wheel.resume_group(group)),
             Op::Advance(now, budget) => count(wheel.advance(now, budget)),
@@ -308,6 +353,8 @@ impl Player {
             Op::Walk(group) => bare(self.walk(wheel, group)),
             Op::Counters => (TW_OK, Output::Counters(wheel.counters())),
             Op::Shrink => bare(wheel.shrink()),
+            Op::Save => bare(self.save(wheel)),
+            Op::Reload => bare(self.reload(wheel)),
             Op::Free => {
                 wheel.free();
                 bare(TW_OK)

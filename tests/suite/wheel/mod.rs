@@ -15,3 +15,4 @@ mod differential;
 mod ids;
 mod memory_use;
 mod out_of_memory;
+mod saving;

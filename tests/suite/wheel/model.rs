@@ -1,53 +1,14 @@
 //! The timer contract, written as plainly as possible over sorted maps.
 
+mod timer;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use timewheel::ffi::*;
 
 use crate::support::values::{Counters, Ending, Event, Info, Options, Spec, TW_NEVER, When};
-
-/// A place in the firing order: the time a timer sorts at, then the order in which it was set.
-type Place = (tw_time, u64);
-
-/// A place in a walk. Timers of equal rank may come in any order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rank {
-    Running,
-    Waiting(Place),
-    Never,
-    Paused,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Timer {
-    spec: Spec,
-    joined: u64,
-    runs: u64,
-    state: State,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum State {
-    Waiting { due: tw_time, place: Place },
-    Paused { remaining: tw_time },
-    Running(Run),
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Run {
-    then: Then,
-    cancelled: bool,
-    paused: bool,
-}
-
-/// What follows a run.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Then {
-    End,
-    At(tw_time),
-    CatchUp(tw_time),
-    After(tw_time),
-}
+pub use timer::Rank;
+use timer::{Place, Run, State, Then, Timer};
 
 #[derive(Default)]
 pub struct Model {
@@ -187,6 +148,27 @@ impl Model {
             }
         };
         self.timer(id).runs = 0;
+        status
+    }
+
+    pub fn retime(&mut self, id: tw_id, remaining: tw_time, period: tw_time) -> tw_status {
+        let before = match self.timers.get(&id) {
+            _ if self.stopped => return TW_ERR_STOPPED,
+            _ if period < 0 => return TW_ERR_ARGUMENT,
+            None => return TW_NOT_FOUND,
+            Some(timer) if period != 0 && timer.spec.period == 0 => return TW_ERR_ARGUMENT,
+            Some(&timer) => timer,
+        };
+        match before.state {
+            State::Running(run) if run.cancelled => return TW_NOT_FOUND,
+            State::Running(run) if run.then == Then::End => return TW_RUNNING,
+            _ => {}
+        }
+        let status = self.reset(id, When::After(remaining));
+        self.timer(id).runs = before.runs;
+        if period != 0 {
+            self.timer(id).spec.period = period;
+        }
         status
     }
 

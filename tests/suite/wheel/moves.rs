@@ -8,6 +8,16 @@ use super::transcript::Op;
 use crate::support::choices::Choices;
 use crate::support::values::{Options, Spec, TW_NEVER, When};
 
+/// What a run does about saving.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Saving {
+    #[default]
+    Never,
+    Really,
+    /// Makes the same choices, but keeps to one wheel that is never saved.
+    Pretend,
+}
+
 /// The character of one randomised run.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Profile {
@@ -30,6 +40,9 @@ pub struct Profile {
     pub acts_large: bool,
     /// Whether time may move on while a pass is unfinished.
     pub abandons_passes: bool,
+    pub saving: Saving,
+    /// Whether to avoid the calls whose results depend on how the levels are laid out, and keep a history.
+    pub comparable: bool,
 }
 
 impl Profile {
@@ -57,6 +70,8 @@ impl Profile {
             frees: choices.one_in(4),
             acts_large: !choices.one_in(3),
             abandons_passes: true,
+            saving: Saving::Never,
+            comparable: false,
         }
     }
 }
@@ -98,7 +113,8 @@ impl Moves {
         let now = view.model.now;
         // A call that visits many timers comes more rarely in a crowd.
         let sweeps = self.choices.one_in(1 + view.model.len() as u64 / 64);
-        match self.choices.up_to(47) {
+        let saves = self.profile.saving != Saving::Never;
+        match self.choices.up_to(51) {
             0..=9 => self.add(view),
             10..=11 => Op::Cancel(id),
             12..=13 => Op::Discard(id),
@@ -119,8 +135,10 @@ impl Moves {
             40 => Op::Now,
             41 => Op::Pending,
             42 => Op::Counters,
-            43..=44 => Op::NextWakeup,
+            43..=44 if !self.profile.comparable => Op::NextWakeup,
             45 => Op::Remaining(id),
+            46..=48 => Op::Retime(id, self.delay(now), self.new_period()),
+            49 if sweeps && saves => Op::Save,
             _ => Op::Info(id),
         }
     }
@@ -139,7 +157,7 @@ impl Moves {
     pub fn after_free(&mut self, view: &Referee, subject: tw_id) -> Op {
         let other = self.id(view);
         let id = self.choices.pick(&[subject, other]);
-        match self.choices.up_to(7) {
+        match self.choices.up_to(8) {
             0 => self.add(view),
             1 => Op::Reset(id, When::After(1)),
             2 => Op::Touch(id, 1),
@@ -147,6 +165,7 @@ impl Moves {
             4 => Op::ResumeGroup(1),
             5 => Op::Advance(view.model.now, 0),
             6 => Op::Free,
+            7 => Op::Retime(id, 1, 0),
             _ => Op::Cancel(id),
         }
     }
@@ -203,6 +222,12 @@ impl Moves {
             data: self.choices.up_to(u64::MAX) as usize,
             ..Spec::plain(self.when(now))
         }
+    }
+
+    fn new_period(&mut self) -> tw_time {
+        let usual = self.choices.magnitude(self.profile.delay_bits);
+        let extreme = self.choices.pick(&[-1, 1, TW_NEVER]);
+        self.choices.pick(&[0, 0, usual, usual, extreme])
     }
 
     fn group(&mut self) -> u64 {

@@ -1,4 +1,4 @@
-//! Only adding a timer or starting a walk can fail for memory, and then nothing changes.
+//! Of the calls on timers, only adding one or starting a walk can fail for memory, and then nothing changes.
 
 use timewheel::ffi::*;
 
@@ -12,9 +12,9 @@ use crate::support::handle::{Wheel, last_error};
 use crate::support::values::{Options, Spec, When};
 
 /// One allocation fails, or all from that one on.
-const PLANS: [fn(u64) -> Refuse; 2] = [Refuse::Only, Refuse::From];
+pub const PLANS: [fn(u64) -> Refuse; 2] = [Refuse::Only, Refuse::From];
 
-fn assert_error_names_memory() {
+pub fn assert_error_names_memory() {
     let message = last_error();
     assert!(message.contains("memory"), "{message:?}");
 }

@@ -13,7 +13,7 @@ use super::transcript::{Call, Cause, Op, Output, Reply, Upcall};
 use crate::support::values::{Ending, Options, Spec, TW_NEVER, When};
 
 /// A budgeted advance always has time to refile this many timers.
-const REFILE_ALLOWANCE: usize = 256;
+pub const REFILE_ALLOWANCE: usize = 256;
 
 type Upcalls<'a> = slice::Iter<'a, Upcall>;
 
@@ -45,6 +45,13 @@ impl Referee {
         assert_eq!(extra, None, "an upcall too many in {op:?} at {now}");
     }
 
+    /// In the order in which a load finishes them.
+    pub fn open_runs_by_index(&self) -> Vec<tw_id> {
+        let mut ids = self.open_runs.clone();
+        ids.sort_by_key(|&id| id as u32);
+        ids
+    }
+
     fn replay(&mut self, call: &Call, upcalls: &mut Upcalls) -> Reply {
         let bare = |status| (status, Output::None);
         let in_callback = self.callbacks_in_progress > 0;
@@ -61,6 +68,7 @@ impl Referee {
                 self.model.reset(id, When::After(delay));
                 bare(TW_OK)
             }
+            Op::Retime(id, remaining, period) => bare(self.model.retime(id, remaining, period)),
             Op::Pause(id) => bare(self.model.pause(id)),
             Op::Resume(id) => bare(self.model.resume(id)),
             Op::CancelGroup(0) | Op::PauseGroup(0) | Op::ResumeGroup(0) => {
@@ -90,7 +98,13 @@ impl Referee {
             Op::Walk(_) if call.starved && call.reply.0 == TW_ERR_MEMORY => call.reply,
             Op::Walk(group) => bare(self.walk(group, upcalls)),
             Op::Counters => (TW_OK, Output::Counters(self.model.counters)),
-            Op::Shrink => bare(TW_OK),
+            Op::Shrink | Op::Save => bare(TW_OK),
+            Op::Reload => {
+                for id in self.open_runs_by_index() {
+                    self.finish(id, upcalls);
+                }
+                bare(TW_OK)
+            }
             Op::Free => {
                 if !std::mem::replace(&mut self.model.stopped, true) {
                     self.tear_down(upcalls, !in_callback);

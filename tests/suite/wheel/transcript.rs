@@ -13,6 +13,8 @@ pub enum Op {
     Discard(tw_id),
     Reset(tw_id, When),
     Touch(tw_id, tw_time),
+    /// The time remaining and the period.
+    Retime(tw_id, tw_time, tw_time),
     Pause(tw_id),
     Resume(tw_id),
     CancelGroup(u64),
@@ -31,6 +33,10 @@ pub enum Op {
     Walk(Option<u64>),
     Counters,
     Shrink,
+    /// Saves, and checks a wheel loaded from the bytes.
+    Save,
+    /// Goes on with a saved and loaded copy, which finishes the open runs.
+    Reload,
     Free,
 }
 

@@ -75,7 +75,7 @@ impl<'a> Saved<'a> {
         let Tally { mut unfiled, mut members, last_runs } =
             engine.load_records(input, &mut payloads)?;
         require(engine.batch.restore(discards as usize, withheld.clone()))?;
-        require(engine.table.restore_vacancies(recent, withheld))?;
+        require(engine.table.restore_vacancies(recent, withheld)?)?;
         engine.levels.lists.reserve(engine.table.len())?;
         for _ in 0..input.get::<u32>()? {
             unfiled -= engine.load_list(input)?;
@@ -173,6 +173,7 @@ impl<T, A> Engine<T, A> {
         tally: &mut Tally,
     ) -> Result<(), Error> {
         let (state, due): (u8, Time) = (input.get()?, input.get()?);
+        let is_last_run = state >= RUNNING && u32::from(state - RUNNING) & Place::AGAIN == 0;
         let content = if kind == PLAIN && attachment.is_none() {
             Content::Plain(payload)
         } else {
@@ -186,6 +187,10 @@ impl<T, A> Engine<T, A> {
             let is_unmoved = matches!(state, LISTED | RUNNING..) || extension.due == due;
             require(is_unmoved && extension.stamp <= self.extensions.last_stamp())?;
             require(state != LISTED || extension.due <= due)?;
+            require(
+                extension.max_runs == 0
+                    || extension.runs + u64::from(!is_last_run) <= extension.max_runs,
+            )?;
             tally.members += usize::from(extension.group != 0);
             self.extensions.reserve_one()?;
             if extension.cadence == Cadence::CatchUp {
@@ -194,8 +199,13 @@ impl<T, A> Engine<T, A> {
             }
             Content::Extended(self.extensions.push(extension))
         };
+        // At the end of time an overdue timer sorts at `NEVER`, though its deadline is earlier.
+        let deadline = match content {
+            Content::Plain(_) => due,
+            Content::Extended(entry) => self.extensions[entry].due,
+        };
         let place = match state {
-            LISTED | LISTED_CATCHING_UP if due != NEVER => UNFILED,
+            LISTED | LISTED_CATCHING_UP if deadline != NEVER => UNFILED,
             PAUSED if due >= 0 => Place::PAUSED,
             PARKED if due == NEVER => Place::PARKED,
             BEHIND if due < self.levels.cursor() as Time => Place::BEHIND,
@@ -206,7 +216,6 @@ impl<T, A> Engine<T, A> {
         record.occupy(content);
         (record.due, record.place) = (due, place);
         tally.unfiled += usize::from(place == UNFILED);
-        let is_last_run = place.is_running() && !place.has(Place::AGAIN);
         tally.last_runs += u64::from(is_last_run);
         self.counters.pending += u64::from(!is_last_run);
         if let BEHIND | LISTED_CATCHING_UP = state {

@@ -54,6 +54,7 @@ impl<T, A> Engine<T, A> {
         }
 
         let (payloads, mut encoded) = (out.0.len(), Vec::new());
+        encoded.try_reserve(typical).map_err(OutOfMemory::from)?;
         for (index, record) in self.table.live_from(0) {
             let (payload, attachment) = match record.content() {
                 Content::Plain(payload) => (payload, None),

@@ -1,0 +1,1 @@
+"""Saving and loading a wheel, beside scheduling its timers."""

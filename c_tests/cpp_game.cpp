@@ -1,0 +1,142 @@
+// What a game needs of the C++ wrapper: the inbox, retime, adopt, save and load.
+#include <map>
+#include <thread>
+#include <vector>
+
+#include "cpp_rig.hpp"
+
+using tw::Spec;
+using tw::Status;
+
+template <class Thrown, class Body> Thrown caught(Body body) {
+    try {
+        body();
+    } catch (const Thrown &thrown) {
+        return thrown;
+    }
+    CHECK(!"it threw");
+    std::abort();
+}
+
+template <class Body> bool is_bad_argument(Body body) {
+    return caught<tw::Error>(body).status() == Status::bad_argument;
+}
+
+template <class Owner> void retime_and_adopt() {
+    auto owner = make<Owner>();
+    tw::Timer timer = owner.add(Spec::after(unit).every(9 * unit).max_runs(3), nullptr);
+    run_to(owner, unit);
+    CHECK(timer.retime(2 * unit, 3 * unit) && !timer.retime(0, -1) && timer.remaining() == 2 * unit);
+    const tw::Id id = timer.detach();
+    CHECK(owner.retime(id, unit) == Status::ok && is_bad_argument([&] { owner.retime(id, 0, -1); }));
+    CHECK(owner.info(id)->runs == 1 && owner.info(id)->period == 3 * unit);
+    CHECK(owner.adopt(id).remaining() == unit);
+    CHECK(owner.retime(id, unit) == Status::not_found && !owner.adopt(id).retime(unit) && !owner.adopt(0));
+}
+
+static void posts_come_from_any_thread() {
+    tw::Wheel wheel;
+    std::vector<tw::Id> ids;
+    const tw::Inbox inbox(wheel, {8, [&](const tw::Info &info) { ids.push_back(info.id); }});
+    int runs = 0;
+    std::thread([inbox, &runs] {
+        const auto count = [&runs] { runs++; };
+        for (int group : {1, 2, 3}) CHECK(inbox.add(Spec::after(5).group(group), count) == Status::ok);
+    }).join();
+    wheel.advance(10);
+    CHECK(inbox.cancel(ids.at(0)) == Status::ok && inbox.reset(ids.at(1), 1) == Status::ok);
+    CHECK(inbox.cancel_group(3) == Status::ok && wheel.advance(15).fired == 0);
+    CHECK(wheel.advance(16).fired == 1 && runs == 1 && wheel.pending() == 0);
+}
+
+static void every_posted_callable_dies_once() {
+    std::optional wheel = make<tw::Wheel>(1);
+    const tw::Inbox inbox(*wheel, {2});
+    int deaths = 0;
+    const auto post = [&](tw_time gap) { return inbox.add(Spec::at(9).every(gap), counting_death(deaths)); };
+    CHECK(is_bad_argument([&] { post(-1); }) && deaths == 1);
+    CHECK(post(0) == Status::ok && post(0) == Status::ok && post(0) == Status::full && deaths == 2);
+    wheel->advance(0);
+    CHECK(post(0) == Status::ok && deaths == 3);
+    wheel.reset();
+    CHECK(post(0) == Status::stopped && deaths == 6);
+}
+
+static void on_added_may_throw_or_destroy_the_wheel() {
+    auto wheel = std::make_unique<tw::Wheel>();
+    int calls = 0, deaths = 0;
+    const auto on_added = [&, number = std::make_shared<int>(7)](const tw::Info &) {
+        if (++calls == 2) wheel.reset();
+        throw *number;
+    };
+    const tw::Inbox inbox(*wheel, {8, on_added});
+    for (int posts : {1, 2}) {
+        for (int n = 0; n < posts; n++) CHECK(inbox.add(Spec::after(0), counting_death(deaths)) == Status::ok);
+        CHECK_EQ(caught<int>([&] { wheel->advance(0); }), 7);
+    }
+    CHECK(calls == 2 && deaths == 3);
+}
+
+static void a_refused_inbox_keeps_nothing() {
+    int deaths = 0;
+    Status while_dying = Status::ok;
+    {
+        tw::Wheel wheel;
+        const auto open = [&](std::uint64_t capacity) {
+            auto capture = std::make_shared<decltype(counting_death(deaths))>(counting_death(deaths));
+            return caught<tw::Error>([&] { tw::Inbox(wheel, {capacity, [capture](auto &) {}}); }).status();
+        };
+        CHECK(open(UINT64_MAX) == Status::bad_argument && deaths == 1);
+        wheel.after(1, [capture = on_destruction([&, open] { while_dying = open(1); })] {}).detach();
+    }
+    CHECK(while_dying == Status::stopped && deaths == 2);
+}
+
+static void a_loaded_wheel_has_the_same_future() {
+    std::vector<std::uint64_t> log;
+    const auto decode = [&log](std::uint64_t number) {
+        return [&log, boxed = std::make_unique<std::uint64_t>(number)] { log.push_back(*boxed); };
+    };
+    tw::Wheel wheel;
+    std::map<tw::Id, std::uint64_t> numbers;
+    std::string saved;
+    const tw::Id repeat = wheel.add(Spec::after(1).every(2).max_runs(3), decode(UINT64_MAX)).detach();
+    const auto encode = [&](tw::Id id) { return numbers[id]; };
+    const tw::Id saver = wheel.at(2, [&] { saved = wheel.save(encode); }).detach();
+    numbers = {{repeat, UINT64_MAX}, {wheel.at(4, decode(4)).detach(), 4}};
+    wheel.advance(2);
+
+    tw::Wheel loaded(saved, decode);
+    CHECK(loaded.now() == 2 && loaded.info(repeat)->runs == 1 && !loaded.info(saver));
+    for (tw::Wheel *each : {&wheel, &loaded}) {
+        log.clear();
+        for (tw_time now = 3; now < 9; now++) each->advance(now);
+        CHECK((log == std::vector<std::uint64_t>{UINT64_MAX, 4, UINT64_MAX}));
+    }
+}
+
+static void failed_saves_and_loads_leak_nothing() {
+    auto wheel = std::make_unique<tw::Wheel>();
+    for (int delay : {1, 2, 3}) wheel->after(delay, nullptr).detach();
+    CHECK_EQ(caught<int>([&] { wheel->save([](tw::Id) -> int { throw 1; }); }), 1);
+    const std::string saved = wheel->save([&](tw::Id) { return wheel.reset(), 0; });
+
+    int decoded = 0, deaths = 0;
+    const auto decode = [&](std::uint64_t) { return ++decoded == 3 ? throw 2 : counting_death(deaths); };
+    CHECK(caught<int>([&] { tw::Wheel(saved, decode); }) == 2 && deaths == 2);
+    CHECK(is_bad_argument([&] { tw::Wheel(saved.substr(0, saved.size() - 1), decode); }));
+    CHECK(is_bad_argument([&] { tw::Wheel(std::string_view(), decode); }) && decoded == 3);
+    CHECK(is_bad_argument([&] { tw::Wheel(saved, decode, {5}); }) && deaths == decoded - 1);
+    CHECK_EQ(tw::Wheel(saved, [](std::uint64_t) { return nullptr; }).advance(3).fired, 3);
+}
+
+int main() {
+    retime_and_adopt<tw::Wheel>();
+    retime_and_adopt<tw::Scheduler>();
+    posts_come_from_any_thread();
+    every_posted_callable_dies_once();
+    on_added_may_throw_or_destroy_the_wheel();
+    a_loaded_wheel_has_the_same_future();
+    failed_saves_and_loads_leak_nothing();
+    a_refused_inbox_keeps_nothing();
+}

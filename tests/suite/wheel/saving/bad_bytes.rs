@@ -1,0 +1,113 @@
+//! Bytes that are not what a save wrote.
+
+use std::cell::Cell;
+
+use timewheel::ffi::*;
+
+use super::VERSION_1;
+use super::memory::allowed_for;
+use super::recorder::Recorder;
+use super::same_future::random_save;
+use crate::support::allocator::peak_of;
+use crate::support::choices::Choices;
+use crate::support::handle::{Wheel, last_error};
+use crate::wheel::differential::for_seeds;
+
+fn assert_refused(bytes: &[u8], reasons: &[&str]) {
+    assert_eq!(Wheel::load_silent(bytes).err(), Some(TW_ERR_ARGUMENT));
+    let message = last_error();
+    assert!(reasons.iter().any(|reason| message.contains(reason)), "{message:?}");
+}
+
+fn repair_checksum(bytes: &mut [u8]) {
+    let (body, checksum) = bytes.split_last_chunk_mut().unwrap();
+    *checksum = crc32fast::hash(body).to_le_bytes();
+}
+
+/// Says whether the bytes were accepted, in which case the wheel has worked to its end.
+fn is_accepted_and_sound(mut bytes: Vec<u8>) -> bool {
+    repair_checksum(&mut bytes);
+    let (loaded, peak) = peak_of(|| Recorder::load(&bytes, |_, _| {}));
+    assert!(peak <= allowed_for(&bytes));
+    let outcome = loaded.map(|loaded| loaded.run_to_the_end());
+    assert!(matches!(outcome, Ok(_) | Err(TW_ERR_ARGUMENT)), "{}", last_error());
+    outcome.is_ok()
+}
+
+#[test]
+fn every_truncation_is_refused() {
+    for length in 0..VERSION_1.len() {
+        assert_refused(&VERSION_1[..length], &["truncated"]);
+    }
+}
+
+#[test]
+fn every_flipped_bit_is_refused() {
+    for bit in 0..8 * VERSION_1.len() {
+        let mut bytes = VERSION_1.to_vec();
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        let reasons: &[&str] = match bit / 8 {
+            0..8 => &["not a saved wheel"],
+            8..12 => &["newer", "version is 0"],
+            12..20 => &["truncated", "corrupt"],
+            _ => &["checksum does not match"],
+        };
+        assert_refused(&bytes, reasons);
+    }
+}
+
+#[test]
+fn foreign_newer_and_overlong_bytes_are_refused() {
+    assert_refused(b"SQLite format 3\0", &["not a saved wheel"]);
+    assert_refused(b"{", &["not a saved wheel"]);
+    assert_refused(b"\x89TWHEEL\n\x02\0\0\0", &["newer"]);
+    assert_refused(&[VERSION_1, &[0]].concat(), &["followed by other bytes"]);
+}
+
+#[test]
+fn a_timer_with_no_runs_left_is_refused() {
+    let runs_then_limit_then_group = [0u64, 2, 7].map(u64::to_le_bytes).concat();
+    let runs = VERSION_1.windows(24).position(|it| it == runs_then_limit_then_group).unwrap();
+    for done in [2, 3] {
+        let mut bytes = VERSION_1.to_vec();
+        bytes[runs] = done;
+        repair_checksum(&mut bytes);
+        assert_refused(&bytes, &["contradicts itself"]);
+    }
+}
+
+#[test]
+fn any_one_changed_byte_under_a_good_checksum_is_refused_or_sound() {
+    let changes = (0..VERSION_1.len() - 4).flat_map(|at| [1, 0x80].map(|bits| (at, bits)));
+    let accepted = changes.filter(|&(at, bits)| {
+        let mut bytes = VERSION_1.to_vec();
+        bytes[at] ^= bits;
+        is_accepted_and_sound(bytes)
+    });
+    assert!(accepted.count() > 0);
+}
+
+#[test]
+fn random_changes_under_a_good_checksum_are_refused_or_sound() {
+    let accepted = Cell::new(0);
+    for_seeds(60, |seed| {
+        let mut choices = Choices::from_seed(seed);
+        let original = if seed % 3 == 0 { VERSION_1.to_vec() } else { random_save(seed) };
+        // Most zeros are bits of vacancies that no record has.
+        let fields: Vec<_> = (20..original.len() - 12).filter(|&at| original[at] != 0).collect();
+        for _ in 0..100 {
+            let mut bytes = original.clone();
+            for _ in 0..=choices.up_to(2) {
+                let at = choices.pick(&fields) - choices.pick(&[0, 0, 1, 4, 8]);
+                let other = original[choices.pick(&fields)..].first_chunk().unwrap();
+                let (small, any) = (choices.magnitude(5), choices.magnitude(63));
+                let copied = i64::from_le_bytes(*other);
+                let value = choices.pick(&[small, any, copied, copied, -1, -2, i64::MAX, i64::MIN]);
+                let width = choices.pick(&[1, 4, 8]);
+                bytes[at..at + width].copy_from_slice(&value.to_le_bytes()[..width]);
+            }
+            accepted.set(accepted.get() + u32::from(is_accepted_and_sound(bytes)));
+        }
+    });
+    assert!(accepted.get() > 0);
+}
