@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import threading
 from collections.abc import Callable, Hashable, Iterable
 from ctypes import c_char_p, c_size_t, c_uint64, c_void_p, cast
 from typing import TYPE_CHECKING, Any
@@ -163,12 +164,12 @@ class Purgatory:
     def _call(self, call: Any, *arguments: object) -> int:
         """Without the core's lock, because ``ready`` runs inside."""
         core, mark = self._core, object()
-        core.unlocked_calls.add(mark)
         try:
+            core.unlocked_calls[mark] = threading.get_ident()
             if core.closed_at is not None:
                 return TW_NOT_FOUND
             status: int = call(self._handle, *arguments)
             return status if core.found(status) else TW_NOT_FOUND
         finally:
-            core.unlocked_calls.discard(mark)
+            core.unlocked_calls.pop(mark, None)
             deliver()

@@ -143,6 +143,7 @@ class Retrier(Generic[FutureType]):
             user_data=retry._token,
         )
         with core.lock:
+            core.require_usable()
             core.check(_start(self._handle, spec, retry.id))
             core.enlist(retry)
         retry.future.add_done_callback(partial(_stop_if_cancelled, retry._token))

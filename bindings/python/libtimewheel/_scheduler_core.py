@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import abc
+import math
+import sys
+import threading
+import time
 import weakref
 from collections.abc import Callable
 from contextvars import Context
@@ -15,14 +19,17 @@ from ._native import (
     TW_NEVER,
     TW_STEP_HOOKS,
     Calls,
+    Handle,
     library,
     tw_scheduler_options,
 )
 from ._timer import Timer
 from ._values import Seconds, from_nanoseconds, limit, nanoseconds
 
-# With no run left open, it waits only for other threads to leave their notices.
+# With no run open and no `ready` in progress, it waits only for other threads to leave their notices.
 _stop = library.blocking("tw_scheduler_stop")
+
+_SECONDS_BETWEEN_TRIES = 0.001
 
 
 class SchedulerCore(Core, abc.ABC):
@@ -45,8 +52,10 @@ class SchedulerCore(Core, abc.ABC):
         self.is_abandoned = False
         # Retries, idle watches, leases, operations and hooks' tasks that have not ended.
         self.activities: set[object] = set()
-        # Native calls that are in a `ready` hook, or may be.
-        self.unlocked_calls: set[object] = set()
+        # Native calls that are in a `ready` hook, or may be, with their threads.
+        self.unlocked_calls: dict[object, int] = {}
+        # The native scheduler, from the close until those calls have let it stop.
+        self.unstopped: Handle | None = None
         flags = (TW_MANUAL_CLOCK if manual_clock else TW_HOST_DRIVEN) | TW_STEP_HOOKS
         max_pending = limit(max_pending, "max_pending")
         super().__init__(
@@ -56,7 +65,7 @@ class SchedulerCore(Core, abc.ABC):
     def after_fork(self) -> None:
         super().after_fork()
         self.is_inherited = self.closed_at is None
-        self.taken, self.watchers = {}, []
+        self.taken, self.watchers, self.unstopped = {}, [], None
 
     def is_running(self, timer: Timer) -> bool:
         return timer is self.held or timer._id in self.taken
@@ -102,7 +111,33 @@ class SchedulerCore(Core, abc.ABC):
         # Python does the waiting, where Ctrl-C works and the thread of each run is known.
         for timer_id in [*self.taken, *([self.held._id] if self.held else [])]:
             self.calls.finish(self.handle, timer_id)
-        _stop(self.handle, None)
+        self.unstopped = self.handle
+        self._try_to_stop()
+
+    def is_in_ready(self) -> bool:
+        return threading.get_ident() in self.unlocked_calls.copy().values()
+
+    def _try_to_stop(self) -> bool:
+        """Under the lock, so not while another thread is in a `ready`, which may need it."""
+        others = set(self.unlocked_calls.copy().values()) - {threading.get_ident()}
+        handle = self.unstopped
+        if handle is not None and not others:
+            _stop(handle, None)
+            self.unstopped = None
+        return self.unstopped is None
+
+    def halt(self, timeout: float | None = None) -> list[Timer]:
+        """It does wait for `ready` hooks on other threads, with the lock given up."""
+        if sys.is_finalizing():
+            return []
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        with self.lock:
+            if self.closed_at is not None and self.is_in_ready():
+                return []  # The first close may be waiting for this thread.
+            unfired = super().halt()
+            while not self._try_to_stop() and time.monotonic() < deadline:
+                threading.Condition(self.lock).wait(_SECONDS_BETWEEN_TRIES)
+        return unfired
 
     @abc.abstractmethod
     def require_hook(self, fn: object, name: str) -> None: ...

@@ -170,7 +170,8 @@ class ThreadedCore(SchedulerCore):
         if self.is_inherited:
             self.require_usable()
         is_firing = self.firing_thread == threading.get_ident()
-        if is_firing or self._run_on_this_thread() or is_delivering(self):
+        is_in_hook = is_delivering(self) or self.is_in_ready()
+        if is_firing or self._run_on_this_thread() or is_in_hook:
             raise Error(
                 "join cannot be called from a callback, which it would wait for"
             )
@@ -193,14 +194,16 @@ class ThreadedCore(SchedulerCore):
             return not awaited and (is_firing or self.firing_thread is None)
 
         with self.lock:
-            unfired = dict.fromkeys(self.halt())
+            unfired = dict.fromkeys(self.halt(timeout))
             if own_run:
                 self.closing.add(own_run)
                 self.announce()
             others_are_done()  # Withdraws the queued runs.
         # Before waiting, because a run may be waiting for a retry's future.
         deliver()
-        self._wait_until(others_are_done, timeout)
+        # Otherwise this is a `ready`, for which a run may be waiting in its own close.
+        if self.unstopped is None:
+            self._wait_until(others_are_done, timeout)
         return list(unfired)
 
 
@@ -218,11 +221,11 @@ def _close_at_exit() -> None:
     threaded = [
         it for it in schedulers if isinstance(it, ThreadedCore) and not it.is_manual
     ]
+    limit = time.monotonic() + _SECONDS_TO_WAIT_AT_EXIT
     for core in schedulers:
         if core in threaded or core.activities:
-            core.halt()
+            core.halt(max(limit - time.monotonic(), 0))
     notices.pop(threading.get_ident(), None)
-    limit = time.monotonic() + _SECONDS_TO_WAIT_AT_EXIT
     for core in threaded:
         core.close(max(limit - time.monotonic(), 0))
     while any(core.unlocked_calls for core in schedulers) and time.monotonic() < limit:

@@ -214,3 +214,90 @@ def test_inherited_patterns_name_fork_and_leave_the_parent_alone():
     """
     output = output_of(START_ALL + source, PYTHONWARNINGS="ignore::DeprecationWarning")
     assert output == "True\n" * 5 + "0 1 False\n"
+
+
+# These are programs of their own, because a failure is a deadlock.
+IN_READY = """
+        import asyncio, threading, time, libtimewheel as tw
+        told = []
+        def enter_ready(s, then):
+            purgatory, entered = tw.Purgatory(s), threading.Event()
+            def ready():
+                entered.set()
+                then()
+            watch = lambda: purgatory.watch(["a"], 3600, ready, told.append)
+            thread = threading.Thread(target=watch, daemon=True)
+            thread.start()
+            entered.wait()
+            return thread
+        def await_close(s):
+            try:
+                while True:
+                    s.call_later(3600, int).cancel()
+                    time.sleep(0.001)
+            except tw.ClosedError:
+                pass
+"""
+
+
+@pytest.mark.parametrize("action", ["s.now", "s.close()"])
+@pytest.mark.parametrize(
+    "close",
+    [
+        "s.close()",
+        "s.call_later(0, s.close); thread.join()",
+        "tw.Purgatory(s).watch(['b'], 3600, lambda: s.close(), int)",
+    ],
+    ids=["outside", "callback", "ready"],
+)
+def test_ready_may_use_a_scheduler_that_another_thread_is_closing(close, action):
+    source = f"""
+        s = tw.Scheduler()
+        future = s.retry(int, tw.Backoff.fixed(3600), attempted=True)
+        thread = enter_ready(s, lambda: (await_close(s), {action}))
+        {close}
+        s.close(), thread.join()
+        print(told, future.cancelled(), s.join(0))
+    """
+    assert output_of(IN_READY + source) == "[True] True True\n"
+
+
+def test_ready_may_use_a_scheduler_that_its_loop_is_closing():
+    source = """
+        async def main():
+            async with tw.AsyncScheduler() as s:
+                thread = enter_ready(s, lambda: await_close(s))
+            thread.join()
+            await s.join()
+        asyncio.run(main())
+        print(told)
+    """
+    assert output_of(IN_READY + source) == "[True]\n"
+
+
+def test_a_retrier_refuses_while_close_waits_for_a_ready():
+    source = """
+        def retry_late():
+            await_close(s)
+            try:
+                retrier.retry(int, tw.Backoff.fixed(1))
+            except tw.ClosedError:
+                print("refused")
+        s = tw.Scheduler()
+        retrier = tw.Retrier(s)
+        enter_ready(s, retry_late)
+        s.close()
+    """
+    assert output_of(IN_READY + source) == "refused\n" * 2
+
+
+def test_exit_does_not_wait_for_ever_for_a_ready():
+    source = """
+        enter_ready(tw.Scheduler(), threading.Event().wait)
+    """
+    assert output_of(IN_READY + source) == ""
+
+
+def test_join_from_ready_is_refused(scheduler, errors):
+    tw.Purgatory(scheduler).watch(["a"], 3600, lambda: scheduler.join(0), nothing)
+    assert ["join" in str(errors.pop()) for _ in range(2)] == [True, True]
