@@ -11,30 +11,36 @@ if(NOT TIMEWHEEL_CARGO)
   message(FATAL_ERROR "libtimewheel: building from source needs Rust, but cargo is not on PATH")
 endif()
 
-set(out "${PROJECT_BINARY_DIR}/dist")
-set(shared "${out}/libtimewheel.so.${PROJECT_VERSION}")
-set(archive "${out}/libtimewheel.a")
-set(native "${out}/timewheel.ld")
+# Each library is built only if something links it, so a user of timers compiles no database.
+function(timewheel_library name crate shared_target static_target)
+  set(out "${PROJECT_BINARY_DIR}/dist")
+  set(shared "${out}/lib${name}.so.${PROJECT_VERSION}")
+  set(archive "${out}/lib${name}.a")
+  set(native "${out}/${name}.ld")
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.rs packaging/*.sh)
-add_custom_command(
-  OUTPUT "${shared}" "${archive}" "${native}"
-  COMMAND "${CMAKE_COMMAND}" -E env "CARGO=${TIMEWHEEL_CARGO}"
-          sh "${PROJECT_SOURCE_DIR}/packaging/build.sh" "${out}"
-  DEPENDS ${sources} Cargo.toml Cargo.lock build.rs cbindgen.toml
-  VERBATIM)
-add_custom_target(timewheel_build ALL DEPENDS "${shared}" "${archive}" "${native}")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/* ${crate}/src/* packaging/*.sh)
+  add_custom_command(
+    OUTPUT "${shared}" "${archive}" "${native}"
+    COMMAND "${CMAKE_COMMAND}" -E env "CARGO=${TIMEWHEEL_CARGO}"
+            sh "${PROJECT_SOURCE_DIR}/packaging/build.sh" ${name} "${out}"
+    DEPENDS ${sources} ${crate}/Cargo.toml ${crate}/Cargo.lock ${crate}/build.rs ${crate}/cbindgen.toml
+    VERBATIM)
+  add_custom_target(${name}_build DEPENDS "${shared}" "${archive}" "${native}")
 
-add_library(timewheel::timewheel SHARED IMPORTED GLOBAL)
-set_target_properties(timewheel::timewheel PROPERTIES
-  IMPORTED_LOCATION "${shared}"
-  IMPORTED_SONAME "libtimewheel.so.${PROJECT_VERSION_MAJOR}"
-  INTERFACE_INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/include")
-add_dependencies(timewheel::timewheel timewheel_build)
+  add_library(${shared_target} SHARED IMPORTED GLOBAL)
+  set_target_properties(${shared_target} PROPERTIES
+    IMPORTED_LOCATION "${shared}"
+    IMPORTED_SONAME "lib${name}.so.${PROJECT_VERSION_MAJOR}"
+    INTERFACE_INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/include")
+  add_dependencies(${shared_target} ${name}_build)
 
-add_library(timewheel::static STATIC IMPORTED GLOBAL)
-set_target_properties(timewheel::static PROPERTIES
-  IMPORTED_LOCATION "${archive}"
-  INTERFACE_INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/include"
-  INTERFACE_LINK_LIBRARIES "${native}")
-add_dependencies(timewheel::static timewheel_build)
+  add_library(${static_target} STATIC IMPORTED GLOBAL)
+  set_target_properties(${static_target} PROPERTIES
+    IMPORTED_LOCATION "${archive}"
+    INTERFACE_INCLUDE_DIRECTORIES "${PROJECT_SOURCE_DIR}/include"
+    INTERFACE_LINK_LIBRARIES "${native}")
+  add_dependencies(${static_target} ${name}_build)
+endfunction()
+
+timewheel_library(timewheel "${PROJECT_SOURCE_DIR}" timewheel::timewheel timewheel::static)
+timewheel_library(timewheel_queue "${PROJECT_SOURCE_DIR}/queue" timewheel::queue timewheel::queue_static)

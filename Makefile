@@ -9,21 +9,31 @@ VENV := target/venv
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
 
-.PHONY: all library install uninstall demo test test-python test-install loom lint bench header clean
+# A target folder of its own, because the queue builds a libtimewheel.so with no exports.
+QUEUE := --manifest-path queue/Cargo.toml --target-dir target/queue --release
 
-all: library $(DIST)/libtimewheel.a
+.PHONY: all library queue install uninstall demo test test-python test-install loom lint bench header clean
+
+ARCHIVES := $(DIST)/libtimewheel.a $(DIST)/libtimewheel_queue.a
+
+all: library queue $(ARCHIVES)
 
 library:
 	$(CARGO) build --release
 
-# A rule with real prerequisites, so that after `make`, `sudo make install` does not call cargo.
-$(DIST)/libtimewheel.a: Cargo.toml Cargo.lock build.rs cbindgen.toml packaging/build.sh packaging/library.sh \
-		$(shell find src -name '*.rs')
-	CARGO='$(CARGO)' packaging/build.sh $(DIST)
+queue: library
+	$(CARGO) build $(QUEUE)
+	ln -sf ../queue/release/libtimewheel_queue.so $(RELEASE)/
+
+# Rules with real prerequisites, so that after `make`, `sudo make install` does not call cargo.
+sources_of = $(addprefix $1/,Cargo.toml Cargo.lock build.rs cbindgen.toml) $(shell find $1/src -type f)
+$(DIST)/libtimewheel_queue.a: $(call sources_of,queue)
+$(ARCHIVES): $(DIST)/lib%.a: $(call sources_of,.) packaging/build.sh packaging/library.sh
+	CARGO='$(CARGO)' packaging/build.sh $* $(DIST)
 
 INSTALLER = PREFIX="$(PREFIX)" LIBDIR="$(LIBDIR)" DESTDIR="$(DESTDIR)" packaging/install.sh
 
-install: $(DIST)/libtimewheel.a
+install: $(ARCHIVES)
 	$(INSTALLER) install $(DIST)
 
 uninstall:
@@ -35,11 +45,12 @@ demo: example-game_loop.c
 
 test: loom test-python
 	$(CARGO) test
+	$(CARGO) test $(QUEUE)
 
-test-python: library $(VENV)/installed
-	PYTHONPATH="$(CURDIR)/bindings/python$${PYTHONPATH:+:$$PYTHONPATH}" $(VENV)/bin/pytest bindings/python/tests
+test-python: library queue $(VENV)/installed
+	PYTHONPATH="$(CURDIR)/bindings/python$${PYTHONPATH:+:$$PYTHONPATH}" $(VENV)/bin/pytest -rs bindings/python/tests
 
-# Also needs git, CMake and pkg-config.
+# Also needs git, CMake, pkg-config and libsqlite3-dev.
 test-install: $(VENV)/installed
 	$(VENV)/bin/pytest tests/install
 
@@ -56,22 +67,29 @@ $(VENV)/installed: requirements-dev.txt
 
 lint: $(VENV)/installed
 	$(CARGO) fmt --check
+	$(CARGO) fmt --check --manifest-path queue/Cargo.toml
 	$(CARGO) clippy --all-targets -- -D warnings
 	$(CARGO) clippy --no-default-features -- -D warnings
 	$(CARGO) clippy $(LOOM) -- -D warnings
 	RUSTDOCFLAGS='-D warnings' $(CARGO) doc --no-deps
+	$(CARGO) clippy $(QUEUE) --all-targets -- -D warnings
+	$(CARGO) clippy $(QUEUE) --no-default-features -- -D warnings
+	RUSTDOCFLAGS='-D warnings' $(CARGO) doc $(QUEUE) --no-deps
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	MYPYPATH=bindings/python $(VENV)/bin/mypy --strict benches bindings/python/libtimewheel examples \
 		packaging/hatch_build.py .ci/no_skips.py
 
 # BENCH narrows the run, as in BENCH='wheel --sizes 1000000'. Only a full run of a suite rewrites the docs.
-bench: library $(VENV)/installed
+bench: library queue $(VENV)/installed
 	$(VENV)/bin/python -m benches $(BENCH)
 
+# Reads cargo's report, and copies the header $2 from the build script of the package $1.
+copy_header = sed -n 's|.*"out_dir":"\([^"]*/$1-[0-9a-f]*/out\)".*|\1/$2|p' | xargs -I {} cp {} include/
+
 header:
-	$(CARGO) check --message-format=json | sed -n 's|.*"out_dir":"\([^"]*/libtimewheel-[^"]*\)".*|\1/timewheel.h|p' \
-		| xargs -I {} cp {} include/timewheel.h
+	$(CARGO) check --message-format=json | $(call copy_header,libtimewheel,timewheel.h)
+	$(CARGO) check $(QUEUE) --message-format=json | $(call copy_header,libtimewheel-queue,timewheel_queue.h)
 
 clean:
 	$(CARGO) clean

@@ -16,11 +16,13 @@ fn main() {
 #[cfg(feature = "c-api")]
 fn generate_header() {
     println!("cargo::rerun-if-changed=cbindgen.toml");
+    println!("cargo::rerun-if-changed=src/abi");
     println!("cargo::rerun-if-changed=src/ffi");
     let out_dir = std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
     // `with_crate` would run `cargo metadata`, which breaks packaged and offline builds.
     cbindgen::Builder::new()
         .with_config(cbindgen::Config::from_file("cbindgen.toml").expect("a valid cbindgen.toml"))
+        .with_src("src/abi/mod.rs")
         .with_src("src/ffi/mod.rs")
         .generate()
         .expect("src/ffi translates to C")

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from .errors import BenchError
 from .patterns import suite as patterns
 from .python import suite as python
+from .queue import suite as queue
 from .saving import suite as saving
 from .scheduler import suite as scheduler
 from .selection import Selection
@@ -20,6 +21,7 @@ SUITES: dict[str, Callable[[Selection], None]] = {
     "patterns": patterns.run,
     "saving": saving.run,
     "python": python.run,
+    "queue": queue.run,
 }
 
 

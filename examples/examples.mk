@@ -43,6 +43,8 @@ $(call example,rpc_timeouts.cpp)
 $(call example,rpc_timeouts.py,$(BINDINGS_PYTHON))
 $(call example,redis_lock.cpp,$(DYING_REDIS),redis-server hiredis/hiredis.h:libhiredis-dev,-lhiredis)
 $(call example,redis_lock.py,$(DYING_REDIS) env $(BINDINGS_PYTHON),redis-server)
+$(call example,unpaid_orders.py,$(BINDINGS_PYTHON))
+example-unpaid_orders.py: queue
 $(call example,game_server.c)
 $(call example,epoll_server.cpp)
 $(call example,libuv_loop.c,,uv.h:libuv1-dev,-luv)

@@ -76,6 +76,9 @@
 #define TW_MINUTE INT64_C(60000000000)
 #define TW_HOUR INT64_C(3600000000000)
 
+// The version of this header: major * 1000000 + minor * 1000 + patch.
+#define TW_VERSION 1000
+
 // Timer state: waiting for its deadline, or due.
 #define TW_TIMER_WAITING 1
 
@@ -84,9 +87,6 @@
 
 // Timer state: a run has begun and not finished.
 #define TW_TIMER_RUNNING 3
-
-// The version of this header: major * 1000000 + minor * 1000 + patch.
-#define TW_VERSION 1000
 
 // tw_timer_spec flag: `first` is a point in time, not a delay.
 #define TW_ABSOLUTE 1

@@ -1,21 +1,24 @@
 #!/bin/sh
-# Usage: build.sh OUT. Builds the libraries as they are installed, for make and for CMake.
+# Usage: build.sh LIBRARY OUT. Builds a library as it is installed, for make and for CMake.
 # Writes nothing outside OUT, so the SONAME never reaches target/release.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 . "$root/packaging/library.sh"
+describe "$1"
 cargo=${CARGO:-cargo}
 command -v "$cargo" >/dev/null ||
     fail "building from source needs Rust, but cargo is not on PATH"
 
-mkdir -p "$1"
-out=$(cd "$1" && pwd)
-built=$out/cargo/release
+mkdir -p "$2"
+out=$(cd "$2" && pwd)
+# One for each crate: the queue builds a libtimewheel.so with no exports.
+target=$out/cargo/$crate
+built=$target/release
 log=$out/$name.log
 
 # Cargo repeats rustc's notes when nothing has changed, so the log always names the native libraries.
 echo "Building lib$name $version with cargo"
-"$cargo" rustc --manifest-path "$manifest" --target-dir "$out/cargo" --locked --release --color never \
+"$cargo" rustc --manifest-path "$manifest" --target-dir "$target" --locked --release --color never \
     --lib --crate-type cdylib,staticlib \
     -- -C "link-arg=-Wl,-soname,$soname" --print native-static-libs 2>"$log" ||
     { cat "$log" >&2; exit 1; }
@@ -32,7 +35,7 @@ install -m 755 "$built/lib$name.so" "$shared"
 ln -sf "$shared" "$soname"
 ln -sf "$soname" "lib$name.so"
 
-# One object with only the API global, so that its Rust runtime cannot collide with another's.
+# One object with only the API global, so that its Rust runtime or its SQLite cannot collide with another.
 # Section groups are dissolved because the linker merges those by name, even when they are local.
 ${NM:-nm} --dynamic --defined-only "$shared" | awk '{print $3}' >"$name.exports"
 ${LD:-ld} -r --gc-sections --force-group-allocation $(sed 's/^/-u /' "$name.exports") \

@@ -1,4 +1,4 @@
-"""The hatchling hook that builds the native library and puts it in the wheel."""
+"""The hatchling hook that builds the native libraries and puts them in the wheel."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from typing import Any
 from hatchling.builders.config import BuilderConfig
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-LIBRARY = "libtimewheel.so"
+# Each crate has a target folder of its own: the queue builds a libtimewheel.so with no exports.
+LIBRARIES = {".": "libtimewheel.so", "queue": "libtimewheel_queue.so"}
 
 
 class CargoHook(BuildHookInterface[BuilderConfig]):
@@ -21,18 +22,23 @@ class CargoHook(BuildHookInterface[BuilderConfig]):
         target = Path(self.root, "target")
         if version == "editable":
             # The package then runs from the checkout, and looks in target/release.
-            self._cargo("build", target)
+            for crate in LIBRARIES:
+                self._cargo(crate, "build", target)
+            link = target / "release" / LIBRARIES["queue"]
+            link.unlink(missing_ok=True)
+            link.symlink_to(Path("..", "queue", "release", link.name))
             return
         target = Path(self.root, os.environ.get("CARGO_TARGET_DIR") or target / "wheel")
-        self._cargo("rustc", target, "--crate-type=cdylib")
-        built = target / "release" / LIBRARY
-        build_data["force_include"][str(built)] = f"libtimewheel/{LIBRARY}"
+        for crate, library in LIBRARIES.items():
+            self._cargo(crate, "rustc", target, "--crate-type=cdylib")
+            built = target / crate / "release" / library
+            build_data["force_include"][str(built)] = f"libtimewheel/{library}"
         build_data["pure_python"] = False
         # ctypes ties the wheel to a platform, but to no version of Python.
         platform = re.sub(r"[-.]", "_", sysconfig.get_platform())
         build_data["tag"] = f"py3-none-{platform}"
 
-    def _cargo(self, verb: str, target: Path, *options: str) -> None:
+    def _cargo(self, crate: str, verb: str, target: Path, *options: str) -> None:
         cargo = shutil.which(os.environ.get("CARGO", "cargo"))
         if cargo is None:
             raise SystemExit(
@@ -40,6 +46,8 @@ class CargoHook(BuildHookInterface[BuilderConfig]):
                 "Install Rust, or install a wheel of libtimewheel, which needs none."
             )
         command = [cargo, verb, "--locked", "--release", "--lib", *options]
-        done = subprocess.run([*command, f"--target-dir={target}"], cwd=self.root)
+        done = subprocess.run(
+            [*command, f"--target-dir={target / crate}"], cwd=Path(self.root, crate)
+        )
         if done.returncode != 0:
             raise SystemExit("libtimewheel: cargo failed, for the reason given above.")

@@ -14,7 +14,8 @@ for folder in "$PREFIX" "$LIBDIR"; do
 done
 include=${DESTDIR:-}$PREFIX/include
 lib=${DESTDIR:-}$LIBDIR
-cmake=$lib/cmake/$name
+cmake=$lib/cmake/timewheel
+headers=$(cd "$root/include" && echo *.h *.hpp timewheel/*.hpp)
 
 for_sed() { printf '%s\n' "$1" | sed 's/[\\&|]/\\&/g'; }
 for_pkg_config() { for_sed "$(printf '%s\n' "$1" | sed 's/ /\\ /g')"; }
@@ -29,33 +30,40 @@ render() {
         -e "s|@LIBDIR@|$(for_pkg_config "$libdir")|" \
         -e "s|@INCLUDE_FROM_HERE@|$(for_sed "$(realpath --relative-to="$1" "$include")")|" \
         -e "s|@VERSION@|$version|; s|@MAJOR@|${version%%.*}|" \
-        -e "s|@SHARED@|$shared|; s|@SONAME@|$soname|; s|@NATIVE@|$native|" \
+        -e "s|@NATIVE@|$(cat "$out/timewheel.libs")|" \
+        -e "s|@QUEUE_NATIVE@|$(cat "$out/timewheel_queue.libs")|" \
         "$root/packaging/$2.in" >"$1/$2"
 }
 
 case $1 in
 install)
-    native=$(cat "$2/$name.libs")
-    mkdir -p "$include/$name" "$lib/pkgconfig" "$cmake"
+    out=$2
+    mkdir -p "$include/timewheel" "$lib/pkgconfig" "$cmake"
     for header in $headers; do
         install -m 644 "$root/include/$header" "$include/$header"
     done
-    install -m 755 "$2/$shared" "$lib"
-    install -m 644 "$2/lib$name.a" "$lib"
-    ln -sf "$shared" "$lib/$soname"
-    ln -sf "$soname" "$lib/lib$name.so"
-    render "$lib/pkgconfig" "$name.pc"
-    render "$cmake" "$name-config.cmake"
-    render "$cmake" "$name-config-version.cmake"
-    echo "Installed lib$name $version in $lib"
+    for library in $libraries; do
+        describe "$library"
+        install -m 755 "$out/$shared" "$lib"
+        install -m 644 "$out/lib$name.a" "$lib"
+        ln -sf "$shared" "$lib/$soname"
+        ln -sf "$soname" "$lib/lib$name.so"
+        render "$lib/pkgconfig" "$name.pc"
+    done
+    render "$cmake" timewheel-config.cmake
+    render "$cmake" timewheel-config-version.cmake
+    echo "Installed libtimewheel $version in $lib"
     ;;
 uninstall)
     for header in $headers; do
         rm -f "$include/$header"
     done
-    rm -f "$lib/$shared" "$lib/$soname" "$lib/lib$name.so" "$lib/lib$name.a" \
-        "$lib/pkgconfig/$name.pc" "$cmake/$name-config.cmake" "$cmake/$name-config-version.cmake"
-    for folder in "$include/$name" "$cmake"; do
+    for library in $libraries; do
+        describe "$library"
+        rm -f "$lib/$shared" "$lib/$soname" "$lib/lib$name.so" "$lib/lib$name.a" "$lib/pkgconfig/$name.pc"
+    done
+    rm -f "$cmake/timewheel-config.cmake" "$cmake/timewheel-config-version.cmake"
+    for folder in "$include/timewheel" "$cmake"; do
         [ ! -d "$folder" ] || rmdir --ignore-fail-on-non-empty "$folder"
     done
     ;;

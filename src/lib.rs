@@ -20,6 +20,9 @@
 //! # Ok::<(), timewheel::Error>(())
 //! ```
 
+#[cfg(feature = "abi")]
+#[doc(hidden)]
+pub mod abi;
 mod error;
 #[cfg(feature = "c-api")]
 #[doc(hidden)]

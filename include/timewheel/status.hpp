@@ -23,9 +23,15 @@ enum class Status : tw_status {
     forked = TW_ERR_FORKED,
     system = TW_ERR_SYSTEM,
     internal = TW_ERR_INTERNAL,
+    // Only from a DelayQueue. timewheel_queue.h explains them.
+    exists = 32,
+    bad_format = -32,
+    unavailable = -33,
+    unknown = -34,
+    denied = -35,
 };
 
-// A call that was refused, and changed nothing. what() names the cause.
+// A call that was refused, and changed nothing unless its status is `unknown`. what() names the cause.
 class Error : public std::runtime_error {
 public:
     Error(Status status, const char *cause) : std::runtime_error(cause), status_(status) {}

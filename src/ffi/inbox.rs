@@ -2,10 +2,10 @@
 
 use std::ffi::c_void;
 
-use super::pointers::{Out, read, read_options, versioned};
-use super::status::{guard, report};
 use super::timer::{Call, Release, checked_group};
 use super::{TW_OK, tw_id, tw_status, tw_time, tw_timer_info, tw_timer_spec, tw_wheel};
+use crate::abi::pointers::{Out, read, read_options, versioned};
+use crate::abi::status::{guard, report};
 use crate::inbox::Request;
 use crate::{Error, Inbox, TimerId};
 

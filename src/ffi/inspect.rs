@@ -2,9 +2,9 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::pointers::versioned;
 use super::timer::{Call, Release, cadences};
 use super::{TW_NOT_FOUND, TW_OK, TW_RUNNING, tw_callback, tw_id, tw_release, tw_status, tw_time};
+use crate::abi::pointers::versioned;
 use crate::{Counters, SchedulerCounters, TimerInfo, TimerState};
 
 /// Timer state: waiting for its deadline, or due.

@@ -10,7 +10,6 @@
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
 mod inspect;
-mod pointers;
 mod status;
 mod timer;
 mod wheel;
@@ -22,6 +21,9 @@ mod scheduler;
 // And these after the scheduler.
 mod patterns;
 
+pub use crate::abi::backoff::tw_backoff;
+pub use crate::abi::status::*;
+pub use crate::abi::tw_time;
 pub use inbox::*;
 pub use inspect::*;
 pub use patterns::*;

@@ -2,14 +2,12 @@
 
 use std::ffi::c_void;
 
-use super::pointers::versioned;
 use super::{tw_scheduler, tw_wheel};
+use crate::abi::pointers::versioned;
+use crate::abi::tw_time;
 use crate::timer::When;
 use crate::wheel::{Ended, prefetch};
 use crate::{Cadence, End, Error, Event, TimerId, TimerSpec};
-
-/// A point in time or a delay. On a wheel: the caller's ticks. On a scheduler: nanoseconds.
-pub type tw_time = i64;
 
 /// Names a timer to its owner. 0 is never a timer, and any value is safe to pass.
 pub type tw_id = u64;

@@ -5,7 +5,15 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import ROOT, run, share_cargo_cache
+from support import CARGO_CACHE, ROOT, run, share_cargo_cache
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled_sqlite():
+    """Starts the cache from what `make queue` has built, which saves minutes."""
+    built, cache = ROOT / "target" / "queue", CARGO_CACHE / "queue"
+    if built.exists() and not cache.exists():
+        shutil.copytree(built, cache)
 
 
 @pytest.fixture(scope="session")
@@ -41,5 +49,5 @@ def make(repository, no_rust):
     """Runs make with no Rust, as sudo would, in a checkout where `make` has run."""
     share_cargo_cache(repository / "target" / "dist")
     # target/release plays no part in an install, and would double the time.
-    run("make", "--assume-old=library", cwd=repository)
+    run("make", "--assume-old=library", "--assume-old=queue", cwd=repository)
     return lambda *words: run("make", *words, cwd=repository, PATH=no_rust)

@@ -25,17 +25,23 @@ def configure(build, **options):
     return ["cmake", "-S", PROGRAMS, "-B", build, *defines]
 
 
-def build_and_run_both_targets(build):
+def build_and_run_each_target(build):
     run("cmake", "--build", build, "--parallel", "2")
     for target, needed in [("timewheel", ["libtimewheel.so.0"]), ("static", [])]:
         for language, output in [("c", FIRED), ("cpp", "fired\n")]:
             assert run(build / f"{language}_{target}") == output
             assert needed_timewheel(build / f"{language}_{target}") == needed
+    for target, needed in [
+        ("queue", ["libtimewheel_queue.so.0"]),
+        ("queue_static", []),
+    ]:
+        assert run(build / f"c_{target}", cwd=build) == "delivered\n"
+        assert needed_timewheel(build / f"c_{target}") == needed
 
 
 def test_find_package(moved_prefix, tmp_path):
     run(*configure(tmp_path, CMAKE_PREFIX_PATH=moved_prefix, WANTED=VERSION))
-    build_and_run_both_targets(tmp_path)
+    build_and_run_each_target(tmp_path)
 
 
 def test_find_package_checks_the_version(moved_prefix, tmp_path):
@@ -51,7 +57,7 @@ def test_find_package_checks_the_version(moved_prefix, tmp_path):
 def test_fetch_content(repository, tmp_path):
     run(*configure(tmp_path, REPOSITORY=repository.as_uri()))
     share_cargo_cache(tmp_path / "_deps" / "timewheel-build" / "dist")
-    build_and_run_both_targets(tmp_path)
+    build_and_run_each_target(tmp_path)
     source = tmp_path / "_deps" / "timewheel-src"
     assert run("git", "status", "--porcelain", "--ignored", cwd=source) == ""
 

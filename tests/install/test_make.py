@@ -3,7 +3,16 @@
 import shlex
 
 import pytest
-from support import FIRED, PROGRAMS, VERSION, files_in, needed_timewheel, refusal, run
+from support import (
+    FIRED,
+    PROGRAMS,
+    ROOT,
+    VERSION,
+    files_in,
+    needed_timewheel,
+    refusal,
+    run,
+)
 
 
 @pytest.fixture(scope="module")
@@ -13,10 +22,8 @@ def lib(make, tmp_path_factory):
     return prefix / "lib"
 
 
-def pkg_config(lib, *options):
-    printed = run(
-        "pkg-config", *options, "timewheel", PKG_CONFIG_LIBDIR=lib / "pkgconfig"
-    )
+def pkg_config(lib, *options, name="timewheel"):
+    printed = run("pkg-config", *options, name, PKG_CONFIG_LIBDIR=lib / "pkgconfig")
     return shlex.split(printed)
 
 
@@ -42,14 +49,35 @@ def test_pkg_config_static(lib, tmp_path):
     assert run(program) == FIRED
 
 
-def test_the_archive_defines_only_the_api(lib):
+def test_pkg_config_queue(lib, tmp_path):
+    program = tmp_path / "queue"
+    flags = pkg_config(lib, "--cflags", "--libs", name="timewheel_queue")
+    run("cc", PROGRAMS / "queue.c", "-o", program, *flags)
+    assert run(program, cwd=tmp_path, LD_LIBRARY_PATH=lib) == "delivered\n"
+    assert needed_timewheel(program) == ["libtimewheel_queue.so.0"]
+
+
+def test_both_archives_link_beside_the_hosts_own_sqlite(lib, tmp_path):
+    archives = [lib / "libtimewheel_queue.a", lib / "libtimewheel.a"]
+    flags = pkg_config(lib, "--static", "--cflags", "--libs", name="timewheel_queue")
+    flags.remove("-ltimewheel_queue")
+    source, program = ROOT / "c_tests/queue_own_sqlite.c", tmp_path / "host"
+    for sqlite in ("-lsqlite3", "-l:libsqlite3.a"):
+        run("cc", source, *archives, sqlite, *flags, "-o", program)
+        assert run(program, tmp_path / "queue.db", cwd=tmp_path) == "apart\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "prefix"), [("timewheel", "tw_"), ("timewheel_queue", "tw_queue_")]
+)
+def test_the_archive_defines_only_the_api(lib, name, prefix):
     def symbols(*arguments):
         lines = run("nm", "--defined-only", "--print-file-name", *arguments)
         return {line.split()[-1] for line in lines.splitlines()}
 
-    exported = symbols("--dynamic", lib / "libtimewheel.so")
-    assert symbols("--extern-only", lib / "libtimewheel.a") == exported
-    assert {name[:3] for name in exported} == {"tw_"}
+    exported = symbols("--dynamic", lib / f"lib{name}.so")
+    assert symbols("--extern-only", lib / f"lib{name}.a") == exported
+    assert {symbol[: len(prefix)] for symbol in exported} == {prefix}
 
 
 @pytest.mark.parametrize("lto", ["off", "fat"])
@@ -78,11 +106,13 @@ def test_destdir_stages_every_file_and_uninstall_removes_them(
     assert not prefix.exists()
     assert files_in(staged / "include") == files_in(repository / "include")
     assert files_in(staged / "lib64") == {
-        "libtimewheel.a",
-        "libtimewheel.so",
-        "libtimewheel.so.0",
-        f"libtimewheel.so.{VERSION}",
+        *(
+            f"lib{name}.{ending}"
+            for name in ("timewheel", "timewheel_queue")
+            for ending in ("a", "so", "so.0", f"so.{VERSION}")
+        ),
         "pkgconfig/timewheel.pc",
+        "pkgconfig/timewheel_queue.pc",
         "cmake/timewheel/timewheel-config.cmake",
         "cmake/timewheel/timewheel-config-version.cmake",
     }

@@ -48,7 +48,8 @@ fn programs(markdown: &str, language: &str) -> Vec<(usize, String)> {
     {
         let block = lines.by_ref().map(|(_, line)| line).take_while(|line| line.trim() != "```");
         let code: String = block.flat_map(|line| [line, "\n"]).collect();
-        if code.contains(" main(") {
+        // The queue's own tests run its examples, since they build its library.
+        if code.contains(" main(") && !code.contains("timewheel_queue") {
             found.push((start, code));
         }
     }

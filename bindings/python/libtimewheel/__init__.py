@@ -1,40 +1,61 @@
 """Millions of timers at a constant cost each.
 
 ``Wheel`` counts the caller's ticks. ``Scheduler`` runs timers in real time on a thread, and
-``AsyncScheduler`` on the running asyncio loop.
+``AsyncScheduler`` on the running asyncio loop. ``DelayQueue`` keeps messages across restarts.
 """
 
+from ._async_queue import AsyncDelayQueue
 from ._async_scheduler import AsyncScheduler, Timeout
 from ._backoff import Backoff
-from ._errors import ClosedError, Error, ForkedError, FullError, GiveUp
+from ._errors import (
+    ClosedError,
+    DeniedError,
+    Error,
+    ForkedError,
+    FormatError,
+    FullError,
+    GiveUp,
+    UnavailableError,
+    UnknownOutcomeError,
+)
 from ._idle import Idle, IdleWatch
 from ._lease import Lease, LeaseKeeper
 from ._library import VERSION as __version__
+from ._message import Message, QueueStats
 from ._purgatory import Operation, Purgatory
+from ._queue import DelayQueue
 from ._retry import Retrier
 from ._scheduler import Scheduler
 from ._timer import Cadence, Timer
 from ._wheel import Wheel
 
 __all__ = [
+    "AsyncDelayQueue",
     "AsyncScheduler",
     "Backoff",
     "Cadence",
     "ClosedError",
+    "DelayQueue",
+    "DeniedError",
     "Error",
     "ForkedError",
+    "FormatError",
     "FullError",
     "GiveUp",
     "Idle",
     "IdleWatch",
     "Lease",
     "LeaseKeeper",
+    "Message",
     "Operation",
     "Purgatory",
+    "QueueStats",
     "Retrier",
     "Scheduler",
     "Timeout",
     "Timer",
+    "UnavailableError",
+    "UnknownOutcomeError",
     "Wheel",
     "__version__",
 ]

@@ -9,7 +9,7 @@ class Error(RuntimeError):
 
 
 class FullError(Error):
-    """A limit such as ``max_pending`` is reached."""
+    """A limit such as ``max_pending`` is reached, or a queue's store has no room."""
 
 
 class ClosedError(Error):
@@ -20,8 +20,24 @@ class ForkedError(Error):
     """The object was inherited through fork. Make a new one in the child."""
 
 
+class FormatError(Error):
+    """What is stored is not a queue, is damaged, or is from a newer version."""
+
+
+class UnavailableError(Error):
+    """A queue's store could not be reached, or stayed busy, until the timeout."""
+
+
+class UnknownOutcomeError(Error):
+    """The one error after which a call may have taken effect. It is safe to repeat."""
+
+
+class DeniedError(Error):
+    """A password, a certificate or a permission was refused."""
+
+
 class GiveUp(Exception):
-    """Raise it from a retried function when no further attempt can help. It fails the future."""
+    """No further attempt can help. It fails a retry's future, or makes a message a dead letter."""
 
 
 if sys.version_info >= (3, 11):

@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Data;
 use crate::Error;
-use crate::ffi::pointers::Out;
-use crate::ffi::status::guard;
+use crate::abi::pointers::Out;
+use crate::abi::status::guard;
 use crate::ffi::{TW_OK, tw_scheduler, tw_status};
 use crate::scheduler::Timers;
 

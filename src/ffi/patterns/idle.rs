@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use super::Data;
 use crate::Error;
-use crate::ffi::pointers::{Out, read, versioned};
-use crate::ffi::status::guard;
+use crate::abi::pointers::{Out, read, versioned};
+use crate::abi::status::guard;
 use crate::ffi::timer::why_of;
 use crate::ffi::{TW_OK, tw_release, tw_scheduler, tw_status, tw_time};
 use crate::patterns::{Idle, IdleThresholds, IdleWatch};

@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use super::handle::Handle;
 use super::{Data, TW_END_EXPIRED, TW_END_GAVE_UP, TW_OUTCOME_LATER, meaning};
 use crate::Error;
-use crate::ffi::pointers::{Out, key_bytes, read, versioned};
-use crate::ffi::status::found;
+use crate::abi::pointers::{Out, key_bytes, read, versioned};
+use crate::abi::status::found;
 use crate::ffi::{TW_END_STOPPED, TW_OK, tw_id, tw_scheduler, tw_status, tw_time};
 use crate::patterns::{LeaseKeeper, Loss, Renewal, RenewalResult};
 

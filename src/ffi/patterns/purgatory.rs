@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::handle::{Handle, Held};
 use super::{Data, TW_END_COMPLETED, TW_END_EXPIRED};
 use crate::Error;
-use crate::ffi::pointers::{Out, key_bytes, read, read_options, slice, versioned};
-use crate::ffi::status::found;
+use crate::abi::pointers::{Out, key_bytes, read, read_options, slice, versioned};
+use crate::abi::status::found;
 use crate::ffi::{
     TW_END_CANCELLED, TW_END_STOPPED, TW_OK, tw_id, tw_release, tw_scheduler, tw_status, tw_time,
 };

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::handle::{Handle, Held};
 use super::{
     Data, TW_END_COMPLETED, TW_END_DROPPED, TW_END_EXPIRED, TW_END_GAVE_UP, TW_OUTCOME_LATER,
-    backoff, meaning, tw_backoff,
+    meaning,
 };
 use crate::Error;
-use crate::ffi::pointers::{Out, read, read_options, versioned};
-use crate::ffi::status::found;
+use crate::abi::backoff::{translate, tw_backoff};
+use crate::abi::pointers::{Out, read, read_options, versioned};
+use crate::abi::status::found;
 use crate::ffi::{
     TW_END_CANCELLED, TW_END_STOPPED, TW_OK, tw_id, tw_release, tw_scheduler, tw_status, tw_time,
 };
@@ -190,7 +191,7 @@ pub unsafe extern "C" fn tw_retrier_start(
                 user_data,
                 ..
             } = read(spec)?;
-            let mut spec = RetrySpec::new(backoff::translate(backoff)?);
+            let mut spec = RetrySpec::new(translate(backoff)?);
             if attempt_timeout != 0 {
                 spec = spec.attempt_timeout(attempt_timeout);
             }

@@ -3,8 +3,8 @@
 use std::ffi::c_int;
 
 use super::tw_scheduler;
-use crate::ffi::pointers::Out;
-use crate::ffi::status::found;
+use crate::abi::pointers::Out;
+use crate::abi::status::found;
 use crate::ffi::{TW_MORE, TW_NOT_FOUND, TW_OK, tw_event, tw_id, tw_status, tw_time};
 use crate::scheduler::Next;
 use crate::{Error, TimerId};

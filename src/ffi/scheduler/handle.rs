@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use crate::ffi::status::{guard, report};
+use crate::abi::status::{guard, report};
 use crate::ffi::timer::{Call, Defaults, Release};
 use crate::ffi::{TW_OK, tw_event, tw_status};
 use crate::scheduler::{Core, Host};

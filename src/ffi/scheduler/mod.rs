@@ -12,10 +12,10 @@ pub use verbs::*;
 
 use std::ffi::{CStr, c_char, c_void};
 
-use super::pointers::{Out, read_options, versioned};
-use super::status::{guard, status_of};
 use super::timer::Defaults;
 use super::{TW_MORE, TW_OK, tw_callback, tw_release, tw_status, tw_time};
+use crate::abi::pointers::{Out, read_options, versioned};
+use crate::abi::status::{guard, status_of};
 use crate::{Error, SchedulerOptions};
 
 /// tw_scheduler_options flag: start no thread; the caller polls.

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use super::handle::Functions;
 use super::tw_scheduler;
-use crate::ffi::pointers::{Out, OutStruct};
+use crate::abi::pointers::{Out, OutStruct};
 use crate::ffi::timer::checked_group;
 use crate::ffi::{
     TW_MORE, TW_OK, tw_counters, tw_id, tw_status, tw_time, tw_timer_info, tw_visitor,

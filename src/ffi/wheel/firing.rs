@@ -1,8 +1,8 @@
 //! Moving a wheel's time and running its timers.
 
 use super::tw_wheel;
-use crate::ffi::pointers::Out;
-use crate::ffi::status::found;
+use crate::abi::pointers::Out;
+use crate::abi::status::found;
 use crate::ffi::{tw_event, tw_id, tw_status, tw_time};
 use crate::wheel::Budget;
 use crate::{Error, TimerId};

@@ -6,8 +6,8 @@
 
 use std::cell::{Cell, RefCell, UnsafeCell};
 
+use crate::abi::status::{guard, report, report_internal, status_of};
 use crate::ffi::inbox::Posted;
-use crate::ffi::status::{guard, report, report_internal, status_of};
 use crate::ffi::timer::{Call, Defaults, Release};
 use crate::ffi::{
     TW_ERR_INTERNAL, TW_MORE, TW_NOT_FOUND, TW_OK, tw_event, tw_inbox_options, tw_status,

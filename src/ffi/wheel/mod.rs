@@ -15,10 +15,10 @@ pub use verbs::*;
 
 use std::ffi::c_void;
 
-use super::pointers::{Out, read_options, versioned};
-use super::status::guard;
 use super::timer::Defaults;
 use super::{TW_OK, tw_release, tw_status, tw_time};
+use crate::abi::pointers::{Out, read_options, versioned};
+use crate::abi::status::guard;
 use crate::wheel::Engine;
 use crate::{Error, WheelOptions};
 

@@ -4,9 +4,9 @@ use std::ffi::{c_int, c_void};
 
 use super::{tw_wheel, tw_wheel_options};
 use crate::Error;
+use crate::abi::pointers::{Out, read_options, slice};
+use crate::abi::status::guard;
 use crate::error::OutOfMemory;
-use crate::ffi::pointers::{Out, read_options, slice};
-use crate::ffi::status::guard;
 use crate::ffi::timer::{Call, Release};
 use crate::ffi::{TW_OK, tw_callback, tw_id, tw_release, tw_status};
 use crate::wheel::Saved;

@@ -6,8 +6,8 @@
 use std::ffi::c_void;
 
 use super::tw_wheel;
-use crate::ffi::pointers::{Out, read};
-use crate::ffi::status::status_of;
+use crate::abi::pointers::{Out, read};
+use crate::abi::status::status_of;
 use crate::ffi::timer::{Call, checked_group};
 use crate::ffi::{TW_OK, tw_callback, tw_id, tw_release, tw_status, tw_time, tw_timer_spec};
 use crate::timer::When;

@@ -16,3 +16,8 @@ foreach(target timewheel static)
     target_link_libraries(${language}_${target} PRIVATE timewheel::${target})
   endforeach()
 endforeach()
+
+foreach(target queue queue_static)
+  add_executable(c_${target} queue.c)
+  target_link_libraries(c_${target} PRIVATE timewheel::${target})
+endforeach()

@@ -9,7 +9,7 @@ use crate::Error;
 const MAX_SIZE: usize = 4096;
 
 /// An optional output.
-pub(super) struct Out<T>(Option<NonNull<T>>);
+pub struct Out<T>(Option<NonNull<T>>);
 
 impl<T: Copy> Out<T> {
     /// Writes `none` at once, so that the output is defined whatever happens.
@@ -51,16 +51,18 @@ impl<T> Out<*mut T> {
 /// # Safety
 ///
 /// The type is `repr(C)`, starts with a `u32`, has no padding, and any bytes are a valid value of it.
-pub(super) unsafe trait Versioned: Copy {
+pub unsafe trait Versioned: Copy {
     /// The errors for a NULL pointer, a size out of range, and unknown fields in use.
     const ERRORS: [&'static str; 3];
 }
 
 /// Implements [`Versioned`], whose conditions the user vouches for, for a struct passed as `$argument`.
-macro_rules! versioned {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __versioned {
     ($type:ty, $argument:literal) => {
         // SAFETY: stated where the macro is used.
-        unsafe impl $crate::ffi::pointers::Versioned for $type {
+        unsafe impl $crate::abi::pointers::Versioned for $type {
             const ERRORS: [&'static str; 3] = [
                 concat!($argument, " is NULL"),
                 concat!(
@@ -77,7 +79,7 @@ macro_rules! versioned {
         }
     };
 }
-pub(super) use versioned;
+pub use __versioned as versioned;
 
 /// The size that a caller's struct declares, and how much of it is whole fields that this version knows.
 ///
@@ -102,7 +104,7 @@ unsafe fn sizes<T: Versioned>(pointer: *const T) -> Result<(usize, usize), Error
 ///
 /// `pointer` is NULL, or valid for reads of as many bytes as its `size` says.
 #[inline]
-pub(super) unsafe fn read<T: Versioned>(pointer: *const T) -> Result<T, Error> {
+pub unsafe fn read<T: Versioned>(pointer: *const T) -> Result<T, Error> {
     // SAFETY: promised by the caller.
     let (size, known) = unsafe { sizes(pointer) }?;
     if size == size_of::<T>() {
@@ -127,13 +129,13 @@ pub(super) unsafe fn read<T: Versioned>(pointer: *const T) -> Result<T, Error> {
 /// # Safety
 ///
 /// As for [`read`].
-pub(super) unsafe fn read_options<T: Versioned>(pointer: *const T) -> Result<T, Error> {
+pub unsafe fn read_options<T: Versioned>(pointer: *const T) -> Result<T, Error> {
     // SAFETY: zeros are a valid `T`, and `read` has the same condition as this function.
     unsafe { if pointer.is_null() { Ok(std::mem::zeroed()) } else { read(pointer) } }
 }
 
 /// A caller's struct to be filled in.
-pub(super) struct OutStruct<T> {
+pub struct OutStruct<T> {
     /// The bytes after `size`, which stays as the caller set it.
     fields: *mut u8,
     len: usize,
@@ -170,7 +172,7 @@ impl<T: Versioned> OutStruct<T> {
 /// # Safety
 ///
 /// `pointer` is NULL, or valid for reads of `length` items while the result is used.
-pub(super) unsafe fn slice<'a, T>(
+pub unsafe fn slice<'a, T>(
     pointer: *const T,
     length: usize,
     cause: &'static str,
@@ -188,7 +190,7 @@ pub(super) unsafe fn slice<'a, T>(
 /// # Safety
 ///
 /// As for [`slice`].
-pub(super) unsafe fn key_bytes<'a>(
+pub unsafe fn key_bytes<'a>(
     key: *const std::ffi::c_void,
     length: usize,
 ) -> Result<&'a [u8], Error> {

@@ -1,0 +1,91 @@
+"""What is measured, and what it must reach."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+BACKLOG = 10_000_000
+MOST_MEGABYTES = 64
+MOST_OPEN_MS = 1000
+
+
+@dataclass(frozen=True)
+class Side:
+    """The arguments of one sample. Its store is "file", "backlog" or "redis"."""
+
+    work: str
+    contender: str
+    store: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    peer_label: str
+    ours: Side
+    peer: Side
+    least_ratio: float | None
+
+
+def _ours(work: str, count: int, store: str = "file") -> Side:
+    return Side(work, "timewheel", store, count)
+
+
+_BARE_SINGLE = Side("single", "sqlite", "file", 3000)
+_CYCLE = _ours("cycle", 200_000)
+
+ROWS = {
+    "batches": Row(
+        "put in batches",
+        "bare SQLite",
+        _ours("batches", 300_000),
+        Side("batches", "sqlite", "file", 300_000),
+        0.7,
+    ),
+    "single": Row(
+        "single puts, 1 thread", "bare SQLite", _ours("single", 3000), _BARE_SINGLE, 0.8
+    ),
+    "threads": Row(
+        "single puts, 16 threads",
+        "bare SQLite, 1 thread",
+        _ours("threads", 24_000),
+        _BARE_SINGLE,
+        3,
+    ),
+    "cycle": Row(
+        "put, claim and ack",
+        "directories",
+        _CYCLE,
+        Side("cycle", "directories", "file", 5000),
+        10,
+    ),
+    "syncfs": Row(
+        "put, claim and ack",
+        "directories with syncfs",
+        _CYCLE,
+        Side("cycle", "syncfs", "file", 20_000),
+        None,
+    ),
+    "redis": Row(
+        "the same on Redis",
+        "bare pipelines",
+        _ours("cycle", 200_000, "redis"),
+        Side("cycle", "redis", "redis", 200_000),
+        0.5,
+    ),
+    "backlog": Row(
+        "the same with a backlog",
+        "an empty queue",
+        _ours("cycle", 200_000, "backlog"),
+        _CYCLE,
+        0.5,
+    ),
+    "scattered": Row(
+        "the same, ids scattered in it",
+        "an empty queue",
+        _ours("scattered", 50_000, "backlog"),
+        _ours("scattered", 50_000),
+        0.5,
+    ),
+}

@@ -1,0 +1,75 @@
+"""What a queue hands out."""
+
+from __future__ import annotations
+
+from ctypes import c_char_p, c_void_p, string_at
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from ._native import Handle
+from ._native_queue import call, function, tw_queue_message
+from ._queue_values import from_epoch
+
+
+@dataclass(frozen=True)
+class Message:
+    """A message that was claimed or listed. ``attempt`` counts its deliveries, so starts at 1."""
+
+    id: str
+    payload: bytes = field(repr=False)
+    due: datetime
+    attempt: int
+    _at: int = field(repr=False)
+    _number: int = field(repr=False)
+    _token: int = field(repr=False)
+
+
+@dataclass(frozen=True)
+class QueueStats:
+    """Each message is in one count. ``due`` includes lapsed claims, and ``lag`` is the longest
+    that one of them has been ready, in seconds."""
+
+    waiting: int
+    due: int
+    claimed: int
+    dead: int
+    lag: float
+
+
+def fetch(verb: str, *arguments: Any) -> list[Message]:
+    """Makes a call whose last argument is a batch, and copies the messages out."""
+    batch = Handle(function("batch_free"))
+    call(verb, *arguments, batch)
+    pointers = function("batch_messages")(batch)
+    natives = (pointers[i].contents for i in range(function("batch_length")(batch)))
+    return [
+        Message(
+            string_at(native.id, native.id_length).decode(),
+            string_at(native.payload, native.payload_length),
+            from_epoch(native.due),
+            native.attempt,
+            native.at,
+            native.number,
+            native.token,
+        )
+        for native in natives
+    ]
+
+
+def to_native(message: Message) -> tw_queue_message:
+    if not isinstance(message, Message):
+        raise TypeError(f"expected a Message, not {type(message).__name__}")
+    id = message.id.encode()
+    id_pointer = c_char_p(id)
+    native = tw_queue_message(
+        attempt=message.attempt,
+        at=message._at,
+        number=message._number,
+        token=message._token,
+        id=c_void_p.from_buffer(id_pointer).value,
+        id_length=len(id),
+    )
+    # The struct holds only the address.
+    native.keeps = id_pointer
+    return native

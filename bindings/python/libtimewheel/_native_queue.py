@@ -1,0 +1,146 @@
+"""What the package uses of timewheel_queue.h. A test holds it against the header."""
+
+from __future__ import annotations
+
+import functools
+from ctypes import (
+    POINTER,
+    Structure,
+    c_char_p,
+    c_int32,
+    c_int64,
+    c_size_t,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
+from typing import Any
+
+from . import _native
+from ._errors import (
+    DeniedError,
+    Error,
+    FormatError,
+    UnavailableError,
+    UnknownOutcomeError,
+)
+from ._library import Library
+from ._native import Sized, constructor, fields, method
+from ._native_patterns import tw_backoff
+
+TW_QUEUE_ERR_FORMAT, TW_QUEUE_ERR_UNAVAILABLE = -32, -33
+TW_QUEUE_ERR_UNKNOWN, TW_QUEUE_ERR_DENIED = -34, -35
+TW_QUEUE_RELAXED_SYNC, TW_QUEUE_ALLOW_EVICTION = 0x10000, 0x20000
+TW_QUEUE_REPLACE = 0x40000
+TW_QUEUE_UNCLAIMED, TW_QUEUE_CLAIMED, TW_QUEUE_DEAD = 1, 2, 3
+
+
+class tw_queue_options(Sized):
+    _fields_ = (
+        fields(c_uint32, "size flags")
+        + fields(c_int64, "timeout")
+        + fields(c_char_p, "name ca_file")
+    )
+
+
+class tw_queue_consumer_options(Sized):
+    _fields_ = (
+        fields(c_uint32, "size flags")
+        + fields(c_int64, "lease")
+        + fields(POINTER(tw_backoff), "backoff")
+    )
+
+
+class tw_queue_item(Structure):
+    _fields_ = (
+        fields(c_uint32, "size flags")
+        + fields(c_int64, "when")
+        + [("id", c_char_p), ("id_length", c_size_t)]
+        + [("payload", c_char_p), ("payload_length", c_size_t)]
+    )
+
+
+class tw_queue_message(Sized):
+    _fields_ = (
+        fields(c_uint32, "size flags")
+        + [("due", c_int64), ("attempt", c_uint64), ("at", c_int64)]
+        + fields(c_uint64, "number token")
+        + [("id", c_void_p), ("id_length", c_size_t)]
+        + [("payload", c_void_p), ("payload_length", c_size_t)]
+    )
+
+
+class tw_queue_counts(Sized):
+    _fields_ = (
+        fields(c_uint32, "size flags")
+        + fields(c_uint64, "waiting due claimed dead")
+        + fields(c_int64, "lag")
+    )
+
+
+MessagePointer = POINTER(tw_queue_message)
+_BYTES = (c_char_p, c_size_t)
+_OUT = POINTER(c_void_p)
+
+SIGNATURES = {
+    "tw_queue_version": (c_uint32, []),
+    "tw_queue_last_error": (c_char_p, []),
+    "tw_queue_open": constructor(c_char_p, POINTER(tw_queue_options)),
+    "tw_queue_stop": method(),
+    "tw_queue_free": method(result=None),
+    "tw_queue_set_time": method(c_int64),
+    "tw_queue_put": method(*_BYTES, *_BYTES, c_int64, c_uint32),
+    "tw_queue_put_many": method(POINTER(tw_queue_item), c_size_t, POINTER(c_size_t)),
+    "tw_queue_cancel": method(*_BYTES),
+    "tw_queue_reschedule": method(*_BYTES, c_int64, c_uint32),
+    "tw_queue_requeue": method(*_BYTES, c_int64),
+    "tw_queue_claim": method(c_size_t, c_int64, c_int64, _OUT),
+    "tw_queue_wait": method(c_int64),
+    "tw_queue_ack": method(MessagePointer),
+    "tw_queue_ack_many": method(POINTER(MessagePointer), c_size_t, POINTER(c_size_t)),
+    "tw_queue_nack": method(MessagePointer, c_int64),
+    "tw_queue_extend": method(MessagePointer, c_int64),
+    "tw_queue_dead_letter": method(MessagePointer),
+    "tw_queue_list": method(c_uint32, MessagePointer, c_size_t, _OUT),
+    "tw_queue_stats": method(POINTER(tw_queue_counts)),
+    "tw_queue_length": method(POINTER(c_uint64)),
+    "tw_queue_batch_length": method(result=c_size_t),
+    "tw_queue_batch_messages": method(result=POINTER(MessagePointer)),
+    "tw_queue_batch_free": method(result=None),
+    "tw_queue_consumer_new": method(POINTER(tw_queue_consumer_options), _OUT),
+    "tw_queue_consumer_next": method(c_int64, _OUT),
+    "tw_queue_consumer_report": method(MessagePointer, c_int32),
+    "tw_queue_consumer_free": method(result=None),
+}
+
+_NEVER_BLOCK = ("tw_queue_last_error", "tw_queue_batch_")
+
+_EXCEPTIONS = {
+    **_native.EXCEPTIONS,
+    TW_QUEUE_ERR_FORMAT: FormatError,
+    TW_QUEUE_ERR_UNAVAILABLE: UnavailableError,
+    TW_QUEUE_ERR_UNKNOWN: UnknownOutcomeError,
+    TW_QUEUE_ERR_DENIED: DeniedError,
+}
+
+
+@functools.cache
+def _library() -> Library:
+    """Loaded by the first queue, so that a program with only timers carries no database."""
+    return Library("libtimewheel_queue.so", "tw_queue_version", SIGNATURES)
+
+
+@functools.cache
+def function(verb: str) -> Any:
+    name = f"tw_queue_{verb}"
+    library = _library()
+    return (library.quick if name.startswith(_NEVER_BLOCK) else library.blocking)(name)
+
+
+def call(verb: str, *arguments: Any) -> bool:
+    """Whether the status is TW_OK. An error is raised as its exception."""
+    status: int = function(verb)(*arguments)
+    if status < 0:
+        cause = function("last_error")().decode(errors="replace").partition(": ")[2]
+        raise _EXCEPTIONS.get(status, Error)(cause)
+    return status == _native.TW_OK

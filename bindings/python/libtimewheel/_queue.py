@@ -1,0 +1,269 @@
+"""The durable delay queue, with blocking calls."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterable
+from ctypes import c_size_t, c_uint64, pointer, sizeof
+from datetime import datetime
+from typing import Any, Literal, Protocol, Union
+
+from ._backoff import Backoff
+from ._errors import ClosedError, ForkedError
+from ._message import Message, QueueStats, fetch, to_native
+from ._native import TW_MANUAL_CLOCK
+from ._native_patterns import TW_OUTCOME_SUCCESS
+from ._native_queue import (
+    TW_QUEUE_ALLOW_EVICTION,
+    TW_QUEUE_CLAIMED,
+    TW_QUEUE_DEAD,
+    TW_QUEUE_RELAXED_SYNC,
+    TW_QUEUE_REPLACE,
+    TW_QUEUE_UNCLAIMED,
+    MessagePointer,
+    call,
+    tw_queue_counts,
+    tw_queue_item,
+    tw_queue_options,
+)
+from ._queue_core import Clock, Consumer, QueueCore, deadline_after, outcome_of
+from ._queue_values import (
+    Address,
+    Payload,
+    batch_limit,
+    payload_bytes,
+    text,
+    when,
+    without_nul,
+)
+from ._values import (
+    Seconds,
+    from_nanoseconds,
+    nanoseconds,
+    refuse_coroutine,
+    require_callable,
+    require_plain_function,
+)
+
+Item = tuple[str, Payload, Union[Seconds, datetime]]
+State = Literal["unclaimed", "claimed", "dead"]
+
+_STATES = {
+    "unclaimed": TW_QUEUE_UNCLAIMED,
+    "claimed": TW_QUEUE_CLAIMED,
+    "dead": TW_QUEUE_DEAD,
+}
+
+
+class Flag(Protocol):
+    def is_set(self) -> bool: ...
+
+
+def _id(id: str) -> tuple[bytes, int]:
+    encoded = text(id, "id")
+    return encoded, len(encoded)
+
+
+def _item(id: str, payload: Payload, due: Seconds | datetime, flags: int) -> Any:
+    time, kind = when(None, due) if isinstance(due, datetime) else when(due, None)
+    body = payload_bytes(payload)
+    return (sizeof(tw_queue_item), flags | kind, time, *_id(id), body, len(body))
+
+
+class DelayQueue:
+    """Messages that survive a crash, delivered at least once and never early. Thread-safe.
+
+    ``address`` is the path of an SQLite file, or starts with ``redis://``, ``rediss://``,
+    ``redis+cluster://`` or ``rediss+cluster://``. ``timeout`` bounds the wait for a locked file or
+    a server. ``clock`` replaces ``time.time``, for tests. ``relaxed_sync`` lets a power cut undo
+    SQLite's latest calls, and ``allow_eviction`` accepts a Redis that could drop messages.
+    """
+
+    def __init__(
+        self,
+        address: Address,
+        name: str = "default",
+        *,
+        clock: Clock | None = None,
+        timeout: Seconds = 10,
+        ca_file: Address | None = None,
+        relaxed_sync: bool = False,
+        allow_eviction: bool = False,
+    ) -> None:
+        options = tw_queue_options(
+            name=without_nul(text(name, "name"), "name"),
+            # To C, 0 means the default. This way C refuses it, with the reason.
+            timeout=nanoseconds(timeout, "timeout") or -1,
+            flags=(TW_QUEUE_RELAXED_SYNC if relaxed_sync else 0)
+            | (TW_QUEUE_ALLOW_EVICTION if allow_eviction else 0),
+        )
+        if clock is not None:
+            require_callable(clock, "clock")
+            options.flags |= TW_MANUAL_CLOCK
+        if ca_file is not None:
+            options.ca_file = without_nul(os.fsencode(ca_file), "ca_file")
+        self._name, self._core = name, QueueCore(clock)
+        encoded = without_nul(os.fsencode(address), "address")
+        call("open", encoded, options, self._core.handle)
+
+    def put(
+        self,
+        id: str,
+        payload: Payload = b"",
+        delay: Seconds | None = None,
+        *,
+        at: datetime | None = None,
+        replace: bool = False,
+    ) -> bool:
+        """Store a message, due after ``delay``, at an aware datetime, or at once.
+
+        False if the id is there already, even as a dead letter, unless ``replace`` is set.
+        """
+        (time, flags), body = when(delay, at), payload_bytes(payload)
+        flags |= TW_QUEUE_REPLACE if replace else 0
+        return self._core.call("put", *_id(id), body, len(body), time, flags)
+
+    def put_many(self, items: Iterable[Item], *, replace: bool = False) -> int:
+        """Store ``(id, payload, delay or aware datetime)`` items, and return how many were new.
+
+        If any item is invalid, nothing is stored.
+        """
+        flags = TW_QUEUE_REPLACE if replace else 0
+        rows = [_item(id, payload, due, flags) for id, payload, due in items]
+        array, stored = (tw_queue_item * len(rows))(*rows), c_size_t()
+        self._core.call("put_many", array, len(rows), stored)
+        return stored.value
+
+    def cancel(self, id: str) -> bool:
+        """Remove a message in any state, dead letters too. False if there is none."""
+        return self._core.call("cancel", *_id(id))
+
+    def reschedule(
+        self, id: str, delay: Seconds | None = None, *, at: datetime | None = None
+    ) -> bool:
+        """Move a message, and void its claim. False if there is none, or it is a dead letter."""
+        return self._core.call("reschedule", *_id(id), *when(delay, at))
+
+    def claim(
+        self, limit: int = 100, wait: Seconds | None = 0, lease: Seconds = 30
+    ) -> builtins.list[Message]:
+        """Take due messages, each for ``lease``, as soon as there are any.
+
+        Empty after ``wait``; None waits for ever. It takes no more once the payloads reach 64 MiB.
+        """
+        terms = batch_limit(limit), nanoseconds(lease, "lease")
+        deadline = deadline_after(wait)
+        messages = self._core.claim_now(*terms)
+        while not messages and time.monotonic() < deadline:
+            if self._core.wait_a_slice(deadline):
+                messages = self._core.claim_now(*terms)
+        return messages
+
+    def ack(self, message: Message) -> bool:
+        """Remove a claimed message. False if the claim is void."""
+        return self._core.call("ack", to_native(message))
+
+    def ack_many(self, messages: Iterable[Message]) -> int:
+        """Remove claimed messages, and return how many of the claims were not void."""
+        pointers = [pointer(to_native(message)) for message in messages]
+        array, acked = (MessagePointer * len(pointers))(*pointers), c_size_t()
+        self._core.call("ack_many", array, len(pointers), acked)
+        return acked.value
+
+    def nack(self, message: Message, delay: Seconds = 0) -> bool:
+        """Give a claimed message back for another attempt. False if the claim is void."""
+        return self._core.call("nack", to_native(message), nanoseconds(delay, "delay"))
+
+    def extend(self, message: Message, lease: Seconds = 30) -> bool:
+        """Make the claim last until ``lease`` from now. False if it is void."""
+        span = nanoseconds(lease, "lease")
+        return self._core.call("extend", to_native(message), span)
+
+    def dead_letter(self, message: Message) -> bool:
+        """Set a claimed message aside until it is requeued. False if the claim is void."""
+        return self._core.call("dead_letter", to_native(message))
+
+    def requeue(self, id: str, delay: Seconds = 0) -> bool:
+        """Revive a dead letter, whose attempts start again. False if there is none."""
+        return self._core.call("requeue", *_id(id), nanoseconds(delay, "delay"))
+
+    def list(
+        self,
+        state: State = "unclaimed",
+        *,
+        limit: int = 100,
+        after: Message | None = None,
+    ) -> builtins.list[Message]:
+        """One page, following ``after``, the last of the page before. An empty page is the end."""
+        if state not in _STATES:
+            raise ValueError("state must be 'unclaimed', 'claimed' or 'dead'")
+        last = None if after is None else to_native(after)
+        handle = self._core.on_time()
+        return fetch("list", handle, _STATES[state], last, batch_limit(limit))
+
+    def dead_letters(
+        self, *, limit: int = 100, after: Message | None = None
+    ) -> builtins.list[Message]:
+        """One page of the dead letters, oldest first."""
+        return self.list("dead", limit=limit, after=after)
+
+    def consume(
+        self,
+        handler: Callable[[Message], object],
+        backoff: Backoff | None = None,
+        stop: Flag | None = None,
+        *,
+        lease: Seconds = 30,
+    ) -> None:
+        """Handle messages one at a time, until the event ``stop`` is set or the queue is closed.
+
+        The lease is extended while ``handler`` runs, and its return acknowledges the message. An
+        exception is logged, and the message retried after the next gap of ``backoff``; by default
+        16 gaps, doubling from 1 s up to an hour. With none left, or on ``GiveUp``, it becomes a
+        dead letter. An unavailable store is logged and outlasted.
+        """
+        require_plain_function(handler, "handler")
+        consumer = Consumer(self._core, backoff, lease)
+        with contextlib.closing(consumer), contextlib.suppress(ClosedError):
+            while stop is None or not stop.is_set():
+                if message := consumer.next():
+                    outcome = TW_OUTCOME_SUCCESS
+                    try:
+                        refuse_coroutine(handler(message))
+                    except Exception as error:
+                        outcome = outcome_of(error, message)
+                    consumer.report(outcome)
+
+    def stats(self) -> QueueStats:
+        """Count the messages. On SQLite it takes longer the more are due or claimed."""
+        counts = tw_queue_counts()
+        self._core.call("stats", counts)
+        lag = from_nanoseconds(counts.lag)
+        return QueueStats(counts.waiting, counts.due, counts.claimed, counts.dead, lag)
+
+    def close(self) -> None:
+        """End all waits, let other calls finish, and close the store. Claims stay as they are."""
+        with contextlib.suppress(ForkedError):
+            call("stop", self._core.handle)
+
+    def __len__(self) -> int:
+        """The messages not yet acknowledged, dead letters apart."""
+        length = c_uint64()
+        self._core.call("length", length)
+        return length.value
+
+    def __enter__(self) -> DelayQueue:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a DelayQueue cannot be copied or pickled; open it again")
+
+    def __repr__(self) -> str:
+        # Without the address, which may hold a password.
+        return f"<DelayQueue {self._name!r}>"

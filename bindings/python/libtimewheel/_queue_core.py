@@ -1,0 +1,112 @@
+"""The native queue, and the steps that the blocking and the asyncio class share."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator
+from ctypes import pointer
+from datetime import datetime
+from typing import Any, Union
+
+from ._backoff import Backoff
+from ._errors import Error, GiveUp, UnavailableError, UnknownOutcomeError
+from ._message import Message, fetch, to_native
+from ._native import Handle
+from ._native_patterns import TW_OUTCOME_AGAIN, TW_OUTCOME_GIVE_UP
+from ._native_queue import call, function, tw_queue_consumer_options
+from ._queue_values import clock_reading
+from ._values import Seconds, from_nanoseconds, nanoseconds
+
+Clock = Callable[[], Union[float, datetime]]
+
+# A native wait is cut into these, to notice Ctrl-C, `stop` and the clock. They cost the store nothing.
+SLICE = 0.05
+
+log = logging.getLogger("libtimewheel")
+
+
+def deadline_after(wait: Seconds | None) -> float:
+    if wait is None:
+        return math.inf
+    return time.monotonic() + from_nanoseconds(nanoseconds(wait, "wait"))
+
+
+class QueueCore:
+    def __init__(self, clock: Clock | None) -> None:
+        self.handle = Handle(function("free"))
+        self._clock = clock
+
+    def on_time(self) -> Handle:
+        """The handle, with its manual clock brought up to date."""
+        if self._clock is not None:
+            call("set_time", self.handle, clock_reading(self._clock()))
+        return self.handle
+
+    def call(self, verb: str, *arguments: Any) -> bool:
+        return call(verb, self.on_time(), *arguments)
+
+    def claim_now(self, limit: int, lease: int) -> list[Message]:
+        return fetch("claim", self.on_time(), limit, 0, lease)
+
+    def wait_a_slice(self, deadline: float = math.inf) -> bool:
+        span = min(deadline - time.monotonic(), SLICE)
+        return self.call("wait", nanoseconds(span, "wait"))
+
+    def give_back(self, messages: Iterable[Message]) -> None:
+        """Ends the leases of messages that will not be handled. If that fails, they lapse."""
+        with contextlib.suppress(Error, OSError):
+            for message in messages:
+                self.call("extend", to_native(message), 1)
+
+
+class Consumer:
+    """Used by one thread at a time."""
+
+    def __init__(
+        self, core: QueueCore, backoff: Backoff | None, lease: Seconds
+    ) -> None:
+        # To C, 0 means the default. This way C refuses it, with the reason.
+        options = tw_queue_consumer_options(lease=nanoseconds(lease, "lease") or -1)
+        if isinstance(backoff, Backoff):
+            options.backoff = pointer(backoff._native)
+        elif backoff is not None:
+            raise TypeError(f"backoff must be a Backoff, not {type(backoff).__name__}")
+        self._core, self._handle = core, Handle(function("consumer_free"))
+        self._held: list[Message] = []
+        core.call("consumer_new", options, self._handle)
+
+    def next(self) -> Message | None:
+        """Waits at most a slice."""
+        with self._outlasting_outage():
+            if self._core.wait_a_slice():
+                self._held = fetch("consumer_next", self._handle, 0)
+        return self._held[0] if self._held else None
+
+    def report(self, outcome: int) -> None:
+        message = self._held.pop()
+        with self._outlasting_outage():
+            self._core.on_time()
+            call("consumer_report", self._handle, to_native(message), outcome)
+
+    def close(self) -> None:
+        # Freed first, or it could extend the lease again.
+        del self._handle
+        self._core.give_back(self._held)
+
+    @contextlib.contextmanager
+    def _outlasting_outage(self) -> Iterator[None]:
+        try:
+            yield
+        except (UnavailableError, UnknownOutcomeError) as error:
+            log.warning("consume goes on after an error: %s", error)
+            time.sleep(SLICE)
+
+
+def outcome_of(error: Exception, message: Message) -> int:
+    if isinstance(error, GiveUp):
+        return TW_OUTCOME_GIVE_UP
+    log.error("attempt %d at %r failed", message.attempt, message.id, exc_info=error)
+    return TW_OUTCOME_AGAIN

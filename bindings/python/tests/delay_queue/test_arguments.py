@@ -1,0 +1,76 @@
+"""Bad arguments name their cause, and change nothing."""
+
+import copy
+import math
+import pickle
+from datetime import datetime
+
+import pytest
+from queue_support import at, counts
+from support import nothing, output_of
+
+import libtimewheel as tw
+
+pytestmark = pytest.mark.parametrize("address", ["sqlite"], indirect=True)
+
+
+async def coroutine(_):
+    pass
+
+
+BAD = [
+    (lambda q: q.put("a", at=datetime(2030, 1, 1)), ValueError, "naive"),
+    (lambda q: q.put_many([("a", b"", datetime(2030, 1, 1))]), ValueError, "naive"),
+    (lambda q: q.put("a", delay=1, at=at(0)), ValueError, "not both"),
+    (lambda q: q.put("a", at=5), TypeError, "datetime"),
+    (lambda q: q.put("a", delay=math.nan), ValueError, "NaN"),
+    (lambda q: q.put("é" * 257), ValueError, "id is 514 bytes"),
+    (lambda q: q.cancel("x" * 513), ValueError, "id is 513 bytes"),
+    (lambda q: q.put("\ud800"), ValueError, "surrogate"),
+    (lambda q: q.put(17), TypeError, "id must be text"),
+    (lambda q: q.put("a", "text"), TypeError, "payload must be bytes"),
+    (lambda q: q.put("a", 5), TypeError, "payload must be bytes"),
+    (lambda q: q.claim(limit=0), ValueError, "limit"),
+    (lambda q: q.claim(limit=-1), ValueError, "limit"),
+    (lambda q: q.claim(limit=1.5), TypeError, "limit"),
+    (lambda q: q.claim(lease=0), ValueError, "lease"),
+    (lambda q: q.claim(wait="long"), TypeError, "wait"),
+    (lambda q: q.ack("kept"), TypeError, "Message"),
+    (lambda q: q.list("lost"), ValueError, "state"),
+    (lambda q: q.consume(coroutine), TypeError, "coroutine"),
+    (lambda q: q.consume(nothing, [1, 2]), TypeError, "Backoff"),
+    (lambda q: q.consume(nothing, lease=0), ValueError, "lease"),
+    (copy.copy, TypeError, "open it again"),
+]
+
+
+@pytest.mark.parametrize(("call", "error", "cause"), BAD)
+def test_bad_call(queue, call, error, cause):
+    queue.put("kept")
+    with pytest.raises(error, match=cause):
+        call(queue)
+    assert counts(queue) == (0, 1, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "options", [{"name": ""}, {"name": "a\0b"}, {"name": "x" * 513}, {"timeout": 0}]
+)
+def test_bad_option(address, options):
+    with pytest.raises(ValueError, match=[*options][0]):
+        tw.DelayQueue(address, **options)
+
+
+def test_a_claim_can_travel_to_another_handle(opener):
+    queue = opener()
+    queue.put("a", memoryview(b"body"))
+    [message] = queue.claim()
+    assert opener().ack(pickle.loads(pickle.dumps(message)))
+
+
+def test_only_a_queue_loads_its_library(address):
+    printed = output_of(f"""
+        import libtimewheel as tw
+        is_loaded = lambda: "libtimewheel_queue" in open("/proc/self/maps").read()
+        print(is_loaded(), tw.DelayQueue({address!r}), is_loaded())
+    """)
+    assert printed == "False <DelayQueue 'default'> True\n"

@@ -1,0 +1,94 @@
+"""The C and C++ programs, and what the libraries export."""
+
+import re
+import subprocess
+
+import pytest
+from c_header import Header
+from support import PATIENCE, ROOT
+
+RELEASE = ROOT / "target" / "release"
+BLOCK = re.compile(r"^```(c|cpp)\n(#include.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def run(*command, cwd=None):
+    done = subprocess.run(
+        command, cwd=cwd, capture_output=True, text=True, timeout=4 * PATIENCE
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def build(source, folder, *flags):
+    compiler = ["cc", "-std=c99"] if source.suffix == ".c" else ["c++", "-std=c++17"]
+    strict = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-pthread"]
+    library = [f"-L{RELEASE}", f"-Wl,-rpath,{RELEASE}", "-ltimewheel_queue"]
+    program = folder / source.stem
+    run(
+        *compiler,
+        *strict,
+        f"-I{ROOT / 'include'}",
+        source,
+        "-o",
+        program,
+        *library,
+        *flags,
+    )
+    return program
+
+
+@pytest.fixture(scope="module", params=["queue_calls.c", "cpp_queue.cpp"])
+def program(request, tmp_path_factory):
+    source = ROOT / "c_tests" / request.param
+    return build(source, tmp_path_factory.mktemp("native"), "-fsanitize=address")
+
+
+def test_the_api(program, address, name):
+    assert run(program, address, name) == "passed\n"
+
+
+def test_cpp_without_exceptions(tmp_path):
+    program = build(ROOT / "c_tests/cpp_queue.cpp", tmp_path, "-fno-exceptions")
+    assert run(program, tmp_path / "queue.db", "name") == "passed\n"
+
+
+def test_a_waiting_claim_follows_the_systems_clock(tmp_path):
+    program = build(ROOT / "c_tests/queue_wall_clock.c", tmp_path, "-std=c11")
+    assert run(program, tmp_path / "queue.db") == "passed\n"
+
+
+def test_a_million_cycles_beside_a_message_a_year_ahead_leave_the_file_small(tmp_path):
+    program = build(ROOT / "c_tests/queue_churn.c", tmp_path, "-O2")
+    assert int(run(program, tmp_path / "queue.db")) < 10e6
+
+
+def test_a_host_keeps_its_own_sqlite(tmp_path):
+    probe = subprocess.run(
+        ["cc", "-E", "-xc", "-"], input=b"#include <sqlite3.h>", capture_output=True
+    )
+    if probe.returncode:
+        pytest.skip(
+            "needs sqlite3.h. On Debian or Ubuntu: apt-get install libsqlite3-dev"
+        )
+    program = build(ROOT / "c_tests/queue_own_sqlite.c", tmp_path, "-lsqlite3")
+    assert run(program, tmp_path / "queue.db") == "apart\n"
+
+
+def test_the_examples_in_the_docs(tmp_path):
+    examples = BLOCK.findall((ROOT / "docs/queue.md").read_text("utf-8"))
+    assert {language for language, _ in examples} == {"c", "cpp"}
+    for language, code in examples:
+        source = tmp_path / f"example.{language}"
+        source.write_text(code)
+        assert "order-17" in run(build(source, tmp_path), cwd=tmp_path)
+
+
+def test_the_library_exports_exactly_its_header():
+    symbols = run("nm", "-D", "--defined-only", RELEASE / "libtimewheel_queue.so")
+    declared = {name for name in Header().functions if name.startswith("tw_queue_")}
+    assert {line.split()[-1] for line in symbols.splitlines()} == declared
+
+
+def test_the_timer_library_is_small_and_has_no_database():
+    contents = (RELEASE / "libtimewheel.so").read_bytes()
+    assert len(contents) < 1 << 20 and b"sqlite" not in contents.lower()

@@ -1,0 +1,170 @@
+"""Restarts, failovers, moved slots and cut connections."""
+
+import contextlib
+import itertools
+import re
+import signal
+import threading
+import time
+
+import pytest
+from queue_support import everything, ids, in_thread
+from servers import Cluster, Proxy, Server
+from support import PATIENCE, eventually
+
+import libtimewheel as tw
+
+
+@pytest.fixture
+def server(tmp_path):
+    with Server(tmp_path, "--appendonly", "yes", "--appendfsync", "always") as started:
+        yield started
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    with Cluster(tmp_path) as started:
+        yield started
+
+
+@contextlib.contextmanager
+def steady_puts(queue):
+    """Gives the list of the puts that have returned."""
+    returned, stop = [], threading.Event()
+
+    def produce():
+        for id in map(
+            str, itertools.takewhile(lambda _: not stop.is_set(), itertools.count())
+        ):
+            with contextlib.suppress(tw.UnknownOutcomeError):
+                assert queue.put(id)
+                returned.append(id)
+
+    producer = in_thread(produce)
+    try:
+        yield returned
+    finally:
+        stop.set()
+        producer.result(PATIENCE)
+
+
+def grows(returned):
+    wanted = len(returned) + 100
+    return eventually(lambda: len(returned) >= wanted)
+
+
+def scripts_run(server):
+    found = re.findall(r"cmdstat_eval\w*:calls=(\d+)", server("INFO", "commandstats"))
+    return sum(map(int, found))
+
+
+def test_kills_under_load_lose_no_returned_put(server):
+    with tw.DelayQueue(server.address, timeout=PATIENCE) as queue:
+        with steady_puts(queue) as returned:
+            for _ in range(3):
+                assert grows(returned)
+                server.kill()
+                server.start()
+            assert grows(returned)
+        assert set(returned) <= set(ids(everything(queue)))
+
+
+def test_an_idle_handle_passes_over_a_restart_and_a_flushed_script_cache(server):
+    with tw.DelayQueue(server.address) as queue:
+        queue.put("a")
+        server.kill()
+        time.sleep(0.05)
+        server.start()
+        assert queue.put("b")
+        server("SCRIPT", "FLUSH")
+        assert queue.put("c") and ids(queue.claim()) == ["a", "b", "c"]
+
+
+def test_a_consumer_outlasts_an_outage(server, caplog):
+    handled = []
+    with tw.DelayQueue(server.address, timeout=0.1) as queue:
+        consuming = in_thread(queue.consume, lambda message: handled.append(message.id))
+        server.kill()
+        assert eventually(lambda: "goes on after an error" in caplog.text)
+        server.start()
+        tw.DelayQueue(server.address).put("a")
+        assert eventually(lambda: handled == ["a"])
+    consuming.result(PATIENCE)
+
+
+def test_a_write_cut_off_says_so_and_is_safe_to_repeat(server):
+    with Proxy(server) as proxy, tw.DelayQueue(proxy.address) as queue:
+        queue.put("first")
+        proxy.lose_reply_to = b"in doubt"
+        with pytest.raises(tw.UnknownOutcomeError, match="safe to repeat"):
+            queue.put("in doubt")
+        assert not queue.put("in doubt")
+        proxy.lose_reply_to = b"EVALSHA"
+        assert len(queue) == 2 and proxy.lose_reply_to is None
+
+
+def test_a_claim_cut_off_is_delivered_again(server):
+    with Proxy(server) as proxy, tw.DelayQueue(proxy.address) as queue:
+        queue.claim()
+        queue.put("a")
+        proxy.lose_reply_to = b"EVALSHA"
+        assert [m.attempt for m in queue.claim(wait=PATIENCE, lease=0.1)] == [2]
+
+
+def test_every_call_has_a_timeout(server):
+    with tw.DelayQueue(server.address, timeout=0.2) as queue:
+        server.process.send_signal(signal.SIGSTOP)
+        calls = [lambda: queue.put("a"), queue.claim, queue.stats]
+        for call in [*calls, lambda: tw.DelayQueue(server.address, timeout=0.2)]:
+            assert "timed out" in str(in_thread(call).exception(PATIENCE))
+
+
+def test_a_waiting_claim_is_told_of_puts_and_does_not_poll_busily(server):
+    def is_subscribed():
+        return server("PUBSUB", "NUMSUB", "tw:default").endswith("1")
+
+    with tw.DelayQueue(server.address) as queue, tw.DelayQueue(server.address) as other:
+        other.put("far", delay=3600)
+        waiting = in_thread(queue.claim, wait=None)
+        assert eventually(is_subscribed)
+        server("CLIENT", "KILL", "TYPE", "pubsub")
+        assert eventually(is_subscribed)
+        before, start = scripts_run(server), time.monotonic()
+        time.sleep(1)
+        assert scripts_run(server) - before <= 2 + time.monotonic() - start
+        other.put("near")
+        assert ids(waiting.result(PATIENCE)) == ["near"]
+        assert "cmdstat_publish:calls=2," in server("INFO", "commandstats")
+
+
+def test_a_moved_slot_and_then_a_failover(cluster):
+    source, target, _ = cluster.primaries
+    with tw.DelayQueue(cluster.address, timeout=PATIENCE) as queue:
+        with steady_puts(queue) as returned:
+            assert grows(returned) and grows(returned)
+            key = source("KEYS", "*:head").split()[0]
+            move_slot(source("CLUSTER", "KEYSLOT", key), source, target, cluster)
+            assert grows(returned)
+        assert (source("KEYS", key), target("KEYS", key)) == ("", key)
+        assert sorted(ids(everything(queue))) == sorted(returned)
+
+        # Replication is asynchronous, so only what has reached the replica is promised.
+        def is_replicated():
+            report = source("INFO", "replication")
+            return (
+                len(set(re.findall(r"(?:,|master_repl_)offset=?:?(\d+)", report))) == 1
+            )
+
+        assert eventually(is_replicated)
+        source.kill()
+        assert len(queue) == len(returned) and queue.put("after")
+        assert queue.ack_many(queue.claim(limit=10**6)) == len(returned) + 1
+
+
+def move_slot(slot, source, target, cluster):
+    target("CLUSTER", "SETSLOT", slot, "IMPORTING", source("CLUSTER", "MYID"))
+    source("CLUSTER", "SETSLOT", slot, "MIGRATING", target("CLUSTER", "MYID"))
+    while key := source("CLUSTER", "GETKEYSINSLOT", slot, 1):
+        assert source("MIGRATE", "127.0.0.1", target.port, key, 0, 5000) == "OK"
+    for node in [target, *cluster.primaries]:
+        node("CLUSTER", "SETSLOT", slot, "NODE", target("CLUSTER", "MYID"))

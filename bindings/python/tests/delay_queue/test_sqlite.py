@@ -1,0 +1,188 @@
+"""The file. Python's own SQLite touches it only while no queue has it open."""
+
+import contextlib
+import shutil
+import sqlite3
+import subprocess
+import sys
+
+import pytest
+from queue_support import at, counts, ids, in_thread
+from support import PATIENCE, ROOT, output_of, run_python
+
+import libtimewheel as tw
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "queue.db"
+
+
+def sql(path, script):
+    with contextlib.closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+
+
+def filled(path):
+    with tw.DelayQueue(path) as queue:
+        queue.put_many((str(number), bytes(100), 0) for number in range(1000))
+    return path
+
+
+def crashed_foreign(path):
+    script = "PRAGMA journal_mode = WAL; CREATE TABLE theirs (x)"
+    output_of(f"""
+        import os, sqlite3
+        connection = sqlite3.connect({str(path)!r})
+        connection.executescript({script!r})
+        os._exit(0)
+    """)
+
+
+REFUSED = {
+    "text": (
+        lambda path: path.write_text("a shopping list\n" * 99),
+        "not a libtimewheel queue",
+    ),
+    "one byte": (lambda path: path.write_text("x"), "not a libtimewheel queue"),
+    "database": (
+        lambda path: sql(path, "CREATE TABLE messages (x)"),
+        "not a libtimewheel queue",
+    ),
+    "database with a log": (crashed_foreign, "not a libtimewheel queue"),
+    "newer": (
+        lambda path: sql(filled(path), "PRAGMA user_version = 2"),
+        "format 2, newer",
+    ),
+    "truncated": (
+        lambda path: path.write_bytes(filled(path).read_bytes()[:9000]),
+        "damaged",
+    ),
+    "table dropped": (lambda path: sql(filled(path), "DROP TABLE queues"), "damaged"),
+}
+
+
+@pytest.mark.parametrize("kind", REFUSED)
+def test_a_file_that_is_refused_is_left_untouched(path, kind):
+    def contents():
+        files = path.parent.iterdir()
+        return {
+            it.name: it.read_bytes() for it in files if not it.name.endswith("-shm")
+        }
+
+    make, cause = REFUSED[kind]
+    make(path)
+    before = contents()
+    with pytest.raises(tw.FormatError, match=cause) as refusal:
+        tw.DelayQueue(path)
+    assert str(path) in str(refusal.value)
+    assert contents() == before
+
+
+def test_damage_found_later_is_named_and_the_call_is_undone(path):
+    sql(filled(path), "DELETE FROM payloads WHERE number = 50")
+    with tw.DelayQueue(path) as queue:
+        with pytest.raises(tw.FormatError, match="damaged"):
+            queue.claim()
+        assert counts(queue) == (0, 1000, 0, 0)
+
+
+def test_addresses_that_are_no_file(tmp_path):
+    for address, cause in [
+        (tmp_path / "missing" / "queue.db", "folder does not exist: .*missing$"),
+        (tmp_path, "not a regular file"),
+        ("", "no path"),
+        (":memory:", "needs a file"),
+        ("postgres://host/db", "neither a path"),
+        ("a\0b", "NUL"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            tw.DelayQueue(address)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "name", ["mes commandes payées.db", "file:x?mode=memory", b"\xff"]
+)
+def test_any_file_name_is_taken_as_it_is(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    with tw.DelayQueue(name) as queue:
+        monkeypatch.chdir("/")
+        queue.put("a")
+    [file] = tmp_path.iterdir()
+    with tw.DelayQueue(file) as queue:
+        assert ids(queue.claim()) == ["a"]
+
+
+def test_many_can_create_the_file_at_once(path):
+    def open_and_put(number):
+        with tw.DelayQueue(path) as queue:
+            queue.put(str(number))
+
+    for attempt in [in_thread(open_and_put, number) for number in range(12)]:
+        attempt.result(PATIENCE)
+    assert len(tw.DelayQueue(path)) == 12
+
+
+def test_a_file_kept_locked_times_out_and_can_still_be_read(path):
+    holder = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute('BEGIN IMMEDIATE'); print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with tw.DelayQueue(filled(path), timeout=0.1) as queue:
+        with subprocess.Popen([sys.executable, "-c", holder, path], **pipes) as other:
+            other.stdout.readline()
+            with pytest.raises(tw.UnavailableError, match="locked"):
+                queue.put("a")
+            assert len(queue) == 1000
+            other.communicate(b"\n")
+        assert queue.put("a")
+
+
+def test_a_full_disk_loses_nothing_and_passes(path):
+    result = run_python(f"""
+        import itertools, resource, libtimewheel as tw
+        queue = tw.DelayQueue({str(path)!r})
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, before[1]))
+        try:
+            for stored in itertools.count():
+                queue.put(str(stored), bytes(30_000))
+        except tw.FullError as error:
+            print(error)
+        assert len(queue) == stored > 5
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+        assert queue.put(str(stored), bytes(30_000))
+        queue.close()
+        messages = tw.DelayQueue({str(path)!r}).claim(limit=1000)
+        assert [(m.id, m.payload) for m in messages] == [(str(n), bytes(30_000)) for n in range(stored + 1)]
+    """)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.startswith("the disk is full")
+
+
+def test_the_file_shrinks_after_a_burst(path):
+    with tw.DelayQueue(path, relaxed_sync=True) as queue:
+        queue.put_many((str(number), bytes(3000), 0) for number in range(10_000))
+        queue.put("next year", delay=365 * 86400)
+        assert path.stat().st_size > 30e6
+        while queue.ack_many(queue.claim(limit=500)):
+            pass
+        assert path.stat().st_size < 3e6
+
+
+def test_a_version_1_file_opens_whole(path, clock):
+    shutil.copy(ROOT / "tests/fixtures/queue-v1.db", path)
+
+    def described(messages):
+        return [(m.id, m.payload, m.due, m.attempt) for m in messages]
+
+    with tw.DelayQueue(path, clock=clock) as queue:
+        assert counts(queue) == (2, 0, 1, 1)
+        assert described(queue.dead_letters()) == [("dead", b"d", at(0), 1)]
+        clock.now += 60
+        assert described(queue.claim()) == [
+            ("claimed", b"c", at(0), 2),
+            ("订单\0'", bytes(range(256)) * 20, at(60), 1),
+        ]
+        assert ids(queue.list()) == ["never"]
+    with tw.DelayQueue(path, "other", clock=clock) as queue:
+        assert described(queue.claim()) == [("claimed", b"", at(5), 1)]

@@ -1,0 +1,81 @@
+// timewheel_queue.hpp, with and without exceptions. The arguments are an address and a name.
+#include <thread>
+#include <timewheel_queue.hpp>
+
+#include "queue_check.h"
+
+using namespace std::chrono_literals;
+using namespace std::string_literals;
+using tw::Status;
+
+static const tw::WallTime start{1000s};
+
+static void every_call(tw::DelayQueue &queue) {
+    OK(queue.put("a\0b"s, "old", 1s));
+    CHECK(queue.put("a\0b"s, "", 0) == Status::exists);
+    OK(queue.replace("a\0b"s, "x\0y"s, start + 1s));
+    CHECK_EQ(queue.put_many({{"b", "", 2s}, {"c", "", 1h}, {"d", "", 4s}, {"e", ""}, {"e", "", 0, true}}), 5);
+    OK(queue.cancel("e"));
+    OK(queue.reschedule("c", start + 3s));
+    const auto page = queue.list(tw::MessageState::unclaimed, 3);
+    CHECK(queue.list(tw::MessageState::unclaimed, 3, &page.back()).at(0).id() == "d");
+
+    CHECK(!queue.wait(1ms));
+    OK(queue.set_time(start + 4s));
+    const auto messages = queue.claim(10);
+    const tw::Message copy = messages.at(0);
+    CHECK(copy.id() == "a\0b"s && copy.payload() == "x\0y"s && copy.due() == start + 1s && copy.attempt() == 1);
+    OK(queue.extend(copy, 1min));
+    OK(queue.ack(copy));
+    OK(queue.nack(messages.at(1), 1h));
+    OK(queue.dead_letter(messages.at(2)));
+    CHECK_EQ(queue.ack_many(messages), 1);
+    CHECK(queue.stats().dead == 1 && queue.size() == 1);
+    OK(queue.requeue("c"));
+}
+
+static void consuming(tw::DelayQueue &queue) {
+    tw::Consumer consumer(queue, {tw::Backoff::ladder({0s, 0s})});
+    OK(consumer.report(consumer.next(0).value(), tw::Outcome::again));
+    auto handled = std::make_unique<int>(0);
+    std::thread thread([&] {
+        OK(consumer.run([&, handled = std::move(handled)](const tw::Message &message) {
+#ifdef __cpp_exceptions
+            if (++*handled == 1) throw std::runtime_error("on purpose");
+            CHECK_EQ(message.attempt(), 3);
+#endif
+            CHECK(message.id() == "c");
+            consumer.stop();
+        }));
+    });
+    thread.join();
+    CHECK(queue.stats().dead == 0 && queue.size() == 1);
+}
+
+static void errors(tw::DelayQueue &queue) {
+    OK(queue.stop());
+#ifdef __cpp_exceptions
+    try {
+        queue.put("a", "", 0);
+        CHECK(false);
+    } catch (const tw::Error &error) {
+        CHECK(error.status() == Status::stopped && error.what() == "tw_queue_put: the queue has stopped"s);
+    }
+#else
+    CHECK(queue.put("a", "", 0) == Status::stopped);
+    CHECK(!tw::DelayQueue(":memory:"));
+#endif
+}
+
+int main(int argc, char **argv) {
+    CHECK_EQ(argc, 3);
+    tw::QueueOptions options;
+    options.name = argv[2];
+    options.manual_clock = true;
+    tw::DelayQueue queue(argv[1], options);
+    OK(queue.set_time(start));
+    every_call(queue);
+    consuming(queue);
+    errors(queue);
+    puts("passed");
+}

@@ -1,0 +1,161 @@
+// tw::DelayQueue.
+#ifndef TIMEWHEEL_DELAY_QUEUE_HPP
+#define TIMEWHEEL_DELAY_QUEUE_HPP
+
+#include "message.hpp"
+
+namespace tw {
+
+// As tw_queue_options.
+struct QueueOptions {
+    std::string name = "default";
+    Delay timeout = std::chrono::seconds(10);
+    // Empty: the system's certificates.
+    std::string ca_file{};
+    bool relaxed_sync = false;
+    bool allow_eviction = false;
+    bool manual_clock = false;
+};
+
+enum class MessageState : std::uint32_t {
+    unclaimed = TW_QUEUE_UNCLAIMED,
+    claimed = TW_QUEUE_CLAIMED,
+    dead = TW_QUEUE_DEAD,
+};
+
+using QueueStats = tw_queue_counts;
+
+// Messages that survive a crash. Any thread may use it. Status::not_found means that there is no such
+// message, or that the claim is void.
+class DelayQueue {
+public:
+    explicit DelayQueue(const std::string &address, const QueueOptions &options = {}) {
+        auto native = detail::sized<tw_queue_options>();
+        native.flags = (options.relaxed_sync ? TW_QUEUE_RELAXED_SYNC : 0) |
+                       (options.allow_eviction ? TW_QUEUE_ALLOW_EVICTION : 0) |
+                       (options.manual_clock ? TW_MANUAL_CLOCK : 0);
+        // A 0 would mean the default to C, and must be refused instead.
+        native.timeout = options.timeout.count() == 0 ? -1 : options.timeout.count();
+        native.name = options.name.c_str();
+        native.ca_file = options.ca_file.empty() ? nullptr : options.ca_file.c_str();
+        if ((address + options.name + options.ca_file).find('\0') != std::string::npos) {
+#ifdef __cpp_exceptions
+            throw Error(Status::bad_argument, "the address, the name or ca_file holds a NUL");
+#endif
+            return;
+        }
+        tw_queue *opened = nullptr;
+        detail::check_queue(tw_queue_open(address.c_str(), &native, &opened));
+        handle_.reset(opened);
+    }
+
+    // Status::exists: the id is there already, and nothing changed.
+    Status put(std::string_view id, std::string_view payload, When when) {
+        return store(id, payload, when, 0);
+    }
+
+    Status replace(std::string_view id, std::string_view payload, When when) {
+        return store(id, payload, when, TW_QUEUE_REPLACE);
+    }
+
+    // How many were stored.
+    std::size_t put_many(const std::vector<QueueItem> &items) {
+        std::vector<tw_queue_item> natives;
+        natives.reserve(items.size());
+        for (const auto &[id, payload, when, replace] : items)
+            natives.push_back({sizeof(tw_queue_item), when.flags_ | (replace ? TW_QUEUE_REPLACE : 0u),
+                               when.count_, id.data(), id.size(), payload.data(), payload.size()});
+        std::size_t stored = 0;
+        detail::check_queue(tw_queue_put_many(native_handle(), natives.data(), natives.size(), &stored));
+        return stored;
+    }
+
+    Status cancel(std::string_view id) { return call(tw_queue_cancel, id.data(), id.size()); }
+
+    Status reschedule(std::string_view id, When when) {
+        return call(tw_queue_reschedule, id.data(), id.size(), when.count_, when.flags_);
+    }
+
+    // Returns as soon as anything is due, and empty after max_wait.
+    [[nodiscard]] std::vector<Message> claim(std::size_t limit, Delay max_wait = 0,
+                                             Delay lease = std::chrono::seconds(30)) {
+        return detail::fetch([&](tw_queue_batch **out) {
+            return tw_queue_claim(native_handle(), limit, max_wait.count(), lease.count(), out);
+        });
+    }
+
+    // Until something is due. It claims nothing.
+    bool wait(Delay max_wait) { return call(tw_queue_wait, max_wait.count()) == Status::ok; }
+
+    Status ack(const Message &message) { return settle(tw_queue_ack, message); }
+    Status nack(const Message &message, Delay delay = 0) { return settle(tw_queue_nack, message, delay.count()); }
+    Status extend(const Message &message, Delay lease) { return settle(tw_queue_extend, message, lease.count()); }
+    Status dead_letter(const Message &message) { return settle(tw_queue_dead_letter, message); }
+
+    // How many of the claims were not void.
+    std::size_t ack_many(const std::vector<Message> &messages) {
+        std::vector<tw_queue_message> natives;
+        std::vector<const tw_queue_message *> pointers;
+        natives.reserve(messages.size());
+        for (const Message &message : messages) pointers.push_back(&natives.emplace_back(message.native()));
+        std::size_t acked = 0;
+        call(tw_queue_ack_many, pointers.data(), pointers.size(), &acked);
+        return acked;
+    }
+
+    Status requeue(std::string_view id, Delay delay = 0) {
+        return call(tw_queue_requeue, id.data(), id.size(), delay.count());
+    }
+
+    // One page, following `after`, the last of the page before. An empty page is the end.
+    [[nodiscard]] std::vector<Message> list(MessageState state, std::size_t limit,
+                                            const Message *after = nullptr) const {
+        const tw_queue_message last = after ? after->native() : tw_queue_message{};
+        return detail::fetch([&](tw_queue_batch **out) {
+            return tw_queue_list(native_handle(), std::uint32_t(state), after ? &last : nullptr, limit, out);
+        });
+    }
+
+    QueueStats stats() const {
+        auto counts = detail::sized<QueueStats>();
+        call(tw_queue_stats, &counts);
+        return counts;
+    }
+
+    // The messages not yet acknowledged, dead letters apart.
+    std::uint64_t size() const {
+        std::uint64_t length = 0;
+        call(tw_queue_length, &length);
+        return length;
+    }
+
+    Status set_time(WallTime now) { return call(tw_queue_set_time, tw_time(now.time_since_epoch().count())); }
+
+    // Ends other threads' waits. Do this, and join them, before the destructor runs.
+    Status stop() { return call(tw_queue_stop); }
+
+    // For the C API. Never free it.
+    tw_queue *native_handle() const noexcept { return handle_.get(); }
+    explicit operator bool() const noexcept { return native_handle() != nullptr; }
+
+private:
+    template <class Function, class... Arguments> Status call(Function function, Arguments... arguments) const {
+        return detail::check_queue(function(native_handle(), arguments...));
+    }
+
+    template <class Function, class... Rest> Status settle(Function function, const Message &message, Rest... rest) {
+        const tw_queue_message native = message.native();
+        return call(function, &native, rest...);
+    }
+
+    Status store(std::string_view id, std::string_view payload, When when, std::uint32_t flags) {
+        return call(tw_queue_put, id.data(), id.size(), payload.data(), payload.size(), when.count_,
+                    when.flags_ | flags);
+    }
+
+    std::unique_ptr<tw_queue, void (*)(tw_queue *)> handle_{nullptr, tw_queue_free};
+};
+
+} // namespace tw
+
+#endif

@@ -1,0 +1,99 @@
+// What goes into a tw::DelayQueue, and what comes out.
+#ifndef TIMEWHEEL_MESSAGE_HPP
+#define TIMEWHEEL_MESSAGE_HPP
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "../timewheel_queue.h"
+#include "status.hpp"
+#include "time.hpp"
+
+namespace tw {
+
+static_assert(Status::exists == Status{TW_QUEUE_EXISTS} && Status::bad_format == Status{TW_QUEUE_ERR_FORMAT} &&
+              Status::unavailable == Status{TW_QUEUE_ERR_UNAVAILABLE} &&
+              Status::unknown == Status{TW_QUEUE_ERR_UNKNOWN} && Status::denied == Status{TW_QUEUE_ERR_DENIED});
+
+using WallTime = std::chrono::time_point<std::chrono::system_clock, std::chrono::nanoseconds>;
+
+// When a message is due: after anything that makes a Delay, or at a time of std::chrono::system_clock.
+class When {
+public:
+    template <class Span, std::enable_if_t<std::is_convertible_v<Span, Delay>, int> = 0>
+    constexpr When(Span delay) noexcept : count_(Delay(delay).count()), flags_(0) {}
+
+    template <class Duration>
+    constexpr When(std::chrono::time_point<std::chrono::system_clock, Duration> time) noexcept
+        : count_(Delay(time.time_since_epoch()).count()), flags_(TW_ABSOLUTE) {}
+
+private:
+    friend class DelayQueue;
+    tw_time count_;
+    std::uint32_t flags_;
+};
+
+// For DelayQueue::put_many. It does not own its id and payload.
+struct QueueItem {
+    std::string_view id;
+    std::string_view payload;
+    When when = 0;
+    bool replace = false;
+};
+
+// A message that was claimed or listed. It owns its data, and can be copied to any thread.
+class Message {
+public:
+    explicit Message(const tw_queue_message &native)
+        : id_(native.id, native.id_length),
+          payload_(static_cast<const char *>(native.payload), native.payload_length), native_(native) {}
+
+    const std::string &id() const noexcept { return id_; }
+    const std::string &payload() const noexcept { return payload_; }
+    WallTime due() const noexcept { return WallTime(std::chrono::nanoseconds(native_.due)); }
+    // How often it has been delivered, so 1 in its first claim.
+    std::uint64_t attempt() const noexcept { return native_.attempt; }
+
+    // It points into this object.
+    tw_queue_message native() const noexcept {
+        tw_queue_message native = native_;
+        native.size = sizeof native;
+        native.id = id_.c_str();
+        native.id_length = id_.size();
+        native.payload = payload_.data();
+        native.payload_length = payload_.size();
+        return native;
+    }
+
+private:
+    std::string id_, payload_;
+    tw_queue_message native_;
+};
+
+namespace detail {
+
+inline Status check_queue(tw_status status) {
+#ifdef __cpp_exceptions
+    if (status < 0) throw Error(Status{status}, tw_queue_last_error());
+#endif
+    return Status{status};
+}
+
+// Copies out the batch that `fill(tw_queue_batch **)` gives.
+template <class Fill> std::vector<Message> fetch(Fill fill) {
+    tw_queue_batch *batch = nullptr;
+    check_queue(fill(&batch));
+    const std::unique_ptr<tw_queue_batch, void (*)(tw_queue_batch *)> owner(batch, tw_queue_batch_free);
+    std::vector<Message> messages;
+    messages.reserve(tw_queue_batch_length(batch));
+    for (std::size_t i = 0; i < tw_queue_batch_length(batch); i++)
+        messages.emplace_back(*tw_queue_batch_messages(batch)[i]);
+    return messages;
+}
+
+} // namespace detail
+} // namespace tw
+
+#endif

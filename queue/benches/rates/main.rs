@@ -1,0 +1,83 @@
+//! One sample of one row, as JSON. `make bench BENCH=queue` drives it.
+//!
+//! Usage: rates ROW CONTENDER ADDRESS COUNT
+
+mod contenders;
+
+use std::time::Instant;
+
+use contenders::{BareRedis, BareSqlite, Contender, Directories, PAYLOAD};
+use timewheel_queue::{DelayQueue, HOUR, Item, QueueOptions, When};
+
+const BATCH: usize = 1000;
+const THREADS: usize = 16;
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [row, name, address, count] = &arguments[..] else {
+        return eprintln!("run this through `make bench BENCH=queue`");
+    };
+    let count: usize = count.parse().expect("a count");
+    if row == "fill" {
+        return fill(address, count);
+    }
+    let opening = Instant::now();
+    let mut contender: Box<dyn Contender> = match name.as_str() {
+        "timewheel" => Box::new(DelayQueue::open(address).unwrap()),
+        "sqlite" => Box::new(BareSqlite::open(address)),
+        "redis" => Box::new(BareRedis::open(address)),
+        "directories" => Box::new(Directories::open(address, false)),
+        "syncfs" => Box::new(Directories::open(address, true)),
+        _ => panic!("unknown contender {name}"),
+    };
+    let open_ms = opening.elapsed().as_secs_f64() * 1e3;
+
+    // A scattered id lands between two of the backlog's, and any other after them all.
+    let id = |n: usize| match row.as_str() {
+        "scattered" => format!("order-{:010}+", n * 6_180_339 % 10_000_000),
+        _ => format!("order-{:010}", 1_000_000_000 + n),
+    };
+    let ids: Vec<String> = (0..count).map(id).collect();
+    let start = Instant::now();
+    match row.as_str() {
+        "batches" => ids.chunks(BATCH).for_each(|batch| contender.put(batch)),
+        "single" => ids.chunks(1).for_each(|one| contender.put(one)),
+        "threads" => put_from_threads(address, &ids),
+        "cycle" | "scattered" => ids.chunks(BATCH).for_each(|batch| {
+            contender.put(batch);
+            assert_eq!(contender.claim_and_ack(BATCH), batch.len() * PAYLOAD.len());
+        }),
+        _ => panic!("unknown row {row}"),
+    }
+    let rate = count as f64 / start.elapsed().as_secs_f64();
+    println!(r#"{{"rate": {rate}, "open_ms": {open_ms}, "peak_mb": {}}}"#, peak_megabytes());
+}
+
+fn put_from_threads(address: &str, ids: &[String]) {
+    let queue = DelayQueue::open(address).unwrap();
+    std::thread::scope(|scope| {
+        for share in ids.chunks(ids.len().div_ceil(THREADS)) {
+            let mut queue = queue.clone();
+            scope.spawn(move || share.chunks(1).for_each(|one| Contender::put(&mut queue, one)));
+        }
+    });
+    assert_eq!(queue.len(), Ok(ids.len() as u64));
+}
+
+fn fill(address: &str, count: usize) {
+    let queue = DelayQueue::with_options(address, QueueOptions::new().relaxed_sync()).unwrap();
+    for first in (0..count).step_by(BATCH) {
+        let ids: Vec<_> =
+            (first..count.min(first + BATCH)).map(|n| format!("order-{n:010}")).collect();
+        let items: Vec<_> =
+            ids.iter().map(|id| Item::new(id, &PAYLOAD, When::After(24 * HOUR))).collect();
+        assert_eq!(queue.put_many(&items), Ok(ids.len()));
+    }
+    println!(r#"{{"peak_mb": {}}}"#, peak_megabytes());
+}
+
+fn peak_megabytes() -> f64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find(|line| line.starts_with("VmHWM:")).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
+}

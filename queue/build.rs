@@ -1,0 +1,21 @@
+//! Generates `timewheel_queue.h` into `OUT_DIR`. `make header` copies it to `include/`.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
+        // Its fork handlers must outlive a `dlclose`.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
+    }
+    #[cfg(feature = "c-api")]
+    {
+        println!("cargo::rerun-if-changed=cbindgen.toml");
+        println!("cargo::rerun-if-changed=src/ffi");
+        let folder = std::path::PathBuf::from(std::env::var_os("OUT_DIR").expect("set by cargo"));
+        let config = cbindgen::Config::from_file("cbindgen.toml").expect("a valid cbindgen.toml");
+        let header = cbindgen::Builder::new().with_config(config).with_src("src/ffi/mod.rs");
+        header
+            .generate()
+            .expect("src/ffi translates to C")
+            .write_to_file(folder.join("timewheel_queue.h"));
+    }
+}

@@ -1,0 +1,81 @@
+use std::fmt;
+
+/// Why a call failed. It changed nothing, unless its kind is [`ErrorKind::Unknown`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    kind: ErrorKind,
+    cause: String,
+}
+
+/// What a program can tell about an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument is invalid, or past a limit.
+    Argument,
+    /// The disk is full, or the server is out of memory.
+    Full,
+    /// The queue or the consumer has stopped.
+    Stopped,
+    /// The wrong mode, or a server whose settings could drop messages.
+    State,
+    /// The handle was inherited through `fork`.
+    Forked,
+    /// The system or the server failed in some other way.
+    System,
+    /// What is stored is not a queue, is damaged, or is from a newer version.
+    Format,
+    /// The store could not be reached, or stayed busy, until the timeout. Try again.
+    Unavailable,
+    /// The call may have taken effect, in whole or in part. It is safe to repeat.
+    Unknown,
+    /// A password, a certificate or a permission was refused.
+    Denied,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
+        Self { kind, cause: cause.into() }
+    }
+
+    pub(crate) fn argument(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Argument, cause)
+    }
+
+    pub(crate) fn in_item(self, index: usize) -> Self {
+        Self::new(self.kind, format!("item {index}: {self}"))
+    }
+
+    pub(crate) fn into_unknown(self) -> Self {
+        if self.kind == ErrorKind::Unknown {
+            return self;
+        }
+        let cause = format!("the outcome is unknown, and the call is safe to repeat: {self}");
+        Self::new(ErrorKind::Unknown, cause)
+    }
+
+    /// The kind. [`Display`](fmt::Display) names the cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<timewheel::Error> for Error {
+    fn from(error: timewheel::Error) -> Self {
+        let kind = match error {
+            timewheel::Error::Argument(_) => ErrorKind::Argument,
+            timewheel::Error::Stopped => ErrorKind::Stopped,
+            timewheel::Error::Forked => ErrorKind::Forked,
+            _ => ErrorKind::System,
+        };
+        Self::new(kind, error.to_string())
+    }
+}

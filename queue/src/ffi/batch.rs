@@ -1,0 +1,115 @@
+//! Messages on their way to C, and back.
+
+use std::ffi::{c_char, c_void};
+
+use timewheel::abi::pointers::{Out, read, versioned};
+use timewheel::abi::status::{found, tw_status};
+use timewheel::abi::tw_time;
+
+use super::arguments;
+use crate::message::Receipt;
+use crate::{Error, Message};
+
+/// A message that was claimed or listed. Its id and payload belong to its batch. A copy of the struct
+/// serves as well as the original, so long as `id` points at the same bytes.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct tw_queue_message {
+    /// sizeof(tw_queue_message).
+    pub size: u32,
+    /// Zero.
+    pub flags: u32,
+    /// When it is or was due.
+    pub due: tw_time,
+    /// How often it has been delivered, so 1 in its first claim.
+    pub attempt: u64,
+    /// What listings sort by: when it is due, when its claim lapses, or when it became a dead letter.
+    pub at: tw_time,
+    /// Orders messages with the same `at`.
+    pub number: u64,
+    /// Proves the claim. 0 in a listing.
+    pub token: u64,
+    /// Followed by a NUL, which the length does not count.
+    pub id: *const c_char,
+    pub id_length: usize,
+    /// Never NULL.
+    pub payload: *const c_void,
+    pub payload_length: usize,
+}
+
+// SAFETY: only numbers and raw pointers, in an order that needs no padding.
+versioned!(tw_queue_message, "message");
+
+/// The messages of one claim or one page.
+pub struct tw_queue_batch {
+    pointers: Vec<*const tw_queue_message>,
+    _views: Vec<tw_queue_message>,
+    _messages: Vec<Message>,
+}
+
+/// Points into `message`, whose id gains a NUL.
+pub(super) fn view(message: &mut Message) -> tw_queue_message {
+    message.id.push('\0');
+    let Message { id, payload, due, attempt, at, number, token } = &*message;
+    tw_queue_message {
+        size: size_of::<tw_queue_message>() as u32,
+        flags: 0,
+        due: *due,
+        attempt: *attempt,
+        at: *at,
+        number: *number,
+        token: *token,
+        id: id.as_ptr().cast(),
+        id_length: id.len() - 1,
+        payload: if payload.is_empty() { c"".as_ptr().cast() } else { payload.as_ptr().cast() },
+        payload_length: payload.len(),
+    }
+}
+
+/// Gives the messages to the caller, or says that there are none.
+pub(super) fn hand_over(mut messages: Vec<Message>, out: &Out<*mut tw_queue_batch>) -> tw_status {
+    let is_any = !messages.is_empty();
+    if is_any {
+        let views: Vec<_> = messages.iter_mut().map(view).collect();
+        let pointers = views.iter().map(std::ptr::from_ref).collect();
+        let batch = tw_queue_batch { pointers, _views: views, _messages: messages };
+        out.set(Box::into_raw(Box::new(batch)));
+    }
+    found(is_any)
+}
+
+/// # Safety
+///
+/// The header's conventions hold for the message and its id while the result is used.
+pub(super) unsafe fn receipt<'a>(message: *const tw_queue_message) -> Result<Receipt<'a>, Error> {
+    // SAFETY: promised by the caller.
+    unsafe {
+        let message = read(message)?;
+        Ok(Receipt { id: arguments::id(message.id, message.id_length)?, token: message.token })
+    }
+}
+
+/// How many messages the batch has. NULL has none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_batch_length(batch: *const tw_queue_batch) -> usize {
+    // SAFETY: the header's conventions.
+    unsafe { batch.as_ref() }.map_or(0, |batch| batch.pointers.len())
+}
+
+/// The batch's messages, in order, valid until it is freed. NULL for NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_batch_messages(
+    batch: *const tw_queue_batch,
+) -> *const *const tw_queue_message {
+    // SAFETY: the header's conventions.
+    unsafe { batch.as_ref() }.map_or(std::ptr::null(), |batch| batch.pointers.as_ptr())
+}
+
+/// Frees the memory. Claims stay as they are.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_batch_free(batch: *mut tw_queue_batch) {
+    if !batch.is_null() {
+        // SAFETY: it came from `hand_over`, and the caller is done with it.
+        drop(unsafe { Box::from_raw(batch) });
+    }
+}

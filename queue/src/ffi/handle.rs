@@ -1,0 +1,136 @@
+//! Opening and closing.
+
+use std::ffi::{CStr, OsStr, c_char};
+use std::os::unix::ffi::OsStrExt;
+
+use timewheel::abi::pointers::{Out, read_options, versioned};
+use timewheel::abi::status::{TW_OK, tw_status};
+use timewheel::abi::tw_time;
+
+use super::arguments::{MANUAL_CLOCK, check_flags, optional_text};
+use super::status::guard;
+use crate::{DelayQueue, Error, QueueOptions};
+
+/// Option, for SQLite: calls do not wait for the disk. They survive a crash of the process, but a power
+/// cut may undo the latest.
+pub const TW_QUEUE_RELAXED_SYNC: u32 = 0x10000;
+/// Option, for Redis: accepts a server whose eviction policy could drop messages, or is not shown to
+/// this user.
+pub const TW_QUEUE_ALLOW_EVICTION: u32 = 0x20000;
+
+/// One named queue at one address. Any thread may use it.
+pub struct tw_queue(DelayQueue);
+
+/// How to open a queue. A setting for one store is ignored by the other.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct tw_queue_options {
+    /// sizeof(tw_queue_options).
+    pub size: u32,
+    /// TW_QUEUE_RELAXED_SYNC, TW_QUEUE_ALLOW_EVICTION, and TW_MANUAL_CLOCK for tests.
+    pub flags: u32,
+    /// How long a call waits for a locked file or for a server. 0: 10 s.
+    pub timeout: tw_time,
+    /// Picks one of the queues at the address: 1 to 512 bytes of UTF-8. NULL: "default".
+    pub name: *const c_char,
+    /// For TLS: a PEM file of the certificates to trust. NULL: the system's.
+    pub ca_file: *const c_char,
+}
+
+// SAFETY: only numbers and raw pointers, in an order that needs no padding.
+versioned!(tw_queue_options, "options");
+
+/// Runs the body of the C function `call` on its queue.
+///
+/// # Safety
+///
+/// `queue` is NULL, or open until the call returns.
+pub(super) unsafe fn with_queue(
+    call: &str,
+    queue: *const tw_queue,
+    body: impl FnOnce(&DelayQueue) -> Result<tw_status, Error>,
+) -> tw_status {
+    // SAFETY: promised by the caller.
+    let queue = unsafe { queue.as_ref() };
+    guard(call, || body(&queue.ok_or_else(|| Error::argument("queue is NULL"))?.0))
+}
+
+fn path(text: &CStr) -> &OsStr {
+    OsStr::from_bytes(text.to_bytes())
+}
+
+/// # Safety
+///
+/// The header's conventions hold for the struct and its strings.
+unsafe fn translate(given: *const tw_queue_options) -> Result<QueueOptions, Error> {
+    // SAFETY: promised by the caller.
+    let (given, name, ca_file) = unsafe {
+        let given = read_options(given)?;
+        (given, optional_text(given.name), optional_text(given.ca_file))
+    };
+    let known = TW_QUEUE_RELAXED_SYNC | TW_QUEUE_ALLOW_EVICTION | MANUAL_CLOCK;
+    check_flags("options->flags", given.flags, known)?;
+    let defaults = QueueOptions::new();
+    Ok(QueueOptions {
+        name: match name.map(CStr::to_str) {
+            Some(name) => name.map_err(|_| Error::argument("options->name is not UTF-8"))?.into(),
+            None => defaults.name,
+        },
+        timeout: if given.timeout == 0 { defaults.timeout } else { given.timeout },
+        manual_clock: given.flags & MANUAL_CLOCK != 0,
+        relaxed_sync: given.flags & TW_QUEUE_RELAXED_SYNC != 0,
+        allow_eviction: given.flags & TW_QUEUE_ALLOW_EVICTION != 0,
+        ca_file: ca_file.map(|file| path(file).into()),
+    })
+}
+
+/// Opens a queue. The address is the path of an SQLite file, which is created if need be, or
+/// redis://[user:password@]host[:port][/db]. Use rediss:// for TLS. Use redis+cluster:// or
+/// rediss+cluster:// for a cluster, with any of its hosts, separated by commas.
+/// TW_ERR_STATE: the server's eviction policy could drop messages.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_open(
+    address: *const c_char,
+    options: *const tw_queue_options,
+    out: *mut *mut tw_queue,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    guard("tw_queue_open", || unsafe {
+        let out = Out::required(out)?;
+        let address = optional_text(address).ok_or_else(|| Error::argument("address is NULL"))?;
+        let queue = DelayQueue::with_options(path(address), translate(options)?)?;
+        out.set(Box::into_raw(Box::new(tw_queue(queue))));
+        Ok(TW_OK)
+    })
+}
+
+/// Ends all waits, lets other calls finish, and closes the store. Later calls, its consumers' too, give
+/// TW_ERR_STOPPED. Messages and claims stay as they are.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_stop(queue: *mut tw_queue) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe { with_queue("tw_queue_stop", queue, |queue| queue.stop().map(|()| TW_OK)) }
+}
+
+/// Stops the queue and frees the handle. It must not overlap another call on the handle: stop first.
+/// Batches and consumers may be freed later. In a forked child it leaves the parent's store alone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_free(queue: *mut tw_queue) {
+    if !queue.is_null() {
+        // SAFETY: it came from `tw_queue_open`, and the caller is done with it.
+        let queue = unsafe { Box::from_raw(queue) };
+        guard("tw_queue_free", move || {
+            // The only error is that of a forked child.
+            let _ = queue.0.stop();
+            Ok(TW_OK)
+        });
+    }
+}
+
+/// Sets the clock of a queue opened with TW_MANUAL_CLOCK, which starts at 0. Like a wall clock, it may go
+/// back. Waits and timeouts stay in real time.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_set_time(queue: *mut tw_queue, now: tw_time) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe { with_queue("tw_queue_set_time", queue, |queue| queue.set_time(now).map(|()| TW_OK)) }
+}

@@ -1,0 +1,44 @@
+//! A durable delay queue: timers that survive a crash.
+//!
+//! A [`DelayQueue`] stores an id, a payload and a wall-clock time in an SQLite file or on Redis. It
+//! delivers each message at least once, never early, and in order of due time.
+//!
+//! ```
+//! use std::time::Duration;
+//! use timewheel_queue::{DelayQueue, SECOND};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let address = folder.path().join("orders.db");
+//! let queue = DelayQueue::open(address)?;
+//! queue.put("order-17", b"cancel if unpaid", Duration::from_millis(20))?;
+//!
+//! let messages = queue.claim(100, 5 * SECOND, 30 * SECOND)?;
+//! assert_eq!(messages[0].id, "order-17");
+//! assert!(queue.ack(&messages[0])?);
+//! # Ok::<(), timewheel_queue::Error>(())
+//! ```
+
+mod bell;
+mod clock;
+mod consumer;
+mod error;
+#[cfg(feature = "c-api")]
+mod ffi;
+mod message;
+mod options;
+mod queue;
+mod store;
+
+pub use clock::When;
+pub use consumer::{Consumer, ConsumerOptions};
+pub use error::{Error, ErrorKind};
+pub use message::{Item, MAX_ID, MAX_PAYLOAD, Message, State, Stats};
+pub use options::QueueOptions;
+pub use queue::DelayQueue;
+pub use timewheel::patterns::{AttemptResult, Backoff};
+pub use timewheel::{HOUR, MICROSECOND, MILLISECOND, MINUTE, NEVER, SECOND, Time};
+
+/// A panic leaves nothing half-changed under these locks, so poison is ignored.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,124 @@
+//! What goes into a queue, and what comes out.
+
+use crate::clock::{Micros, round_up};
+use crate::{Error, Time, When};
+
+/// The longest id or queue name, in bytes of UTF-8.
+pub const MAX_ID: usize = 512;
+/// The longest payload, in bytes.
+pub const MAX_PAYLOAD: usize = 16 << 20;
+
+/// A message to be stored by [`put_many`](crate::DelayQueue::put_many).
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Item<'a> {
+    pub(crate) id: &'a str,
+    pub(crate) payload: &'a [u8],
+    pub(crate) when: When,
+    pub(crate) replaces: bool,
+}
+
+impl<'a> Item<'a> {
+    /// Skipped if its id is there already.
+    pub fn new(id: &'a str, payload: &'a [u8], when: impl Into<When>) -> Self {
+        Self { id, payload, when: when.into(), replaces: false }
+    }
+
+    /// Takes the place of any message with its id.
+    pub fn replace(self) -> Self {
+        Self { replaces: true, ..self }
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        check_length("id", self.id.len(), MAX_ID)?;
+        check_length("payload", self.payload.len(), MAX_PAYLOAD)
+    }
+}
+
+pub(crate) fn check_length(what: &str, length: usize, limit: usize) -> Result<(), Error> {
+    if length > limit {
+        return Err(Error::argument(format!(
+            "{what} is {length} bytes, over the limit of {limit}"
+        )));
+    }
+    Ok(())
+}
+
+/// A message that was claimed or listed. Times are nanoseconds after the Unix epoch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Message {
+    /// As it was put.
+    pub id: String,
+    /// As it was put.
+    pub payload: Vec<u8>,
+    /// When it is or was due.
+    pub due: Time,
+    /// How often it has been delivered, so 1 in its first claim.
+    pub attempt: u64,
+    /// What listings sort by: when it is due, when its claim lapses, or when it became a dead letter.
+    pub at: Time,
+    pub(crate) number: u64,
+    /// 0 in a listing.
+    pub(crate) token: u64,
+}
+
+/// A place in a listing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Position {
+    pub at: Micros,
+    pub number: u64,
+}
+
+impl Position {
+    pub const START: Self = Self { at: -1, number: 0 };
+
+    pub fn new(at: Time, number: u64) -> Self {
+        Self { at: round_up(at), number }
+    }
+}
+
+/// Proof of one delivery of one message.
+#[derive(Clone, Copy)]
+pub(crate) struct Receipt<'a> {
+    pub id: &'a str,
+    pub token: u64,
+}
+
+impl Message {
+    pub(crate) fn position(&self) -> Position {
+        Position::new(self.at, self.number)
+    }
+
+    pub(crate) fn receipt(&self) -> Receipt<'_> {
+        Receipt { id: &self.id, token: self.token }
+    }
+}
+
+/// Which messages to list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum State {
+    /// Waiting or due, soonest first.
+    Unclaimed,
+    /// By the end of their leases. A lapsed claim is here until the next claim on the queue.
+    Claimed,
+    /// Dead letters, oldest first.
+    Dead,
+}
+
+/// A count of a queue's messages. Each is in exactly one of the four.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Not due yet.
+    pub waiting: u64,
+    /// Ready to be claimed, lapsed claims included.
+    pub due: u64,
+    /// Within their leases.
+    pub claimed: u64,
+    /// Dead letters.
+    pub dead: u64,
+    /// The longest that one of `due` has been ready, in nanoseconds.
+    pub lag: Time,
+}

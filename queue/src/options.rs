@@ -1,0 +1,78 @@
+use std::path::PathBuf;
+
+use crate::message::check_length;
+use crate::{Error, MAX_ID, SECOND, Time};
+
+/// How to open a queue. A setting for one store is ignored by the other, so that only the address
+/// need change.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct QueueOptions {
+    pub(crate) name: String,
+    pub(crate) timeout: Time,
+    pub(crate) manual_clock: bool,
+    pub(crate) relaxed_sync: bool,
+    pub(crate) allow_eviction: bool,
+    pub(crate) ca_file: Option<PathBuf>,
+}
+
+impl QueueOptions {
+    /// The queue named `default`, with full syncing and a timeout of 10 s.
+    pub fn new() -> Self {
+        Self {
+            name: "default".into(),
+            timeout: 10 * SECOND,
+            manual_clock: false,
+            relaxed_sync: false,
+            allow_eviction: false,
+            ca_file: None,
+        }
+    }
+
+    /// Picks one of the queues at the address. Any text of 1 to 512 bytes.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// How long a call waits for a locked file or for a server, in nanoseconds.
+    pub fn timeout(self, timeout: Time) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// For tests: time starts at 0, and moves only by [`set_time`](crate::DelayQueue::set_time).
+    pub fn manual_clock(self) -> Self {
+        Self { manual_clock: true, ..self }
+    }
+
+    /// SQLite: calls do not wait for the disk. They survive a crash of the process, but a power cut
+    /// may undo the latest.
+    pub fn relaxed_sync(self) -> Self {
+        Self { relaxed_sync: true, ..self }
+    }
+
+    /// Redis: accepts a server whose eviction policy could drop messages, or is not shown to this user.
+    pub fn allow_eviction(self) -> Self {
+        Self { allow_eviction: true, ..self }
+    }
+
+    /// Redis over TLS: trusts the certificates in this PEM file instead of the system's.
+    pub fn ca_file(self, path: impl Into<PathBuf>) -> Self {
+        Self { ca_file: Some(path.into()), ..self }
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), Error> {
+        if self.name.is_empty() {
+            return Err(Error::argument("name is empty"));
+        }
+        if self.timeout <= 0 {
+            return Err(Error::argument("timeout is not positive"));
+        }
+        check_length("name", self.name.len(), MAX_ID)
+    }
+}
+
+impl Default for QueueOptions {
+    fn default() -> Self {
+        Self::new()
+    }
+}

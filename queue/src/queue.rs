@@ -1,0 +1,323 @@
+use std::ffi::OsStr;
+use std::fmt;
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::{Duration, Instant};
+
+use crate::bell::Bell;
+use crate::clock::{Clock, duration, time_left};
+use crate::message::{Position, Receipt, check_length};
+use crate::store::{self, Change, Condition, Store, Surroundings, Target};
+use crate::{Error, ErrorKind, Item, MAX_ID, Message, QueueOptions, State, Stats, Time, When};
+
+/// A handle on one named queue. Any thread may use it, and its clones share its connections.
+///
+/// Spans of time are nanoseconds.
+#[derive(Clone)]
+pub struct DelayQueue(Arc<Shared>);
+
+struct Shared {
+    name: String,
+    process: u32,
+    surroundings: Arc<Surroundings>,
+    /// `None` once stopped.
+    store: RwLock<Option<Box<dyn Store>>>,
+}
+
+impl DelayQueue {
+    /// Opens the queue named `default`. The address is the path of an SQLite file, which is created
+    /// if need be, or starts with `redis://`, `rediss://`, `redis+cluster://` or `rediss+cluster://`.
+    pub fn open(address: impl AsRef<OsStr>) -> Result<Self, Error> {
+        Self::with_options(address, QueueOptions::new())
+    }
+
+    /// Like [`open`](Self::open), with a name or other settings.
+    pub fn with_options(address: impl AsRef<OsStr>, options: QueueOptions) -> Result<Self, Error> {
+        options.validate()?;
+        let clock = Clock::new(options.manual_clock);
+        let surroundings = Arc::new(Surroundings { clock, bell: Bell::default() });
+        let store = store::open(address.as_ref(), &options, surroundings.clone())?;
+        Ok(Self(Arc::new(Shared {
+            name: options.name,
+            process: std::process::id(),
+            surroundings,
+            store: RwLock::new(Some(store)),
+        })))
+    }
+
+    /// Stores a message. False if its id is there already, even as a dead letter.
+    pub fn put(&self, id: &str, payload: &[u8], when: impl Into<When>) -> Result<bool, Error> {
+        self.put_item(Item::new(id, payload, when))
+    }
+
+    /// Stores a message in place of any with its id, whose claim becomes void.
+    pub fn replace(&self, id: &str, payload: &[u8], when: impl Into<When>) -> Result<(), Error> {
+        self.put_item(Item::new(id, payload, when).replace()).map(drop)
+    }
+
+    /// Returns how many were stored. Duplicates are skipped, and an invalid item stores nothing.
+    pub fn put_many(&self, items: &[Item]) -> Result<usize, Error> {
+        for (index, item) in items.iter().enumerate() {
+            item.validate().map_err(|error| error.in_item(index))?;
+        }
+        self.with_store(|store| if items.is_empty() { Ok(0) } else { store.put(items) })
+    }
+
+    /// Removes a message in any state, dead letters too. False if there is none.
+    pub fn cancel(&self, id: &str) -> Result<bool, Error> {
+        self.change(id, Condition::Any, Change::Remove)
+    }
+
+    /// Moves a message, and voids its claim. False if there is none, or it is a dead letter.
+    pub fn reschedule(&self, id: &str, when: impl Into<When>) -> Result<bool, Error> {
+        self.change(id, Condition::Live, Change::Wait(when.into()))
+    }
+
+    /// Takes up to `limit` due messages, each for `lease`. It returns as soon as any is due, and empty
+    /// after `max_wait`. It takes no more once their payloads reach 64 MiB.
+    pub fn claim(&self, limit: usize, max_wait: Time, lease: Time) -> Result<Vec<Message>, Error> {
+        self.claim_unless(limit, max_wait, lease, || Ok(()))
+    }
+
+    /// Waits until something is due, and claims nothing. False if `max_wait` ran out first.
+    pub fn wait(&self, max_wait: Time) -> Result<bool, Error> {
+        self.wait_unless(Instant::now() + duration(max_wait), &|| Ok(()))
+    }
+
+    /// Removes a claimed message. False if the claim is void.
+    pub fn ack(&self, message: &Message) -> Result<bool, Error> {
+        self.settle_one(message.receipt(), Change::Remove)
+    }
+
+    /// Returns how many of the claims were not void.
+    pub fn ack_many<'a>(
+        &self,
+        messages: impl IntoIterator<Item = &'a Message>,
+    ) -> Result<usize, Error> {
+        self.settle(messages.into_iter().map(Message::receipt), Change::Remove)
+    }
+
+    /// Gives a claimed message back for another attempt. False if the claim is void.
+    pub fn nack(&self, message: &Message, when: impl Into<When>) -> Result<bool, Error> {
+        self.settle_one(message.receipt(), Change::Wait(when.into()))
+    }
+
+    /// Makes the claim last until `lease` from now. False if it is void.
+    pub fn extend(&self, message: &Message, lease: Time) -> Result<bool, Error> {
+        self.settle_one(message.receipt(), Change::Lease(lease))
+    }
+
+    /// Sets a claimed message aside until it is requeued or cancelled. False if the claim is void.
+    pub fn dead_letter(&self, message: &Message) -> Result<bool, Error> {
+        self.settle_one(message.receipt(), Change::Bury)
+    }
+
+    /// Revives a dead letter, whose attempts start again. False if there is none.
+    pub fn requeue(&self, id: &str, when: impl Into<When>) -> Result<bool, Error> {
+        self.change(id, Condition::Dead, Change::Wait(when.into()))
+    }
+
+    /// One page of messages, following the last of the page before. An empty page is the end.
+    /// A page takes no more once its payloads reach 64 MiB.
+    pub fn list(
+        &self,
+        state: State,
+        after: Option<&Message>,
+        limit: usize,
+    ) -> Result<Vec<Message>, Error> {
+        self.list_after(state, after.map_or(Position::START, Message::position), limit)
+    }
+
+    /// On SQLite it takes time in proportion to the messages that are due or claimed.
+    pub fn stats(&self) -> Result<Stats, Error> {
+        self.with_store(|store| store.stats())
+    }
+
+    /// The messages not yet acknowledged, dead letters apart.
+    pub fn len(&self) -> Result<u64, Error> {
+        self.with_store(|store| store.length())
+    }
+
+    /// Whether [`len`](Self::len) is 0.
+    pub fn is_empty(&self) -> Result<bool, Error> {
+        Ok(self.len()? == 0)
+    }
+
+    /// Sets the manual clock, in nanoseconds after the Unix epoch. Like a wall clock, it may go back.
+    pub fn set_time(&self, now: Time) -> Result<(), Error> {
+        self.with_store(|_| {
+            let Surroundings { clock, bell } = &*self.0.surroundings;
+            let before = clock
+                .set(now)
+                .ok_or_else(|| Error::new(ErrorKind::State, "the queue has no manual clock"))?;
+            if clock.now() > before {
+                bell.ring();
+            }
+            Ok(())
+        })
+    }
+
+    /// Ends all waits, lets other calls finish, and closes the store. Later calls on any clone give
+    /// [`ErrorKind::Stopped`]. Dropping the last clone closes it too.
+    pub fn stop(&self) -> Result<(), Error> {
+        self.bell()?.stop();
+        *self.0.store.write().unwrap_or_else(PoisonError::into_inner) = None;
+        Ok(())
+    }
+}
+
+impl DelayQueue {
+    /// Every call starts here, before it touches a lock that another thread may have held at a fork.
+    pub(crate) fn bell(&self) -> Result<&Bell, Error> {
+        if self.0.is_inherited() {
+            let cause = "the queue was inherited through fork; open it again in the child";
+            return Err(Error::new(ErrorKind::Forked, cause));
+        }
+        Ok(&self.0.surroundings.bell)
+    }
+
+    fn with_store<R>(&self, call: impl FnOnce(&dyn Store) -> Result<R, Error>) -> Result<R, Error> {
+        let stopped = || Error::new(ErrorKind::Stopped, "the queue has stopped");
+        if self.bell()?.is_stopped() {
+            return Err(stopped());
+        }
+        let store = self.0.store.read().unwrap_or_else(PoisonError::into_inner);
+        call(store.as_deref().ok_or_else(stopped)?)
+    }
+
+    pub(crate) fn put_item(&self, item: Item) -> Result<bool, Error> {
+        item.validate()?;
+        Ok(self.with_store(|store| store.put(&[item]))? == 1)
+    }
+
+    fn change(&self, id: &str, condition: Condition, change: Change) -> Result<bool, Error> {
+        check_length("id", id.len(), MAX_ID)?;
+        Ok(self.with_store(|store| store.change(&[Target { id, condition }], change))? == 1)
+    }
+
+    pub(crate) fn settle_one(&self, receipt: Receipt, change: Change) -> Result<bool, Error> {
+        Ok(self.settle([receipt], change)? == 1)
+    }
+
+    pub(crate) fn settle<'a>(
+        &self,
+        receipts: impl IntoIterator<Item = Receipt<'a>>,
+        change: Change,
+    ) -> Result<usize, Error> {
+        if let Change::Lease(lease) = change {
+            check_lease(lease)?;
+        }
+        let target = |Receipt { id, token }| match token {
+            0 => Err(Error::argument("the message was listed, not claimed")),
+            _ => Ok(Target { id, condition: Condition::Token(token) }),
+        };
+        let targets = receipts.into_iter().map(target).collect::<Result<Vec<_>, _>>()?;
+        self.with_store(|store| match targets[..] {
+            [] => Ok(0),
+            _ => store.change(&targets, change),
+        })
+    }
+
+    pub(crate) fn list_after(
+        &self,
+        state: State,
+        after: Position,
+        limit: usize,
+    ) -> Result<Vec<Message>, Error> {
+        check_limit(limit)?;
+        self.with_store(|store| store.list(state, after, limit))
+    }
+
+    /// `interruption` is asked at each ring of the bell.
+    pub(crate) fn claim_unless(
+        &self,
+        limit: usize,
+        max_wait: Time,
+        lease: Time,
+        interruption: impl Fn() -> Result<(), Error>,
+    ) -> Result<Vec<Message>, Error> {
+        check_limit(limit)?;
+        check_lease(lease)?;
+        let deadline = Instant::now() + duration(max_wait);
+        interruption()?;
+        loop {
+            let messages = self.with_store(|store| store.claim(limit, lease, new_token()?))?;
+            if !messages.is_empty()
+                || Instant::now() >= deadline
+                || !self.wait_unless(deadline, &interruption)?
+            {
+                return Ok(messages);
+            }
+        }
+    }
+
+    fn wait_unless(
+        &self,
+        deadline: Instant,
+        interruption: &impl Fn() -> Result<(), Error>,
+    ) -> Result<bool, Error> {
+        let bell = self.bell()?;
+        loop {
+            let rings = bell.rings();
+            interruption()?;
+            let quiet_until = match bell.quiet_until(rings) {
+                Some(until) if Instant::now() < until.min(deadline) => until,
+                _ => {
+                    let time_to_next = self.with_store(|store| store.time_to_next())?;
+                    if time_to_next <= 0 || Instant::now() >= deadline {
+                        return Ok(time_to_next <= 0);
+                    }
+                    let until = Instant::now() + self.quiet_span(time_to_next)?;
+                    bell.expect_quiet(rings, until);
+                    until
+                }
+            };
+            let has_rung = bell.sleep(rings, time_left(quiet_until.min(deadline)));
+            if !has_rung && deadline < quiet_until {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// How long nothing can fall due without the bell ringing.
+    fn quiet_span(&self, time_to_next: Time) -> Result<Duration, Error> {
+        let trusted = self.with_store(|store| store.watch())?;
+        let is_manual = self.0.surroundings.clock.manual().is_some();
+        Ok(if is_manual { trusted } else { trusted.min(duration(time_to_next)) })
+    }
+}
+
+fn check_limit(limit: usize) -> Result<(), Error> {
+    if limit == 0 { Err(Error::argument("limit is 0")) } else { Ok(()) }
+}
+
+pub(crate) fn check_lease(lease: Time) -> Result<(), Error> {
+    if lease <= 0 { Err(Error::argument("lease is not positive")) } else { Ok(()) }
+}
+
+/// Random, because a counter could repeat once a server has lost its latest writes.
+fn new_token() -> Result<u64, Error> {
+    let random = getrandom::u64()
+        .map_err(|error| Error::new(ErrorKind::System, format!("getrandom failed: {error}")))?;
+    Ok(random.max(1))
+}
+
+impl Shared {
+    fn is_inherited(&self) -> bool {
+        self.process != std::process::id()
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if self.is_inherited() {
+            // Its connections and threads are the parent's.
+            std::mem::forget(self.store.get_mut().unwrap_or_else(PoisonError::into_inner).take());
+        }
+    }
+}
+
+impl fmt::Debug for DelayQueue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DelayQueue").field("name", &self.0.name).finish_non_exhaustive()
+    }
+}

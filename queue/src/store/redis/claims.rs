@@ -1,0 +1,85 @@
+//! Claiming across shards.
+
+use super::replies::Stored;
+use super::script::CLAIM;
+use super::{Redis, STEP, STEP_BYTES, encode};
+use crate::clock::{Micros, to_time};
+use crate::store::BATCH_BYTES;
+use crate::{Error, Message, Time, When};
+
+/// How many messages to ask of a shard.
+struct Share {
+    shard: usize,
+    count: usize,
+}
+
+impl Redis {
+    /// An error is returned only if nothing was claimed, since what was must reach the caller.
+    pub(super) fn claim_in_steps(
+        &self,
+        limit: usize,
+        lease: Time,
+        token: u64,
+    ) -> Result<Vec<Message>, Error> {
+        let (mut claimed, mut bytes, mut failure) = (Vec::new(), 0, None);
+        let mut may_be_more = true;
+        while may_be_more && failure.is_none() && claimed.len() < limit && bytes < BATCH_BYTES {
+            let shares = self.share_out(limit - claimed.len(), &mut failure);
+            let max_bytes = STEP_BYTES.min((BATCH_BYTES - bytes).div_ceil(shares.len().max(1)));
+            let calls = shares.iter().map(|share| {
+                let mut call = self.call(&CLAIM, share.shard);
+                call.command.arg(share.count).arg(max_bytes).arg(encode(When::After(lease)));
+                call.command.arg(&token.to_be_bytes()[..]).arg(STEP);
+                call
+            });
+            may_be_more = false;
+            let answers = self.run::<Option<(Micros, Stored)>>(calls.collect());
+            for (share, answer) in shares.iter().zip(answers) {
+                match answer {
+                    Ok(Some((lapses, Stored(messages)))) => {
+                        let size: usize =
+                            messages.iter().map(|message| message.payload.len()).sum();
+                        may_be_more |= messages.len() == STEP || size >= max_bytes;
+                        // Another consumer got to this shard first, and the others may have more.
+                        may_be_more |= self.keys.shards() > 1 && messages.len() < share.count;
+                        bytes += size;
+                        let at = to_time(lapses);
+                        claimed.extend(messages.into_iter().map(|m| Message { at, token, ..m }));
+                    }
+                    Ok(None) => may_be_more = true,
+                    Err(error) => failure = Some(error),
+                }
+            }
+        }
+        claimed.sort_by_key(|message| (message.due, message.number));
+        match failure {
+            Some(error) if claimed.is_empty() => Err(error),
+            _ => Ok(claimed),
+        }
+    }
+
+    /// Splits the limit evenly among the shards that have something due, the furthest behind first.
+    fn share_out(&self, mut limit: usize, failure: &mut Option<Error>) -> Vec<Share> {
+        if self.keys.shards() == 1 {
+            return vec![Share { shard: 0, count: limit.min(STEP) }];
+        }
+        let mut ready = Vec::new();
+        for (shard, survey) in self.survey_each().into_iter().enumerate() {
+            match survey {
+                Ok(survey) if survey.due > 0 => ready.push((survey, Share { shard, count: 0 })),
+                Ok(_) => {}
+                Err(error) => *failure = Some(error),
+            }
+        }
+        ready.sort_by_key(|(survey, _)| survey.time_to_next);
+        for _ in 0..STEP.min(limit) {
+            for (survey, share) in &mut ready {
+                if limit > 0 && (share.count as u64) < survey.due {
+                    share.count += 1;
+                    limit -= 1;
+                }
+            }
+        }
+        ready.into_iter().map(|(_, share)| share).filter(|share| share.count > 0).collect()
+    }
+}

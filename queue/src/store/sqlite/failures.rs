@@ -1,0 +1,60 @@
+//! SQLite's errors, in the queue's terms.
+
+use rusqlite::{Connection, ErrorCode, ffi};
+
+use super::file::{FOREIGN, File};
+use crate::{Error, ErrorKind};
+
+impl File {
+    /// Call it before anything else is done on the connection, while it still knows `errno`.
+    pub fn explain(&self, error: &rusqlite::Error, connection: Option<&Connection>) -> Error {
+        let (kind, cause) = match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::FileLockingProtocolFailed) => {
+                (ErrorKind::Unavailable, "another process kept the file locked".into())
+            }
+            Some(ErrorCode::DiskFull) => (ErrorKind::Full, "the disk is full".into()),
+            Some(ErrorCode::NotADatabase) => (ErrorKind::Format, FOREIGN.into()),
+            Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
+                (ErrorKind::Denied, "the file or its folder cannot be written".into())
+            }
+            Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) => system_failure(connection),
+            // With our fixed statements, only altered tables or values can cause the last three.
+            Some(
+                ErrorCode::DatabaseCorrupt | ErrorCode::ConstraintViolation | ErrorCode::Unknown,
+            )
+            | None => (ErrorKind::Format, format!("the file is damaged ({error})")),
+            Some(_) => (ErrorKind::System, error.to_string()),
+        };
+        self.error(kind, cause)
+    }
+
+    /// A commit that failed after its last write may be found whole by a later recovery.
+    pub fn explain_commit(&self, error: &rusqlite::Error, connection: &Connection) -> Error {
+        let explained = self.explain(error, Some(connection));
+        match error.sqlite_extended_error_code() {
+            Some(ffi::SQLITE_FULL | ffi::SQLITE_IOERR_WRITE) => explained,
+            _ => explained.into_unknown(),
+        }
+    }
+}
+
+fn system_failure(connection: Option<&Connection>) -> (ErrorKind, String) {
+    let error = match connection {
+        // SAFETY: the handle is open, and this thread has the use of it.
+        Some(open) => {
+            std::io::Error::from_raw_os_error(unsafe { ffi::sqlite3_system_errno(open.handle()) })
+        }
+        None => std::io::Error::last_os_error(),
+    };
+    match error.raw_os_error() {
+        Some(libc::ENOSPC | libc::EDQUOT | libc::EFBIG) => {
+            (ErrorKind::Full, format!("the disk is full ({error})"))
+        }
+        // A refused creation is retried read-only, which then finds no file.
+        Some(libc::ENOENT) => {
+            (ErrorKind::Denied, "the file is missing, and cannot be created".into())
+        }
+        Some(libc::EACCES | libc::EPERM | libc::EROFS) => (ErrorKind::Denied, error.to_string()),
+        _ => (ErrorKind::System, format!("the file cannot be used ({error})")),
+    }
+}

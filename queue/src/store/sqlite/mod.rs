@@ -1,0 +1,156 @@
+//! The embedded store. `docs/queue-formats.md` describes its tables.
+
+mod commits;
+mod failures;
+mod file;
+mod forks;
+mod reads;
+mod space;
+mod writes;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rusqlite::Connection;
+
+use self::commits::Writer;
+use self::file::{File, patiently};
+use super::{Change, Store, Surroundings, Target};
+use crate::clock::{Micros, to_time};
+use crate::message::Position;
+use crate::{Error, Item, Message, NEVER, QueueOptions, State, Stats, Time, lock};
+
+/// SQLite tells no process of another's writes. A look costs a few microseconds and no disk access.
+const POLL: Duration = Duration::from_millis(25);
+
+const UNCLAIMED: i64 = 0;
+const CLAIMED: i64 = 1;
+const DEAD: i64 = 2;
+
+pub(super) struct Sqlite {
+    file: File,
+    connections: Arc<Connections>,
+    queue: i64,
+    surroundings: Arc<Surroundings>,
+}
+
+/// Each is opened when it is needed.
+#[derive(Default)]
+struct Connections {
+    /// Apart from the writer, so that a read neither waits for a commit nor sees what may be undone.
+    reader: Mutex<Option<Connection>>,
+    writer: Writer,
+}
+
+impl Connections {
+    fn close(&self) {
+        *lock(&self.reader) = None;
+        self.writer.close();
+    }
+}
+
+/// One queue's rows at one moment.
+struct Rows<'a> {
+    connection: &'a Connection,
+    queue: i64,
+    now: Micros,
+}
+
+impl Sqlite {
+    pub fn open(
+        path: &Path,
+        options: &QueueOptions,
+        surroundings: Arc<Surroundings>,
+    ) -> Result<Self, Error> {
+        let file = File::new(path, options)?;
+        let mut store = Self { file, connections: Arc::default(), queue: 0, surroundings };
+        forks::close_before_each(&store.connections)?;
+        {
+            let _no_fork = forks::hold_off();
+            *lock(&store.connections.reader) = Some(store.file.create()?);
+        }
+        store.queue = match store.read(|rows| rows.find_queue(&options.name))? {
+            Some(queue) => queue,
+            None => store.write(|rows| rows.add_queue(&options.name))?,
+        };
+        Ok(store)
+    }
+
+    fn rows<'a>(&self, connection: &'a Connection) -> Rows<'a> {
+        Rows { connection, queue: self.queue, now: self.surroundings.clock.now() }
+    }
+
+    fn read<R>(&self, query: impl Fn(Rows) -> rusqlite::Result<R>) -> Result<R, Error> {
+        let _no_fork = forks::hold_off();
+        let deadline = self.file.deadline();
+        let mut reader = lock(&self.connections.reader);
+        let connection = match &mut *reader {
+            Some(connection) => connection,
+            closed => closed.insert(self.file.connect(deadline)?),
+        };
+        patiently(deadline, || query(self.rows(connection)))
+            .map_err(|error| self.file.explain(&error, Some(connection)))
+    }
+
+    fn write<R>(&self, work: impl FnOnce(Rows) -> rusqlite::Result<R>) -> Result<R, Error> {
+        let _no_fork = forks::hold_off();
+        self.connections.writer.write(&self.file, |connection| work(self.rows(connection)))
+    }
+}
+
+impl Store for Sqlite {
+    fn put(&self, items: &[Item]) -> Result<usize, Error> {
+        let stored = self.write(|rows| rows.put(items))?;
+        self.surroundings.bell.ring();
+        Ok(stored)
+    }
+
+    fn claim(&self, limit: usize, lease: Time, token: u64) -> Result<Vec<Message>, Error> {
+        // An idle consumer never takes the write lock.
+        if self.time_to_next()? > 0 {
+            return Ok(Vec::new());
+        }
+        self.write(|rows| rows.claim(limit, lease, token))
+    }
+
+    fn change(&self, targets: &[Target], change: Change) -> Result<usize, Error> {
+        let changed = self.write(|rows| rows.change(targets, change))?;
+        if matches!(change, Change::Wait(_) | Change::Lease(_)) {
+            self.surroundings.bell.ring();
+        }
+        Ok(changed)
+    }
+
+    fn list(&self, state: State, after: Position, limit: usize) -> Result<Vec<Message>, Error> {
+        let state = match state {
+            State::Unclaimed => UNCLAIMED,
+            State::Claimed => CLAIMED,
+            State::Dead => DEAD,
+        };
+        self.read(|rows| rows.page(state, after, Micros::MAX, limit))
+    }
+
+    fn stats(&self) -> Result<Stats, Error> {
+        self.read(|rows| rows.stats())
+    }
+
+    fn length(&self) -> Result<u64, Error> {
+        self.read(|rows| rows.length())
+    }
+
+    fn time_to_next(&self) -> Result<Time, Error> {
+        self.read(|rows| Ok(rows.earliest()?.map_or(NEVER, |at| to_time(at - rows.now))))
+    }
+
+    fn watch(&self) -> Result<Duration, Error> {
+        Ok(POLL)
+    }
+}
+
+impl Drop for Sqlite {
+    fn drop(&mut self) {
+        let _no_fork = forks::hold_off();
+        self.connections.close();
+    }
+}

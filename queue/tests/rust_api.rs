@@ -1,0 +1,86 @@
+//! What only Rust callers see. The behaviour suite, which covers every store, is in
+//! `bindings/python/tests/delay_queue`.
+
+use std::thread;
+use std::time::{Duration, UNIX_EPOCH};
+
+use tempfile::TempDir;
+use timewheel_queue::{
+    AttemptResult, Backoff, Consumer, ConsumerOptions, DelayQueue, ErrorKind, Item, MAX_ID, MINUTE,
+    NEVER, QueueOptions, SECOND, State, When,
+};
+
+fn open() -> (DelayQueue, TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    let options = QueueOptions::new().manual_clock();
+    (DelayQueue::with_options(folder.path().join("queue.db"), options).unwrap(), folder)
+}
+
+#[test]
+#[cfg(feature = "c-api")]
+fn committed_header_equals_the_generated_one() {
+    let fresh = include_str!(concat!(env!("OUT_DIR"), "/timewheel_queue.h"));
+    assert!(include_str!("../../include/timewheel_queue.h") == fresh, "run `make header`");
+}
+
+#[test]
+fn times_come_from_std_and_round_up() {
+    let (queue, _folder) = open();
+    queue.set_time(100 * SECOND).unwrap();
+    queue.put("delay", b"", Duration::from_nanos(1)).unwrap();
+    queue.put("time", b"", UNIX_EPOCH + Duration::from_secs(200)).unwrap();
+    queue.put("before the epoch", b"", UNIX_EPOCH - Duration::from_secs(1)).unwrap();
+    queue.put("never", b"", Duration::MAX).unwrap();
+    let listed = queue.list(State::Unclaimed, None, 10).unwrap();
+    let due: Vec<_> = listed.iter().map(|message| message.due).collect();
+    assert_eq!(due, [0, 100 * SECOND + 1000, 200 * SECOND, NEVER]);
+
+    queue.set_time(NEVER).unwrap();
+    assert_eq!(queue.claim(10, 0, NEVER).unwrap().len(), 3);
+}
+
+#[test]
+fn a_batch_mixes_new_and_replacing_items_or_names_the_bad_one() {
+    let (queue, _folder) = open();
+    let item = |id, payload| Item::new(id, payload, When::After(0));
+    assert_eq!(
+        queue.put_many(&[item("a", b"1"), item("a", b"2"), item("a", b"3").replace()]),
+        Ok(2)
+    );
+    let long = "x".repeat(MAX_ID + 1);
+    let error = queue.put_many(&[item("b", b""), item(&long, b"")]).unwrap_err();
+    assert_eq!(error.to_string(), "item 1: id is 513 bytes, over the limit of 512");
+    let messages = queue.claim(10, 0, MINUTE).unwrap();
+    assert_eq!(messages.iter().map(|message| &message.payload).collect::<Vec<_>>(), [b"3"]);
+}
+
+#[test]
+fn a_handler_that_panics_has_failed() {
+    let (queue, _folder) = open();
+    queue.put("poison", b"", When::After(0)).unwrap();
+    let options = ConsumerOptions::new().backoff(Backoff::ladder([0, 0]));
+    let consumer = Consumer::new(&queue, options).unwrap();
+    let handler = |message: &timewheel_queue::Message| -> AttemptResult {
+        if message.attempt == 3 {
+            consumer.stop().unwrap();
+        }
+        panic!("on purpose")
+    };
+    assert_eq!(consumer.run(handler), Ok(()));
+    assert_eq!(queue.list(State::Dead, None, 10).unwrap()[0].attempt, 3);
+}
+
+#[test]
+fn stop_ends_the_waits_of_every_clone() {
+    let (queue, _folder) = open();
+    let consumer = Consumer::new(&queue, ConsumerOptions::new()).unwrap();
+    let clone = queue.clone();
+    thread::scope(|scope| {
+        let claiming = scope.spawn(|| clone.claim(1, NEVER, MINUTE));
+        let running = scope.spawn(|| consumer.run(|_| AttemptResult::Succeeded));
+        thread::sleep(Duration::from_millis(50));
+        queue.stop().unwrap();
+        assert_eq!(claiming.join().unwrap().unwrap_err().kind(), ErrorKind::Stopped);
+        assert_eq!(running.join().unwrap(), Ok(()));
+    });
+}

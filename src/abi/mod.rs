@@ -1,0 +1,11 @@
+//! The C conventions that the timer library and the queue library share. It exports no symbol, so
+//! that neither library carries the other's. Not part of the Rust API.
+
+#![allow(non_camel_case_types, missing_docs)]
+
+pub mod backoff;
+pub mod pointers;
+pub mod status;
+
+/// A point in time or a delay. On a wheel: the caller's ticks. On a scheduler: nanoseconds.
+pub type tw_time = i64;
