@@ -37,17 +37,15 @@ static void every_call(tw::DelayQueue &queue) {
 static void consuming(tw::DelayQueue &queue) {
     tw::Consumer consumer(queue, {tw::Backoff::ladder({0s, 0s})});
     OK(consumer.report(consumer.next(0).value(), tw::Outcome::again));
-    auto handled = std::make_unique<int>(0);
-    std::thread thread([&] {
-        OK(consumer.run([&, handled = std::move(handled)](const tw::Message &message) {
+    auto handler = [&, handled = std::make_unique<int>(0)](const tw::Message &message) {
 #ifdef __cpp_exceptions
-            if (++*handled == 1) throw std::runtime_error("on purpose");
-            CHECK_EQ(message.attempt(), 3);
+        if (++*handled == 1) throw std::runtime_error("on purpose");
+        CHECK_EQ(message.attempt(), 3);
 #endif
-            CHECK(message.id() == "c");
-            consumer.stop();
-        }));
-    });
+        CHECK(message.id() == "c");
+        consumer.stop();
+    };
+    std::thread thread([&] { OK(consumer.run(std::move(handler))); });
     thread.join();
     CHECK(queue.stats().dead == 0 && queue.size() == 1);
 }

@@ -1,7 +1,7 @@
 //! Claiming across shards.
 
 use super::replies::Stored;
-use super::script::CLAIM;
+use super::script::Script;
 use super::{Redis, STEP, STEP_BYTES, encode};
 use crate::clock::{Micros, to_time};
 use crate::store::BATCH_BYTES;
@@ -27,7 +27,7 @@ impl Redis {
             let shares = self.share_out(limit - claimed.len(), &mut failure);
             let max_bytes = STEP_BYTES.min((BATCH_BYTES - bytes).div_ceil(shares.len().max(1)));
             let calls = shares.iter().map(|share| {
-                let mut call = self.call(&CLAIM, share.shard);
+                let mut call = self.call(Script::Claim, share.shard);
                 call.command.arg(share.count).arg(max_bytes).arg(encode(When::After(lease)));
                 call.command.arg(&token.to_be_bytes()[..]).arg(STEP);
                 call

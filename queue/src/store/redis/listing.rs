@@ -1,7 +1,7 @@
 //! Listing across shards.
 
 use super::replies::Stored;
-use super::script::LIST;
+use super::script::Script;
 use super::{Redis, STEP, STEP_BYTES};
 use crate::clock::{Micros, to_time};
 use crate::message::Position;
@@ -44,7 +44,7 @@ impl Redis {
             State::Dead => "d",
         };
         let calls = (0..self.keys.shards()).map(|shard| {
-            let mut call = self.call(&LIST, shard);
+            let mut call = self.call(Script::List, shard);
             call.command.arg(state).arg(after.at).arg(after.number);
             call.command.arg(wanted.min(STEP)).arg(STEP_BYTES);
             call

@@ -19,7 +19,7 @@ use self::address::Address;
 use self::listener::Listener;
 use self::replies::Survey;
 use self::router::Router;
-use self::script::{CHANGE, Call, Keys, PUT, SURVEY, Script};
+use self::script::{Call, Keys, Script};
 use super::{Change, Condition, Store, Surroundings, Target};
 use crate::clock::{round_up, to_time};
 use crate::message::Position;
@@ -61,7 +61,7 @@ impl Redis {
         Ok(store)
     }
 
-    fn call(&self, script: &'static Script, shard: usize) -> Call {
+    fn call(&self, script: Script, shard: usize) -> Call {
         self.keys.call(script, shard, self.surroundings.clock.manual())
     }
 
@@ -70,7 +70,7 @@ impl Redis {
     }
 
     fn survey_each(&self) -> Vec<Result<Survey, Error>> {
-        self.run((0..self.keys.shards()).map(|shard| self.call(&SURVEY, shard)).collect())
+        self.run((0..self.keys.shards()).map(|shard| self.call(Script::Survey, shard)).collect())
     }
 
     fn survey(&self) -> Result<Vec<Survey>, Error> {
@@ -124,7 +124,7 @@ fn encode(when: When) -> i64 {
 impl Store for Redis {
     fn put(&self, items: &[Item]) -> Result<usize, Error> {
         let start = |shard| {
-            let mut call = self.call(&PUT, shard);
+            let mut call = self.call(Script::Put, shard);
             call.command.arg(shard);
             call
         };
@@ -147,7 +147,7 @@ impl Store for Redis {
             Change::Bury => ("bury", When::After(0)),
         };
         let start = |shard| {
-            let mut call = self.call(&CHANGE, shard);
+            let mut call = self.call(Script::Change, shard);
             call.command.arg(verb).arg(encode(when));
             call
         };

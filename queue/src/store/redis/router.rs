@@ -209,7 +209,7 @@ impl Router {
         self.pass_over(index);
         for errand in errands {
             let error = node.explain(error);
-            let is_repeatable = errand.call.script.is_repeatable;
+            let is_repeatable = errand.call.script.is_repeatable();
             errand.outcome = Some(Err(if is_repeatable { error } else { error.into_unknown() }));
         }
     }

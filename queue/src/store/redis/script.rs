@@ -1,40 +1,46 @@
 //! The scripts, and the calls that run them on a shard.
 
-use std::sync::LazyLock;
-
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use redis::Cmd;
 
 use crate::clock::Micros;
 
-pub(super) struct Script {
-    source: &'static str,
-    hash: LazyLock<String>,
+#[derive(Clone, Copy)]
+pub(super) enum Script {
+    Put,
+    Change,
+    Claim,
+    List,
+    Survey,
+}
+
+impl Script {
+    const ALL: [Self; 5] = [Self::Put, Self::Change, Self::Claim, Self::List, Self::Survey];
+
+    fn source(self) -> String {
+        let body = match self {
+            Self::Put => include_str!("scripts/put.lua"),
+            Self::Change => include_str!("scripts/change.lua"),
+            Self::Claim => include_str!("scripts/claim.lua"),
+            Self::List => include_str!("scripts/list.lua"),
+            Self::Survey => include_str!("scripts/survey.lua"),
+        };
+        [include_str!("scripts/shard.lua"), body].concat()
+    }
+
     /// Whether its answer would still be true if it had already run unseen. A claim's would: what the
     /// first took is delivered again when its lease lapses.
-    pub is_repeatable: bool,
+    pub fn is_repeatable(self) -> bool {
+        !matches!(self, Self::Put | Self::Change)
+    }
 }
-
-macro_rules! script {
-    ($name:ident, $file:literal, $is_repeatable:literal) => {
-        pub(super) static $name: Script = Script {
-            source: concat!(include_str!("scripts/shard.lua"), include_str!($file)),
-            hash: LazyLock::new(|| redis::Script::new($name.source).get_hash().into()),
-            is_repeatable: $is_repeatable,
-        };
-    };
-}
-
-script!(PUT, "scripts/put.lua", false);
-script!(CHANGE, "scripts/change.lua", false);
-script!(CLAIM, "scripts/claim.lua", true);
-script!(LIST, "scripts/list.lua", true);
-script!(SURVEY, "scripts/survey.lua", true);
 
 /// The names of one queue's keys.
 pub(super) struct Keys {
     shards: Vec<[String; 6]>,
     pub channel: String,
+    /// Not in a lazy static, which a fork could leave locked.
+    script_hashes: [String; Script::ALL.len()],
 }
 
 impl Keys {
@@ -45,7 +51,12 @@ impl Keys {
             ["head", "records", "payloads", "unclaimed", "claimed", "dead"]
                 .map(|part| format!("tw:{{{name}:{shard}/{shards}}}:{part}"))
         };
-        Self { shards: (0..shards).map(of_shard).collect(), channel: format!("tw:{name}") }
+        Self {
+            shards: (0..shards).map(of_shard).collect(),
+            channel: format!("tw:{name}"),
+            script_hashes: Script::ALL
+                .map(|script| redis::Script::new(&script.source()).get_hash().into()),
+        }
     }
 
     pub fn shards(&self) -> usize {
@@ -60,17 +71,17 @@ impl Keys {
     }
 
     /// A call that lacks only the script's own arguments.
-    pub fn call(&self, script: &'static Script, shard: usize, now: Option<Micros>) -> Call {
+    pub fn call(&self, script: Script, shard: usize, now: Option<Micros>) -> Call {
         let keys = &self.shards[shard];
         let mut command = redis::cmd("EVALSHA");
-        command.arg(&*script.hash).arg(keys.len()).arg(&keys[..]);
+        command.arg(&self.script_hashes[script as usize]).arg(keys.len()).arg(&keys[..]);
         command.arg(now.map_or(String::new(), |now| now.to_string())).arg(&self.channel);
         Call { script, shard, command }
     }
 }
 
 pub(super) struct Call {
-    pub script: &'static Script,
+    pub script: Script,
     pub shard: usize,
     pub command: Cmd,
 }
@@ -79,7 +90,7 @@ impl Call {
     /// For a server that does not have the script. It keeps it afterwards.
     pub fn send_source(&mut self) {
         let mut command = redis::cmd("EVAL");
-        command.arg(self.script.source);
+        command.arg(self.script.source());
         for argument in self.command.args_iter().skip(2) {
             if let redis::Arg::Simple(bytes) = argument {
                 command.arg(bytes);

@@ -4,9 +4,8 @@
 //! and not the locks, so even a queue that it opened afresh would write to the file unprotected.
 
 use std::cell::Cell;
-use std::sync::{
-    Arc, Mutex, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak,
-};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak};
 
 use super::Connections;
 use crate::{Error, lock};
@@ -25,11 +24,14 @@ pub(super) fn hold_off() -> RwLockReadGuard<'static, ()> {
 }
 
 pub(super) fn close_before_each(connections: &Arc<Connections>) -> Result<(), Error> {
-    static REGISTRATION: OnceLock<i32> = OnceLock::new();
-    // SAFETY: the handlers are never unloaded, and in the child they only release a lock.
-    let register = || unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) };
-    if let code @ 1.. = *REGISTRATION.get_or_init(register) {
-        return Err(timewheel::Error::System { call: "pthread_atfork", code }.into());
+    // Not a `Once`, which a fork could leave locked. Registering twice does no harm.
+    static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+    if !IS_REGISTERED.load(Ordering::Acquire) {
+        // SAFETY: the handlers are never unloaded, and in the child they only release a lock.
+        match unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) } {
+            0 => IS_REGISTERED.store(true, Ordering::Release),
+            code => return Err(timewheel::Error::System { call: "pthread_atfork", code }.into()),
+        }
     }
     let _no_fork = hold_off();
     let mut all = lock(&ALL);
@@ -39,7 +41,8 @@ pub(super) fn close_before_each(connections: &Arc<Connections>) -> Result<(), Er
 }
 
 extern "C" fn before() {
-    let gate = GATE.write().unwrap_or_else(PoisonError::into_inner);
+    let already_shut = SHUT_GATE.try_with(Cell::take).ok().flatten();
+    let gate = already_shut.unwrap_or_else(|| GATE.write().unwrap_or_else(PoisonError::into_inner));
     lock(&ALL).iter().filter_map(Weak::upgrade).for_each(|connections| connections.close());
     // A thread that forks as it exits has no locals left, and leaves the gate open.
     let _ = SHUT_GATE.try_with(|shut| shut.set(Some(gate)));
