@@ -40,8 +40,8 @@ impl File {
 
 fn system_failure(connection: Option<&Connection>) -> (ErrorKind, String) {
     let error = match connection {
-        // SAFETY: the handle is open, and this thread has the use of it.
         Some(open) => {
+            // SAFETY: the handle is open, and this thread has the use of it.
             std::io::Error::from_raw_os_error(unsafe { ffi::sqlite3_system_errno(open.handle()) })
         }
         None => std::io::Error::last_os_error(),
