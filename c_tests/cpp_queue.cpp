@@ -8,13 +8,15 @@ using namespace std::chrono_literals;
 using namespace std::string_literals;
 using tw::Status;
 
+static_assert(!std::is_convertible_v<int, tw::When> && !std::is_convertible_v<tw_time, tw::Span>);
+
 static const tw::WallTime start{1000s};
 
 static void every_call(tw::DelayQueue &queue) {
     OK(queue.put("a\0b"s, "old", 1s));
-    CHECK(queue.put("a\0b"s, "", 0) == Status::exists);
+    CHECK(queue.put("a\0b"s, "") == Status::exists);
     OK(queue.replace("a\0b"s, "x\0y"s, start + 1s));
-    CHECK_EQ(queue.put_many({{"b", "", 2s}, {"c", "", 1h}, {"d", "", 4s}, {"e", ""}, {"e", "", 0, true}}), 5);
+    CHECK_EQ(queue.put_many({{"b", "", 2s}, {"c", "", 1h}, {"d", "", 4s}, {"e", ""}, {"e", "", tw::never, true}}), 5);
     OK(queue.cancel("e"));
     OK(queue.reschedule("c", start + 3s));
     const auto page = queue.list(tw::MessageState::unclaimed, 3);
@@ -35,12 +37,13 @@ static void every_call(tw::DelayQueue &queue) {
 }
 
 static void consuming(tw::DelayQueue &queue) {
-    tw::Consumer consumer(queue, {tw::Backoff::ladder({0s, 0s})});
-    OK(consumer.report(consumer.next(0).value(), tw::Outcome::again));
+    int thrown = 0;
+    tw::Consumer consumer(queue, {tw::Backoff::ladder({0s, 0s}), 30s, [&](std::exception_ptr) { thrown++; }});
+    OK(consumer.report(consumer.next(0s).value(), tw::Outcome::again));
     auto handler = [&, handled = std::make_unique<int>(0)](const tw::Message &message) {
 #ifdef __cpp_exceptions
         if (++*handled == 1) throw std::runtime_error("on purpose");
-        CHECK_EQ(message.attempt(), 3);
+        CHECK(message.attempt() == 3 && thrown == 1);
 #endif
         CHECK(message.id() == "c");
         consumer.stop();
@@ -54,13 +57,13 @@ static void errors(tw::DelayQueue &queue) {
     OK(queue.stop());
 #ifdef __cpp_exceptions
     try {
-        queue.put("a", "", 0);
+        queue.put("a", "");
         CHECK(false);
     } catch (const tw::Error &error) {
         CHECK(error.status() == Status::stopped && error.what() == "tw_queue_put: the queue has stopped"s);
     }
 #else
-    CHECK(queue.put("a", "", 0) == Status::stopped);
+    CHECK(queue.put("a", "") == Status::stopped);
     CHECK(!tw::DelayQueue(":memory:"));
 #endif
 }

@@ -49,7 +49,7 @@ static void check_options_work(const tw_scheduler_options *options) {
 static void option_values(void) {
     for (int bit = 0; bit < 32; bit++) {
         uint32_t flag = UINT32_C(1) << bit;
-        if (flag == TW_HOST_DRIVEN || flag == TW_MANUAL_CLOCK) continue;
+        if (flag == TW_HOST_DRIVEN || flag == TW_MANUAL_CLOCK || flag == TW_STEP_HOOKS) continue;
         check_options_refused(OPTIONS(.flags = flag), "flags");
         check_options_refused(OPTIONS(.flags = flag | TW_MANUAL_CLOCK), "flags");
     }

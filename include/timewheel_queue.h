@@ -181,8 +181,8 @@ const char *tw_queue_last_error(void);
 // TW_ERR_STATE: the server's eviction policy could drop messages.
 tw_status tw_queue_open(const char *address, const struct tw_queue_options *options, struct tw_queue **out);
 
-// Ends all waits, lets other calls finish, and closes the store. Later calls, its consumers' too, give
-// TW_ERR_STOPPED. Messages and claims stay as they are.
+// Ends all waits, lets other calls finish, and closes the store. Later calls give TW_ERR_STOPPED, but
+// consumers can still extend and report the messages that they have in hand. Other claims stay as they are.
 tw_status tw_queue_stop(struct tw_queue *queue);
 
 // Stops the queue and frees the handle. It must not overlap another call on the handle: stop first.

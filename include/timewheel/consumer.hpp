@@ -12,14 +12,17 @@ namespace tw {
 // As tw_queue_consumer_options.
 struct ConsumerOptions {
     std::optional<Backoff> backoff{};
-    Delay lease = std::chrono::seconds(30);
+    Span lease = std::chrono::seconds(30);
+    // Gets the exceptions of handlers, on their threads.
+    ErrorHandler on_error{};
 };
 
 // Claims messages one at a time, extends their leases, and acknowledges, retries or dead-letters each.
 // Several threads may share one. It may outlive its queue.
 class Consumer {
 public:
-    explicit Consumer(DelayQueue &queue, const ConsumerOptions &options = {}) {
+    explicit Consumer(DelayQueue &queue, const ConsumerOptions &options = {})
+        : sink_(std::make_shared<detail::ErrorSink>(options.on_error)) {
         auto native = detail::sized<tw_queue_consumer_options>();
         const tw_backoff backoff = options.backoff ? options.backoff->native() : tw_backoff{};
         native.backoff = options.backoff ? &backoff : nullptr;
@@ -31,13 +34,14 @@ public:
     }
 
     // Calls handler(const Message &) on this thread until the consumer or its queue stops. The handler returns
-    // a tw::Outcome, or nothing for success. An exception counts as Outcome::again.
+    // a tw::Outcome, or nothing for success. An exception goes to on_error, and counts as Outcome::again.
     template <class Handler> Status run(Handler handler) {
-        return detail::check_queue(tw_queue_consumer_run(native_handle(), handle<Handler>, &handler));
+        Running<Handler> running{sink_.get(), handler};
+        return detail::check_queue(tw_queue_consumer_run(native_handle(), running.handle, &running));
     }
 
     // For a loop of your own. The lease is extended until the message is reported.
-    [[nodiscard]] std::optional<Message> next(Delay max_wait) {
+    [[nodiscard]] std::optional<Message> next(Span max_wait) {
         auto messages = detail::fetch(
             [&](tw_queue_batch **out) { return tw_queue_consumer_next(native_handle(), max_wait.count(), out); });
         return messages.empty() ? std::nullopt : std::optional(std::move(messages.front()));
@@ -56,23 +60,24 @@ public:
     explicit operator bool() const noexcept { return native_handle() != nullptr; }
 
 private:
-    template <class Handler> static Outcome outcome_of(Handler &handler, const Message &message) {
-        if constexpr (std::is_void_v<decltype(handler(message))>) return handler(message), Outcome::success;
-        else return handler(message);
-    }
-
-    template <class Handler> static std::int32_t handle(void *handler, const tw_queue_message *native) noexcept {
-#ifdef __cpp_exceptions
-        try {
-#endif
-            return std::int32_t(outcome_of(*static_cast<Handler *>(handler), Message(*native)));
-#ifdef __cpp_exceptions
-        } catch (...) {
-            return TW_OUTCOME_AGAIN;
+    template <class Handler> struct Running {
+        static std::int32_t handle(void *arg, const tw_queue_message *native) noexcept {
+            auto &self = *static_cast<Running *>(arg);
+            Outcome outcome = Outcome::again;
+            detail::guarded(self.sink, [&] { outcome = self.outcome_of(Message(*native)); });
+            return std::int32_t(outcome);
         }
-#endif
-    }
 
+        Outcome outcome_of(const Message &message) {
+            if constexpr (std::is_void_v<decltype(handler(message))>) return handler(message), Outcome::success;
+            else return handler(message);
+        }
+
+        detail::ErrorSink *sink;
+        Handler &handler;
+    };
+
+    std::shared_ptr<detail::ErrorSink> sink_;
     std::unique_ptr<tw_queue_consumer, void (*)(tw_queue_consumer *)> handle_{nullptr, tw_queue_consumer_free};
 };
 

@@ -9,7 +9,7 @@ namespace tw {
 // As tw_queue_options.
 struct QueueOptions {
     std::string name = "default";
-    Delay timeout = std::chrono::seconds(10);
+    Span timeout = std::chrono::seconds(10);
     // Empty: the system's certificates.
     std::string ca_file{};
     bool relaxed_sync = false;
@@ -26,7 +26,8 @@ enum class MessageState : std::uint32_t {
 using QueueStats = tw_queue_counts;
 
 // Messages that survive a crash. Any thread may use it. Status::not_found means that there is no such
-// message, or that the claim is void.
+// message, or that the claim is void. With -fno-exceptions a count of 0 or an empty result may be an error;
+// call the C API on native_handle() where that matters.
 class DelayQueue {
 public:
     explicit DelayQueue(const std::string &address, const QueueOptions &options = {}) {
@@ -50,11 +51,11 @@ public:
     }
 
     // Status::exists: the id is there already, and nothing changed.
-    Status put(std::string_view id, std::string_view payload, When when) {
+    Status put(std::string_view id, std::string_view payload, When when = {}) {
         return store(id, payload, when, 0);
     }
 
-    Status replace(std::string_view id, std::string_view payload, When when) {
+    Status replace(std::string_view id, std::string_view payload, When when = {}) {
         return store(id, payload, when, TW_QUEUE_REPLACE);
     }
 
@@ -77,19 +78,19 @@ public:
     }
 
     // Returns as soon as anything is due, and empty after max_wait.
-    [[nodiscard]] std::vector<Message> claim(std::size_t limit, Delay max_wait = 0,
-                                             Delay lease = std::chrono::seconds(30)) {
+    [[nodiscard]] std::vector<Message> claim(std::size_t limit, Span max_wait = {},
+                                             Span lease = std::chrono::seconds(30)) {
         return detail::fetch([&](tw_queue_batch **out) {
             return tw_queue_claim(native_handle(), limit, max_wait.count(), lease.count(), out);
         });
     }
 
     // Until something is due. It claims nothing.
-    bool wait(Delay max_wait) { return call(tw_queue_wait, max_wait.count()) == Status::ok; }
+    bool wait(Span max_wait) { return call(tw_queue_wait, max_wait.count()) == Status::ok; }
 
     Status ack(const Message &message) { return settle(tw_queue_ack, message); }
-    Status nack(const Message &message, Delay delay = 0) { return settle(tw_queue_nack, message, delay.count()); }
-    Status extend(const Message &message, Delay lease) { return settle(tw_queue_extend, message, lease.count()); }
+    Status nack(const Message &message, Span delay = {}) { return settle(tw_queue_nack, message, delay.count()); }
+    Status extend(const Message &message, Span lease) { return settle(tw_queue_extend, message, lease.count()); }
     Status dead_letter(const Message &message) { return settle(tw_queue_dead_letter, message); }
 
     // How many of the claims were not void.
@@ -103,7 +104,7 @@ public:
         return acked;
     }
 
-    Status requeue(std::string_view id, Delay delay = 0) {
+    Status requeue(std::string_view id, Span delay = {}) {
         return call(tw_queue_requeue, id.data(), id.size(), delay.count());
     }
 

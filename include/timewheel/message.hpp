@@ -19,11 +19,21 @@ static_assert(Status::exists == Status{TW_QUEUE_EXISTS} && Status::bad_format ==
 
 using WallTime = std::chrono::time_point<std::chrono::system_clock, std::chrono::nanoseconds>;
 
-// When a message is due: after anything that makes a Delay, or at a time of std::chrono::system_clock.
+// A std::chrono duration, or tw::never. Not a bare number, which is too easily meant as seconds.
+class Span : public Delay {
+public:
+    constexpr Span() noexcept : Delay(0) {}
+    constexpr Span(Never) noexcept : Delay(never) {}
+    template <class Rep, class Period> constexpr Span(std::chrono::duration<Rep, Period> span) noexcept : Delay(span) {}
+};
+
+// When a message is due: after a Span, or at a time of std::chrono::system_clock. By default, at once.
 class When {
 public:
-    template <class Span, std::enable_if_t<std::is_convertible_v<Span, Delay>, int> = 0>
-    constexpr When(Span delay) noexcept : count_(Delay(delay).count()), flags_(0) {}
+    constexpr When() noexcept : When(Span()) {}
+
+    template <class After, std::enable_if_t<std::is_convertible_v<After, Span>, int> = 0>
+    constexpr When(After delay) noexcept : count_(Span(delay).count()), flags_(0) {}
 
     template <class Duration>
     constexpr When(std::chrono::time_point<std::chrono::system_clock, Duration> time) noexcept
@@ -39,7 +49,7 @@ private:
 struct QueueItem {
     std::string_view id;
     std::string_view payload;
-    When when = 0;
+    When when{};
     bool replace = false;
 };
 

@@ -12,7 +12,7 @@
 namespace tw {
 
 // The deadline that never comes.
-inline constexpr tw_time never = TW_NEVER;
+enum Never : tw_time { never = TW_NEVER };
 
 // A delay: an integer in the owner's unit, or a std::chrono duration as nanoseconds, rounded up.
 // One too large saturates at tw::never, as NaN does.
@@ -20,7 +20,9 @@ class Delay {
 public:
     template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
     constexpr Delay(Integer count) noexcept
-        : count_(count > 0 && static_cast<std::uint64_t>(count) > never ? never : tw_time(count)) {}
+        : count_(count > 0 && static_cast<std::uint64_t>(count) > TW_NEVER ? TW_NEVER : tw_time(count)) {}
+
+    constexpr Delay(Never) noexcept : count_(never) {}
 
     template <class Rep, class Period>
     constexpr Delay(std::chrono::duration<Rep, Period> delay) noexcept : count_(saturated(delay)) {}

@@ -1,15 +1,15 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use timewheel::{Cadence, Scheduler, SchedulerOptions, TimerId, TimerSpec};
+use timewheel::{Cadence, Event, Scheduler, SchedulerOptions, TimerId, TimerSpec};
 
 use crate::message::Receipt;
 use crate::queue::check_lease;
-use crate::store::Change;
+use crate::store::{Change, Condition, Store, Target};
 use crate::{
     AttemptResult, Backoff, DelayQueue, Error, ErrorKind, HOUR, MILLISECOND, Message, NEVER,
     SECOND, Time, When, lock,
@@ -70,9 +70,16 @@ pub struct Consumer {
     queue: DelayQueue,
     options: ConsumerOptions,
     scheduler: Scheduler,
-    /// By the token of the claim that each extends.
-    extenders: Mutex<HashMap<u64, TimerId>>,
+    /// By token.
+    in_hand: Arc<Mutex<HashMap<u64, Claim>>>,
     is_stopped: AtomicBool,
+}
+
+#[derive(Clone)]
+struct Claim {
+    extender: TimerId,
+    /// Outlives a stop of the queue, so that a clean shutdown runs no message twice.
+    store: Arc<dyn Store>,
 }
 
 impl Consumer {
@@ -85,7 +92,7 @@ impl Consumer {
             queue: queue.clone(),
             options,
             scheduler: Scheduler::with_options(SchedulerOptions::new().thread_name("tw-consumer"))?,
-            extenders: Mutex::default(),
+            in_hand: Arc::default(),
             is_stopped: AtomicBool::new(false),
         })
     }
@@ -94,31 +101,27 @@ impl Consumer {
     /// It outlasts a store that is unavailable, and returns any other error.
     pub fn run(&self, mut handler: impl FnMut(&Message) -> AttemptResult) -> Result<(), Error> {
         let mut handle_one = || -> Result<(), Error> {
-            if let Some(message) = self.next(NEVER)? {
+            if let Some(message) = self.outlasting_outage(|| self.next(NEVER))? {
                 let result = catch_unwind(AssertUnwindSafe(|| handler(&message)));
-                self.report(&message, result.unwrap_or(AttemptResult::Failed))?;
+                let result = result.unwrap_or(AttemptResult::Failed);
+                self.outlasting_outage(|| self.report(&message, result))?;
             }
             Ok(())
         };
         loop {
-            let Err(error) = handle_one() else { continue };
-            match error.kind() {
-                ErrorKind::Stopped => return Ok(()),
-                ErrorKind::Unavailable | ErrorKind::Unknown => std::thread::sleep(PAUSE_IN_OUTAGE),
-                _ => return Err(error),
+            if let Err(error) = handle_one() {
+                return if error.kind() == ErrorKind::Stopped { Ok(()) } else { Err(error) };
             }
         }
     }
 
     /// Claims one message, and extends its lease until it is reported. `None` after `max_wait`.
     pub fn next(&self, max_wait: Time) -> Result<Option<Message>, Error> {
-        let interruption = || match self.is_stopped.load(Ordering::SeqCst) {
-            true => Err(Error::new(ErrorKind::Stopped, "the consumer has stopped")),
-            false => Ok(()),
-        };
-        let message = self.queue.claim_unless(1, max_wait, self.options.lease, interruption)?.pop();
+        let store = self.queue.with_store(|store| Ok(store.clone()))?;
+        let lease = self.options.lease;
+        let message = self.queue.claim_unless(1, max_wait, lease, || self.check_running())?.pop();
         if let Some(message) = &message {
-            self.keep_extending(message.id.clone(), message.token)?;
+            self.keep_extending(message.id.clone(), message.token, store)?;
         }
         Ok(message)
     }
@@ -152,22 +155,50 @@ impl Consumer {
                 None => Change::Bury,
             },
         };
-        let was_valid = self.queue.settle_one(receipt, change);
-        if let Some(timer) = lock(&self.extenders).remove(&receipt.token) {
-            self.scheduler.cancel(timer)?;
-        }
-        was_valid
+        let Some(claim) = lock(&self.in_hand).get(&receipt.token).cloned() else {
+            return self.queue.settle_one(receipt, change);
+        };
+        let changed = claim.store.change(&[Target::of_claim(receipt)?], change);
+        lock(&self.in_hand).remove(&receipt.token);
+        self.scheduler.cancel(claim.extender)?;
+        Ok(changed? == 1)
     }
 
-    fn keep_extending(&self, id: String, token: u64) -> Result<(), Error> {
-        let (queue, lease) = (self.queue.clone(), self.options.lease);
+    fn check_running(&self) -> Result<(), Error> {
+        match self.is_stopped.load(Ordering::SeqCst) {
+            true => Err(Error::new(ErrorKind::Stopped, "the consumer has stopped")),
+            false => Ok(()),
+        }
+    }
+
+    fn outlasting_outage<R>(&self, call: impl Fn() -> Result<R, Error>) -> Result<R, Error> {
+        loop {
+            let result = call();
+            let kind = result.as_ref().err().map(Error::kind);
+            if !matches!(kind, Some(ErrorKind::Unavailable | ErrorKind::Unknown)) {
+                return result;
+            }
+            self.check_running()?;
+            std::thread::sleep(PAUSE_IN_OUTAGE);
+        }
+    }
+
+    fn keep_extending(&self, id: String, token: u64, store: Arc<dyn Store>) -> Result<(), Error> {
+        let (in_hand, scheduler) = (self.in_hand.clone(), self.scheduler.handle());
+        let lease = self.options.lease;
+        let extend = move |event: &Event| {
+            let Some(claim) = lock(&in_hand).get(&token).cloned() else { return };
+            let target = Target { id: &id, condition: Condition::Token(token) };
+            // A failure is tried again at the next period.
+            if claim.store.change(&[target], Change::Lease(lease)) == Ok(0) {
+                lock(&in_hand).remove(&token);
+                let _ = scheduler.cancel(event.id);
+            }
+        };
         let period = (lease / 3).max(MILLISECOND);
         let spec = TimerSpec::after(period).every(period).cadence(Cadence::FixedDelay);
-        let timer = self.scheduler.add(spec, move |_| {
-            // A failure is tried again at the next period, and the report tells of a lost claim.
-            let _ = queue.settle_one(Receipt { id: &id, token }, Change::Lease(lease));
-        })?;
-        lock(&self.extenders).insert(token, timer);
+        let extender = self.scheduler.add(spec, extend)?;
+        lock(&self.in_hand).insert(token, Claim { extender, store });
         Ok(())
     }
 }

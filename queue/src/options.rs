@@ -4,7 +4,7 @@ use crate::message::check_length;
 use crate::{Error, MAX_ID, SECOND, Time};
 
 /// How to open a queue. A setting for one store is ignored by the other, so that only the address
-/// need change.
+/// need change. A CA file with plain `redis://` is refused.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct QueueOptions {

@@ -19,8 +19,8 @@ struct Shared {
     name: String,
     process: u32,
     surroundings: Arc<Surroundings>,
-    /// `None` once stopped.
-    store: RwLock<Option<Box<dyn Store>>>,
+    /// `None` once stopped. A consumer with a message in hand keeps the store open until its report.
+    store: RwLock<Option<Arc<dyn Store>>>,
 }
 
 impl DelayQueue {
@@ -157,7 +157,8 @@ impl DelayQueue {
     }
 
     /// Ends all waits, lets other calls finish, and closes the store. Later calls on any clone give
-    /// [`ErrorKind::Stopped`]. Dropping the last clone closes it too.
+    /// [`ErrorKind::Stopped`], but a [`Consumer`](crate::Consumer) can still finish the messages that it
+    /// has in hand. Dropping the last clone closes it too.
     pub fn stop(&self) -> Result<(), Error> {
         self.bell()?.stop();
         *self.0.store.write().unwrap_or_else(PoisonError::into_inner) = None;
@@ -175,13 +176,16 @@ impl DelayQueue {
         Ok(&self.0.surroundings.bell)
     }
 
-    fn with_store<R>(&self, call: impl FnOnce(&dyn Store) -> Result<R, Error>) -> Result<R, Error> {
+    pub(crate) fn with_store<R>(
+        &self,
+        call: impl FnOnce(&Arc<dyn Store>) -> Result<R, Error>,
+    ) -> Result<R, Error> {
         let stopped = || Error::new(ErrorKind::Stopped, "the queue has stopped");
         if self.bell()?.is_stopped() {
             return Err(stopped());
         }
         let store = self.0.store.read().unwrap_or_else(PoisonError::into_inner);
-        call(store.as_deref().ok_or_else(stopped)?)
+        call(store.as_ref().ok_or_else(stopped)?)
     }
 
     pub(crate) fn put_item(&self, item: Item) -> Result<bool, Error> {
@@ -206,11 +210,7 @@ impl DelayQueue {
         if let Change::Lease(lease) = change {
             check_lease(lease)?;
         }
-        let target = |Receipt { id, token }| match token {
-            0 => Err(Error::argument("the message was listed, not claimed")),
-            _ => Ok(Target { id, condition: Condition::Token(token) }),
-        };
-        let targets = receipts.into_iter().map(target).collect::<Result<Vec<_>, _>>()?;
+        let targets = receipts.into_iter().map(Target::of_claim).collect::<Result<Vec<_>, _>>()?;
         self.with_store(|store| match targets[..] {
             [] => Ok(0),
             _ => store.change(&targets, change),

@@ -71,6 +71,21 @@ fn a_handler_that_panics_has_failed() {
 }
 
 #[test]
+fn a_consumer_lets_go_of_a_claim_that_was_settled_without_it() {
+    let (queue, folder) = open();
+    queue.put("a", b"", When::After(0)).unwrap();
+    let consumer = Consumer::new(&queue, ConsumerOptions::new().lease(SECOND / 100)).unwrap();
+    assert_eq!(queue.ack(&consumer.next(0).unwrap().unwrap()), Ok(true));
+    queue.stop().unwrap();
+    // The log goes when the store closes, which a message in hand puts off.
+    let has_closed = |_| {
+        thread::sleep(Duration::from_millis(5));
+        !folder.path().join("queue.db-wal").exists()
+    };
+    assert!((0..4000).any(has_closed));
+}
+
+#[test]
 fn stop_ends_the_waits_of_every_clone() {
     let (queue, _folder) = open();
     let consumer = Consumer::new(&queue, ConsumerOptions::new()).unwrap();

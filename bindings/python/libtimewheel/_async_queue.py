@@ -19,7 +19,7 @@ from ._message import Message, QueueStats
 from ._native_patterns import TW_OUTCOME_SUCCESS
 from ._queue import DelayQueue, Flag, Item, State
 from ._queue_core import Clock, Consumer, deadline_after, outcome_of
-from ._queue_values import Address, Payload
+from ._queue_values import Address, Payload, refuse_generator
 from ._values import Seconds, require_callable
 
 _T = TypeVar("_T")
@@ -159,6 +159,7 @@ class AsyncDelayQueue:
         If this is cancelled, the message in hand is due again at once.
         """
         require_callable(handler, "handler")
+        refuse_generator(handler)
         consumer = await self._run(lambda q: Consumer(q._core, backoff, lease))
         # One thread, so that its close follows a step that was cancelled midway.
         thread, loop = ThreadPoolExecutor(1, "tw-consume"), asyncio.get_running_loop()
@@ -240,7 +241,17 @@ async def _attempt(handler: Callable[[Message], object], message: Message) -> in
     try:
         result = handler(message)
         if inspect.isawaitable(result):
-            await result
+            # In a task of its own, to tell its cancellation from that of `consume`.
+            task = asyncio.ensure_future(result)
+            try:
+                await asyncio.wait([task])
+            except asyncio.CancelledError:
+                task.cancel()
+                await asyncio.wait([task])
+                raise
+            if task.cancelled():
+                return outcome_of(asyncio.CancelledError(), message)
+            task.result()
     except Exception as error:
         return outcome_of(error, message)
     return TW_OUTCOME_SUCCESS

@@ -14,7 +14,7 @@ from typing import Any, Literal, Protocol, Union
 from ._backoff import Backoff
 from ._errors import ClosedError, ForkedError
 from ._message import Message, QueueStats, fetch, to_native
-from ._native import TW_MANUAL_CLOCK
+from ._native import TW_ABSOLUTE, TW_MANUAL_CLOCK
 from ._native_patterns import TW_OUTCOME_SUCCESS
 from ._native_queue import (
     TW_QUEUE_ALLOW_EVICTION,
@@ -35,6 +35,8 @@ from ._queue_values import (
     Payload,
     batch_limit,
     payload_bytes,
+    refuse_generator,
+    since_epoch,
     text,
     when,
     without_nul,
@@ -68,7 +70,10 @@ def _id(id: str) -> tuple[bytes, int]:
 
 
 def _item(id: str, payload: Payload, due: Seconds | datetime, flags: int) -> Any:
-    time, kind = when(None, due) if isinstance(due, datetime) else when(due, None)
+    if isinstance(due, datetime):
+        time, kind = since_epoch(due, "its time"), TW_ABSOLUTE
+    else:
+        time, kind = when(due, None)
     body = payload_bytes(payload)
     return (sizeof(tw_queue_item), flags | kind, time, *_id(id), body, len(body))
 
@@ -132,7 +137,14 @@ class DelayQueue:
         If any item is invalid, nothing is stored.
         """
         flags = TW_QUEUE_REPLACE if replace else 0
-        rows = [_item(id, payload, due, flags) for id, payload, due in items]
+        rows: builtins.list[Any] = []
+        for item in items:
+            try:
+                id, payload, due = item
+                rows.append(_item(id, payload, due, flags))
+            except (TypeError, ValueError) as error:
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                raise kind(f"item {len(rows)}: {error}") from None
         array, stored = (tw_queue_item * len(rows))(*rows), c_size_t()
         self._core.call("put_many", array, len(rows), stored)
         return stored.value
@@ -226,6 +238,7 @@ class DelayQueue:
         dead letter. An unavailable store is logged and outlasted.
         """
         require_plain_function(handler, "handler")
+        refuse_generator(handler)
         consumer = Consumer(self._core, backoff, lease)
         with contextlib.closing(consumer), contextlib.suppress(ClosedError):
             while stop is None or not stop.is_set():
@@ -245,7 +258,10 @@ class DelayQueue:
         return QueueStats(counts.waiting, counts.due, counts.claimed, counts.dead, lag)
 
     def close(self) -> None:
-        """End all waits, let other calls finish, and close the store. Claims stay as they are."""
+        """End all waits, let other calls finish, and close the store. Claims stay as they are.
+
+        A handler that is running is not waited for, but its result is still recorded.
+        """
         with contextlib.suppress(ForkedError):
             call("stop", self._core.handle)
 

@@ -12,7 +12,7 @@ from datetime import datetime
 from typing import Any, Union
 
 from ._backoff import Backoff
-from ._errors import Error, GiveUp, UnavailableError, UnknownOutcomeError
+from ._errors import ClosedError, Error, GiveUp, UnavailableError, UnknownOutcomeError
 from ._message import Message, fetch, to_native
 from ._native import Handle
 from ._native_patterns import TW_OUTCOME_AGAIN, TW_OUTCOME_GIVE_UP
@@ -76,25 +76,43 @@ class Consumer:
             raise TypeError(f"backoff must be a Backoff, not {type(backoff).__name__}")
         self._core, self._handle = core, Handle(function("consumer_free"))
         self._held: list[Message] = []
+        self._outcome: int | None = None
+        self._was_busy = False
         core.call("consumer_new", options, self._handle)
 
     def next(self) -> Message | None:
         """Waits at most a slice."""
-        with self._outlasting_outage():
-            if self._core.wait_a_slice():
-                self._held = fetch("consumer_next", self._handle, 0)
-        return self._held[0] if self._held else None
+        self._repeat_report()
+        if not self._held:
+            with self._outlasting_outage():
+                # After one message there is often another, and a look costs as much as a claim.
+                was_busy, self._was_busy = self._was_busy, False
+                if was_busy or self._core.wait_a_slice():
+                    self._held = fetch("consumer_next", self._handle, 0)
+                    return self._held[0] if self._held else None
+        return None
 
     def report(self, outcome: int) -> None:
-        message = self._held.pop()
-        with self._outlasting_outage():
+        self._outcome, self._was_busy = outcome, True
+        self._repeat_report()
+
+    def _repeat_report(self) -> None:
+        if self._outcome is None:
+            return
+        # A closed queue still takes the report.
+        with contextlib.suppress(ClosedError):
             self._core.on_time()
-            call("consumer_report", self._handle, to_native(message), outcome)
+        with self._outlasting_outage():
+            call(
+                "consumer_report", self._handle, to_native(self._held[0]), self._outcome
+            )
+            self._held, self._outcome = [], None
 
     def close(self) -> None:
         # Freed first, or it could extend the lease again.
         del self._handle
-        self._core.give_back(self._held)
+        if self._outcome is None:
+            self._core.give_back(self._held)
 
     @contextlib.contextmanager
     def _outlasting_outage(self) -> Iterator[None]:
@@ -105,7 +123,7 @@ class Consumer:
             time.sleep(SLICE)
 
 
-def outcome_of(error: Exception, message: Message) -> int:
+def outcome_of(error: BaseException, message: Message) -> int:
     if isinstance(error, GiveUp):
         return TW_OUTCOME_GIVE_UP
     log.error("attempt %d at %r failed", message.attempt, message.id, exc_info=error)

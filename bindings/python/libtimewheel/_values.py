@@ -80,6 +80,9 @@ def limit(value: int | None, name: str) -> int:
     return min(count, TW_NEVER)
 
 
+_ONLY_ASYNC = "which only AsyncScheduler and AsyncDelayQueue can await"
+
+
 def require_callable(fn: object, name: str) -> None:
     if not callable(fn):
         raise TypeError(f"{name} must be callable, not {type(fn).__name__}")
@@ -88,15 +91,11 @@ def require_callable(fn: object, name: str) -> None:
 def require_plain_function(fn: object, name: str) -> None:
     require_callable(fn, name)
     if inspect.iscoroutinefunction(fn):
-        raise TypeError(
-            f"{name} is a coroutine function, which only AsyncScheduler can await"
-        )
+        raise TypeError(f"{name} is a coroutine function, {_ONLY_ASYNC}")
 
 
 def refuse_coroutine(result: object) -> None:
     """For the coroutine functions that show only when called, such as a lambda around one."""
     if inspect.iscoroutine(result):
         result.close()
-        raise TypeError(
-            "a callback returned a coroutine, which only AsyncScheduler can await"
-        )
+        raise TypeError(f"a callback returned a coroutine, {_ONLY_ASYNC}")

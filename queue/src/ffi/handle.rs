@@ -104,8 +104,8 @@ pub unsafe extern "C" fn tw_queue_open(
     })
 }
 
-/// Ends all waits, lets other calls finish, and closes the store. Later calls, its consumers' too, give
-/// TW_ERR_STOPPED. Messages and claims stay as they are.
+/// Ends all waits, lets other calls finish, and closes the store. Later calls give TW_ERR_STOPPED, but
+/// consumers can still extend and report the messages that they have in hand. Other claims stay as they are.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_queue_stop(queue: *mut tw_queue) -> tw_status {
     // SAFETY: the header's conventions.

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use crate::bell::Bell;
 use crate::clock::Clock;
-use crate::message::Position;
+use crate::message::{Position, Receipt};
 use crate::{Error, Item, Message, QueueOptions, State, Stats, Time, When};
 
 /// A claim or a page takes no more messages once its payloads reach this many bytes.
@@ -46,6 +46,15 @@ pub(crate) struct Target<'a> {
     pub condition: Condition,
 }
 
+impl<'a> Target<'a> {
+    pub fn of_claim(Receipt { id, token }: Receipt<'a>) -> Result<Self, Error> {
+        match token {
+            0 => Err(Error::argument("the message was listed, not claimed")),
+            _ => Ok(Self { id, condition: Condition::Token(token) }),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) enum Condition {
     Any,
@@ -75,13 +84,13 @@ pub(crate) fn open(
     address: &OsStr,
     options: &QueueOptions,
     surroundings: Arc<Surroundings>,
-) -> Result<Box<dyn Store>, Error> {
+) -> Result<Arc<dyn Store>, Error> {
     // One slash is enough, so that a mistyped URL is never shown, password and all, as a path.
     let is_scheme = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || c == '+');
     Ok(match address.to_string_lossy().split_once(":/") {
         Some((scheme, rest)) if is_scheme(scheme.trim_start()) => {
-            Box::new(redis::Redis::open(scheme, rest, options, surroundings)?)
+            Arc::new(redis::Redis::open(scheme, rest, options, surroundings)?)
         }
-        _ => Box::new(sqlite::Sqlite::open(address.as_ref(), options, surroundings)?),
+        _ => Arc::new(sqlite::Sqlite::open(address.as_ref(), options, surroundings)?),
     })
 }

@@ -71,7 +71,9 @@ def test_consume_awaits_its_handler_and_retries(on_queue):
 
         async def handler(message):
             await asyncio.sleep(0)
-            if message.attempt < 3:
+            if message.attempt == 1:
+                raise asyncio.CancelledError
+            if message.attempt == 2:
                 raise KeyError("on purpose")
             stop.set()
 

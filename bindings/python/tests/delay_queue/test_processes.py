@@ -36,9 +36,10 @@ def test_kill_9_loses_no_put_and_revives_nothing(address, name, opener, tmp_path
         assert [worker.wait() for worker in workers] == [-9, -9]
         for ledger in ledgers:
             gone = {id for event, id in events if event == "removed"}
-            assert not gone & {
-                id for event, id in entries(ledger) if event == "delivered"
-            }
+            for event, id in entries(ledger):
+                assert event != "delivered" or id not in gone
+                if event == "removed":
+                    gone.add(id)
         events += [entry for ledger in ledgers for entry in entries(ledger)]
 
     def those(*kinds):
@@ -48,7 +49,7 @@ def test_kill_9_loses_no_put_and_revives_nothing(address, name, opener, tmp_path
     left = queue.claim(limit=10**6)
     assert len(left) == len(queue) > 0
     assert all(message.payload == message.id.encode() for message in left)
-    assert those("put") - those("delivered", "removing") <= set(ids(left))
+    assert those("put") - those("removing") <= set(ids(left))
     assert those("removed") and not those("removed") & set(ids(left))
 
 

@@ -1,5 +1,6 @@
 """Addresses, passwords, TLS, server settings and the key layout."""
 
+import socket
 import struct
 import subprocess
 import traceback
@@ -8,6 +9,7 @@ import zlib
 import pytest
 from queue_support import START, at, counts, ids
 from servers import Server, free_port, require
+from support import eventually
 
 import libtimewheel as tw
 
@@ -134,6 +136,26 @@ def test_a_server_out_of_memory_refuses_puts_and_can_be_drained(server):
         a, b = queue.claim()
         assert queue.nack(a) and queue.ack(b) and queue.ack_many(queue.claim()) == 1
     assert server("DBSIZE") == "0"
+
+
+def test_a_server_that_cannot_save_is_full(server):
+    with tw.DelayQueue(server.address) as queue:
+        (server.folder / "dump.rdb").mkdir()
+        server("CONFIG", "SET", "save", "3600 1")
+        server("BGSAVE")
+        assert eventually(lambda: "bgsave_status:err" in server("INFO"))
+        with pytest.raises(tw.FullError, match="cannot write to its disk"):
+            queue.put("a")
+
+
+def test_a_crowded_server_is_no_wrong_password(tmp_path):
+    with Server(tmp_path, "--maxclients", 1, "--requirepass", SECRET) as server:
+        with socket.create_connection(("127.0.0.1", server.port)):
+            refusal(tw.UnavailableError, f"redis://:{SECRET}@{server.place}")
+
+
+def test_a_ca_file_needs_tls(server):
+    assert "lacks TLS" in refusal(ValueError, server.address, ca_file="ca.pem")
 
 
 def test_the_scheme_must_fit_the_server(shared_server, shared_cluster):

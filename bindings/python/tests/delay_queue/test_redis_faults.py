@@ -6,6 +6,7 @@ import re
 import signal
 import threading
 import time
+from functools import partial
 
 import pytest
 from queue_support import everything, ids, in_thread
@@ -103,19 +104,23 @@ def test_a_write_cut_off_says_so_and_is_safe_to_repeat(server):
         assert len(queue) == 2 and proxy.lose_reply_to is None
 
 
-def test_a_claim_cut_off_is_delivered_again(server):
+def test_a_claim_cut_off_says_so_and_is_delivered_again(server):
     with Proxy(server) as proxy, tw.DelayQueue(proxy.address) as queue:
         queue.claim()
         queue.put("a")
         proxy.lose_reply_to = b"EVALSHA"
-        assert [m.attempt for m in queue.claim(wait=PATIENCE, lease=0.1)] == [2]
+        with pytest.raises(tw.UnknownOutcomeError):
+            queue.claim(lease=0.1)
+        assert [m.attempt for m in queue.claim(wait=PATIENCE)] == [2]
 
 
 def test_every_call_has_a_timeout(server):
     with tw.DelayQueue(server.address, timeout=0.2) as queue:
         server.process.send_signal(signal.SIGSTOP)
         calls = [lambda: queue.put("a"), queue.claim, queue.stats]
-        for call in [*calls, lambda: tw.DelayQueue(server.address, timeout=0.2)]:
+        for address in server.address, f"rediss://{server.place}":
+            calls.append(partial(tw.DelayQueue, address, timeout=0.2))
+        for call in calls:
             assert "timed out" in str(in_thread(call).exception(PATIENCE))
 
 
@@ -159,6 +164,29 @@ def test_a_moved_slot_and_then_a_failover(cluster):
         source.kill()
         assert len(queue) == len(returned) and queue.put("after")
         assert queue.ack_many(queue.claim(limit=10**6)) == len(returned) + 1
+
+
+def test_a_silent_primary_leaves_time_to_find_its_heir(cluster):
+    with tw.DelayQueue(cluster.address, timeout=12) as queue:
+        assert len(queue) == 0
+        cluster.primaries[0].process.send_signal(signal.SIGSTOP)
+        assert len(queue) == 0
+
+
+def test_claims_go_on_around_a_shard_that_is_moving(shared_cluster, name):
+    source, target, _ = shared_cluster.primaries
+    with tw.DelayQueue(shared_cluster.address, name) as queue:
+        queue.put_many((str(number), b"", 0) for number in range(320))
+    key = source("KEYS", f"*{name}*:records").split()[0]
+    slot, stuck = source("CLUSTER", "KEYSLOT", key), int(source("HLEN", key))
+    source("CLUSTER", "SETSLOT", slot, "MIGRATING", target("CLUSTER", "MYID"))
+    with tw.DelayQueue(shared_cluster.address, name) as queue:
+        try:
+            assert len(queue.claim(limit=1000)) == 320 - stuck
+            assert queue.claim(wait=0.1) == []
+        finally:
+            source("CLUSTER", "SETSLOT", slot, "STABLE")
+        assert len(queue.claim(limit=1000, wait=PATIENCE)) == stuck
 
 
 def move_slot(slot, source, target, cluster):

@@ -5,10 +5,11 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
 
 import pytest
 from queue_support import at, counts, ids, in_thread
-from support import PATIENCE, ROOT, output_of, run_python
+from support import PATIENCE, ROOT, eventually, output_of, run_python
 
 import libtimewheel as tw
 
@@ -58,6 +59,14 @@ REFUSED = {
         lambda path: path.write_bytes(filled(path).read_bytes()[:9000]),
         "damaged",
     ),
+    "cut in its last page": (
+        lambda path: path.write_bytes(filled(path).read_bytes()[:-100]),
+        "damaged",
+    ),
+    "database with no tables": (
+        lambda path: sql(path, "CREATE TABLE theirs (x); DROP TABLE theirs"),
+        "not a libtimewheel queue",
+    ),
     "table dropped": (lambda path: sql(filled(path), "DROP TABLE queues"), "damaged"),
 }
 
@@ -91,6 +100,7 @@ def test_addresses_that_are_no_file(tmp_path):
     for address, cause in [
         (tmp_path / "missing" / "queue.db", "folder does not exist: .*missing$"),
         (tmp_path, "not a regular file"),
+        (f"{tmp_path}/new/", "a folder's"),
         ("", "no path"),
         (":memory:", "needs a file"),
         ("postgres://host/db", "neither a path"),
@@ -124,17 +134,69 @@ def test_many_can_create_the_file_at_once(path):
     assert len(tw.DelayQueue(path)) == 12
 
 
-def test_a_file_kept_locked_times_out_and_can_still_be_read(path):
-    holder = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute('BEGIN IMMEDIATE'); print(flush=True); input()"
+@contextlib.contextmanager
+def another_process(path, script):
+    """Runs the SQL, and keeps its connection open during the block."""
+    source = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.executescript(sys.argv[2]); print(flush=True); sys.stdin.read()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(
+        [sys.executable, "-c", source, path, script], **pipes
+    ) as other:
+        other.stdout.readline()
+        yield
+
+
+def test_a_file_kept_locked_times_out_and_can_still_be_read(path):
     with tw.DelayQueue(filled(path), timeout=0.1) as queue:
-        with subprocess.Popen([sys.executable, "-c", holder, path], **pipes) as other:
-            other.stdout.readline()
+        with another_process(path, "BEGIN IMMEDIATE"):
             with pytest.raises(tw.UnavailableError, match="locked"):
                 queue.put("a")
             assert len(queue) == 1000
-            other.communicate(b"\n")
         assert queue.put("a")
+
+
+def test_consume_repeats_an_ack_that_timed_out(path, caplog):
+    stop, lock = threading.Event(), contextlib.ExitStack()
+    with tw.DelayQueue(path, timeout=0.05) as queue:
+        queue.put("a")
+        consuming = in_thread(
+            queue.consume,
+            lambda _: lock.enter_context(another_process(path, "BEGIN IMMEDIATE")),
+            stop=stop,
+            lease=3600,
+        )
+        with lock:
+            assert eventually(lambda: "locked" in caplog.text)
+        assert eventually(lambda: len(queue) == 0)
+        stop.set()
+        consuming.result(PATIENCE)
+
+
+def test_a_migration_shuts_out_a_handle_that_is_open(path):
+    with tw.DelayQueue(path) as queue, another_process(path, "PRAGMA user_version = 2"):
+        with pytest.raises(tw.FormatError, match="format 2, newer"):
+            queue.put("a")
+
+
+@pytest.mark.parametrize("has_written", [False, True])
+def test_no_put_goes_to_a_file_that_was_replaced(path, has_written):
+    with tw.DelayQueue(filled(path)) as queue:
+        assert not has_written or queue.put("a")
+        for file in path.parent.iterdir():
+            file.unlink()
+        tw.DelayQueue(path, "other").close()
+        with pytest.raises(tw.Error, match="deleted, moved or replaced"):
+            queue.put("b")
+
+
+def test_the_log_is_cut_back_once_a_long_read_ends(path):
+    log = path.with_name(f"{path.name}-wal")
+    with tw.DelayQueue(path, relaxed_sync=True, timeout=0.05) as queue:
+        with another_process(path, "BEGIN; SELECT count(*) FROM messages"):
+            queue.put_many((str(number), bytes(16 << 20), 0) for number in range(3))
+            assert log.stat().st_size > 48 << 20
+        queue.put_many((id, bytes(16 << 20), 0) for id in "abc")
+        assert log.stat().st_size == 0
 
 
 def test_a_full_disk_loses_nothing_and_passes(path):

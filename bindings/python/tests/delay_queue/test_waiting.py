@@ -56,6 +56,26 @@ def test_close_ends_waits_and_consumers(opener):
         queue.put("a")
 
 
+def test_a_close_during_a_handler_loses_no_ack(opener, clock):
+    queue = opener(clock=clock)
+    queue.put("a")
+    queue.consume(lambda _: in_thread(queue.close).result(PATIENCE))
+    assert counts(opener()) == (0, 0, 0, 0)
+
+
+def test_a_generator_is_no_handler(queue):
+    with pytest.raises(TypeError, match="generator"):
+        queue.consume(lambda _: (yield))
+
+
+def test_a_claim_that_outlasts_its_lease_takes_nothing_twice(opener):
+    queue = opener()
+    queue.put_many((str(number), b"", 0) for number in range(600))
+    claimed = queue.claim(limit=5000, lease=1e-6)
+    assert len(set(ids(claimed))) == len(claimed) > 0
+    assert {message.attempt for message in claimed} == {1}
+
+
 def test_threads_share_a_handle(opener):
     queue = opener()
     puts = [

@@ -26,6 +26,7 @@ def churn(queue, tag):
         note("removed", ids[-1:])
         for message in queue.claim(limit=2, lease=0.05):
             note("delivered", [message.id])
+            note("removing", [message.id])
             if queue.ack(message):
                 note("removed", [message.id])
 

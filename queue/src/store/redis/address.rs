@@ -34,12 +34,15 @@ impl Address {
         if is_cluster && !matches!(database, "" | "0") {
             return Err(invalid("a cluster has only database 0"));
         }
+        if transport == "redis" && options.ca_file.is_some() {
+            return Err(Error::argument(
+                "a CA file is given, but the address lacks TLS: use rediss",
+            ));
+        }
         let seed = |host| {
             let url = format!("{transport}://{user}{host}/{database}");
             let info = url.into_connection_info().map_err(invalid)?;
-            let login = info.redis_settings().clone().set_skip_set_lib_name();
-            let socket = TcpSettings::default().set_nodelay(true);
-            let info = info.set_redis_settings(login).set_tcp_settings(socket);
+            let info = info.set_tcp_settings(TcpSettings::default().set_nodelay(true));
             if transport == "rediss" { with_trust(info, options) } else { Ok(info) }
         };
         Ok(Self { seeds: hosts.split(',').map(seed).collect::<Result<_, _>>()?, is_cluster })

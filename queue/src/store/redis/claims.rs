@@ -1,11 +1,14 @@
 //! Claiming across shards.
 
+use std::cmp::Reverse;
+use std::time::Instant;
+
 use super::replies::Stored;
 use super::script::Script;
 use super::{Redis, STEP, STEP_BYTES, encode};
-use crate::clock::{Micros, to_time};
+use crate::clock::{Micros, duration, to_time};
 use crate::store::BATCH_BYTES;
-use crate::{Error, Message, Time, When};
+use crate::{Error, ErrorKind, Message, Time, When};
 
 /// How many messages to ask of a shard.
 struct Share {
@@ -23,8 +26,16 @@ impl Redis {
     ) -> Result<Vec<Message>, Error> {
         let (mut claimed, mut bytes, mut failure) = (Vec::new(), 0, None);
         let mut may_be_more = true;
+        // Past its lease, a later step would take again what an earlier one took.
+        let time_to_stop = Instant::now() + duration(lease / 2);
         while may_be_more && failure.is_none() && claimed.len() < limit && bytes < BATCH_BYTES {
-            let shares = self.share_out(limit - claimed.len(), &mut failure);
+            if !claimed.is_empty() && Instant::now() >= time_to_stop {
+                break;
+            }
+            let shares = self.share_out(limit - claimed.len()).unwrap_or_else(|error| {
+                failure = Some(error);
+                Vec::new()
+            });
             let max_bytes = STEP_BYTES.min((BATCH_BYTES - bytes).div_ceil(shares.len().max(1)));
             let calls = shares.iter().map(|share| {
                 let mut call = self.call(Script::Claim, share.shard);
@@ -47,11 +58,13 @@ impl Redis {
                         claimed.extend(messages.into_iter().map(|m| Message { at, token, ..m }));
                     }
                     Ok(None) => may_be_more = true,
-                    Err(error) => failure = Some(error),
+                    Err(error) if error.kind() == ErrorKind::Unknown => failure = Some(error),
+                    Err(error) => _ = failure.get_or_insert(error),
                 }
             }
         }
-        claimed.sort_by_key(|message| (message.due, message.number));
+        claimed.sort_by_key(|message| (message.due, message.number, Reverse(message.attempt)));
+        claimed.dedup_by(|earlier, latest| earlier.id == latest.id);
         match failure {
             Some(error) if claimed.is_empty() => Err(error),
             _ => Ok(claimed),
@@ -59,18 +72,13 @@ impl Redis {
     }
 
     /// Splits the limit evenly among the shards that have something due, the furthest behind first.
-    fn share_out(&self, mut limit: usize, failure: &mut Option<Error>) -> Vec<Share> {
+    fn share_out(&self, mut limit: usize) -> Result<Vec<Share>, Error> {
         if self.keys.shards() == 1 {
-            return vec![Share { shard: 0, count: limit.min(STEP) }];
+            return Ok(vec![Share { shard: 0, count: limit.min(STEP) }]);
         }
-        let mut ready = Vec::new();
-        for (shard, survey) in self.survey_each().into_iter().enumerate() {
-            match survey {
-                Ok(survey) if survey.due > 0 => ready.push((survey, Share { shard, count: 0 })),
-                Ok(_) => {}
-                Err(error) => *failure = Some(error),
-            }
-        }
+        let surveys = self.survey_available()?.into_iter().filter(|(_, survey)| survey.due > 0);
+        let mut ready: Vec<_> =
+            surveys.map(|(shard, survey)| (survey, Share { shard, count: 0 })).collect();
         ready.sort_by_key(|(survey, _)| survey.time_to_next);
         for _ in 0..STEP.min(limit) {
             for (survey, share) in &mut ready {
@@ -80,6 +88,6 @@ impl Redis {
                 }
             }
         }
-        ready.into_iter().map(|(_, share)| share).filter(|share| share.count > 0).collect()
+        Ok(ready.into_iter().map(|(_, share)| share).filter(|share| share.count > 0).collect())
     }
 }

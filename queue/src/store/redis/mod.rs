@@ -18,12 +18,12 @@ use redis::{Cmd, FromRedisValue};
 use self::address::Address;
 use self::listener::Listener;
 use self::replies::Survey;
-use self::router::Router;
+use self::router::{Need, Router};
 use self::script::{Call, Keys, Script};
 use super::{Change, Condition, Store, Surroundings, Target};
 use crate::clock::{round_up, to_time};
 use crate::message::Position;
-use crate::{Error, Item, Message, NEVER, QueueOptions, State, Stats, Time, When, lock};
+use crate::{Error, ErrorKind, Item, Message, NEVER, QueueOptions, State, Stats, Time, When, lock};
 
 /// Part of the stored format, since it decides where an id lives.
 const CLUSTER_SHARDS: usize = 16;
@@ -57,7 +57,7 @@ impl Redis {
         let router = Arc::new(Router::connect(address, keys.shards(), options)?);
         let store = Self { router, keys, surroundings, listener: Mutex::default() };
         // Checks the format, and finds the owner of each shard.
-        store.survey()?;
+        store.survey_available()?;
         Ok(store)
     }
 
@@ -66,15 +66,27 @@ impl Redis {
     }
 
     fn run<T: FromRedisValue>(&self, calls: Vec<Call>) -> Vec<Result<T, Error>> {
-        self.router.run(calls, &self.surroundings.bell)
+        self.router.run(calls, Need::AllShards, &self.surroundings.bell)
     }
 
-    fn survey_each(&self) -> Vec<Result<Survey, Error>> {
-        self.run((0..self.keys.shards()).map(|shard| self.call(Script::Survey, shard)).collect())
+    fn survey_calls(&self) -> Vec<Call> {
+        (0..self.keys.shards()).map(|shard| self.call(Script::Survey, shard)).collect()
     }
 
     fn survey(&self) -> Result<Vec<Survey>, Error> {
-        self.survey_each().into_iter().collect()
+        self.run(self.survey_calls()).into_iter().collect()
+    }
+
+    /// The shards that answer, with their indices. It fails if none does.
+    fn survey_available(&self) -> Result<Vec<(usize, Survey)>, Error> {
+        let answers = self.router.run(self.survey_calls(), Need::AnyShard, &self.surroundings.bell);
+        let has_answer = answers.iter().any(Result::is_ok);
+        let is_outage = |error: &Error| has_answer && error.kind() == ErrorKind::Unavailable;
+        let answers = answers.into_iter().enumerate();
+        answers
+            .filter(|(_, answer)| !answer.as_ref().is_err_and(is_outage))
+            .map(|(shard, answer)| Ok((shard, answer?)))
+            .collect()
     }
 
     /// Sends the entries to their shards in bounded steps, and adds up the answers.
@@ -105,7 +117,7 @@ impl Redis {
             let answers = self.run::<usize>(calls);
             total += answers.iter().flatten().sum::<usize>();
             let errors = answers.into_iter().filter_map(Result::err);
-            if let Some(error) = errors.max_by_key(|e| e.kind() == crate::ErrorKind::Unknown) {
+            if let Some(error) = errors.max_by_key(|e| e.kind() == ErrorKind::Unknown) {
                 return Err(if total > 0 { error.into_unknown() } else { error });
             }
         }
@@ -183,7 +195,7 @@ impl Store for Redis {
     }
 
     fn time_to_next(&self) -> Result<Time, Error> {
-        let soonest = self.survey()?.iter().map(|shard| shard.time_to_next).min();
+        let soonest = self.survey_available()?.iter().map(|(_, shard)| shard.time_to_next).min();
         Ok(soonest.map_or(NEVER, to_time))
     }
 

@@ -3,7 +3,10 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use redis::{Client, Cmd, Connection, ConnectionAddr, InfoDict, RedisError, RedisResult, Value};
+use redis::{
+    Client, Cmd, Connection, ConnectionAddr, InfoDict, RedisConnectionInfo, RedisError,
+    RedisResult, Value,
+};
 
 use crate::clock::time_left;
 use crate::{Error, ErrorKind, lock};
@@ -19,7 +22,9 @@ pub(super) struct Terms {
 }
 
 pub(super) struct Node {
+    /// Has no login of its own: it would report any answer to AUTH as a wrong password.
     client: Client,
+    login: RedisConnectionInfo,
     terms: Terms,
     idle: Mutex<Vec<(Link, Instant)>>,
 }
@@ -30,6 +35,8 @@ pub(super) struct Link(pub Connection);
 impl Link {
     pub fn send(&mut self, commands: &[u8], deadline: Instant) -> RedisResult<()> {
         self.0.set_write_timeout(Some(patience(deadline)))?;
+        // The first write over TLS also reads, for the handshake.
+        self.0.set_read_timeout(Some(patience(deadline)))?;
         self.0.send_packed_command(commands)
     }
 
@@ -50,10 +57,16 @@ fn patience(deadline: Instant) -> Duration {
     time_left(deadline).max(Duration::from_millis(1))
 }
 
+fn is_crowded(error: &RedisError) -> bool {
+    error.detail().is_some_and(|detail| detail.starts_with("max number of clients"))
+}
+
 impl Node {
     pub fn new(info: redis::ConnectionInfo, terms: Terms) -> Result<Self, Error> {
+        let login = info.redis_settings().clone();
+        let info = info.set_redis_settings(RedisConnectionInfo::default().set_skip_set_lib_name());
         let client = Client::open(info).map_err(|error| Error::argument(error.to_string()))?;
-        Ok(Self { client, terms, idle: Mutex::default() })
+        Ok(Self { client, login, terms, idle: Mutex::default() })
     }
 
     pub fn address(&self) -> &ConnectionAddr {
@@ -71,7 +84,8 @@ impl Node {
                 *host = new_host.into();
             }
         }
-        Self::new(self.client.get_connection_info().clone().set_addr(address), self.terms)
+        let info = self.client.get_connection_info().clone().set_addr(address);
+        Self::new(info.set_redis_settings(self.login.clone()), self.terms)
     }
 
     pub fn borrow(&self, deadline: Instant) -> Result<Link, Error> {
@@ -98,12 +112,30 @@ impl Node {
     pub fn connect(&self, deadline: Instant) -> Result<Link, Error> {
         let connection = self.client.get_connection_with_timeout(patience(deadline));
         let mut link = Link(connection.map_err(|error| self.explain(&error))?);
+        self.log_in(&mut link, deadline)?;
         match link.ask(&redis::cmd("INFO"), deadline).and_then(Value::extract_error) {
             Ok(info) => self.check_terms(&self.decode(info)?)?,
             Err(error) if error.code() == Some("NOPERM") && self.terms.allow_eviction => {}
             Err(error) => return Err(self.explain(&error)),
         }
         Ok(link)
+    }
+
+    fn log_in(&self, link: &mut Link, deadline: Instant) -> Result<(), Error> {
+        let mut ask = |command: &Cmd| link.ask(command, deadline).and_then(Value::extract_error);
+        if let Some(password) = self.login.password() {
+            ask(redis::cmd("AUTH").arg(self.login.username()).arg(password)).map_err(|error| {
+                if error.code().is_none() || is_crowded(&error) {
+                    return self.explain(&error);
+                }
+                // The server's text can quote the password.
+                self.error(ErrorKind::Denied, "the user name or password was refused")
+            })?;
+        }
+        if self.login.db() != 0 {
+            ask(redis::cmd("SELECT").arg(self.login.db())).map_err(|error| self.explain(&error))?;
+        }
+        Ok(())
     }
 
     fn check_terms(&self, info: &InfoDict) -> Result<(), Error> {
@@ -139,10 +171,6 @@ impl Node {
 
     /// `Unavailable` is what may pass by itself.
     pub fn explain(&self, error: &RedisError) -> Error {
-        if error.kind() == redis::ErrorKind::AuthenticationFailed {
-            // The server's text can quote the password.
-            return self.error(ErrorKind::Denied, "the user name or password was refused");
-        }
         let Some(code) = error.code() else {
             let text = error.to_string();
             return match error.kind() {
@@ -158,6 +186,7 @@ impl Node {
         let detail = detail.split_once(" script: ").map_or(detail, |(cause, _)| cause);
         let kind = match code {
             "OOM" => return self.error(ErrorKind::Full, "the server is out of memory (maxmemory)"),
+            "MISCONF" => return self.error(ErrorKind::Full, "the server cannot write to its disk"),
             "NOAUTH" => return self.error(ErrorKind::Denied, "it needs a password"),
             "TWFORMAT" => return self.error(ErrorKind::Format, detail),
             "WRONGTYPE" => {
@@ -165,7 +194,7 @@ impl Node {
             }
             "NOPERM" | "DENIED" => ErrorKind::Denied,
             "ERR" if detail.contains("executing the script") => ErrorKind::Denied,
-            "ERR" if detail.contains("max number of clients") => ErrorKind::Unavailable,
+            "ERR" if is_crowded(error) => ErrorKind::Unavailable,
             "ASK" | "BUSY" | "CLUSTERDOWN" | "LOADING" | "MASTERDOWN" | "MOVED" | "NOREPLICAS"
             | "NOSCRIPT" | "READONLY" | "TRYAGAIN" => ErrorKind::Unavailable,
             _ => ErrorKind::System,

@@ -30,9 +30,19 @@ struct Routes {
     owners: Vec<usize>,
 }
 
+/// Whose answers are worth waiting for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Need {
+    AllShards,
+    /// So that one shard's outage does not hold up the others.
+    AnyShard,
+}
+
 /// A call, and the last thing that became of it.
 struct Errand<T> {
     call: Call,
+    /// The server said what to do instead.
+    is_redirected: bool,
     outcome: Option<Result<T, Error>>,
 }
 
@@ -101,17 +111,28 @@ impl Router {
 
     /// Runs the calls side by side, at most one for each shard, and repeats those that may be repeated
     /// until the timeout.
-    pub fn run<T: FromRedisValue>(&self, calls: Vec<Call>, bell: &Bell) -> Vec<Result<T, Error>> {
+    pub fn run<T: FromRedisValue>(
+        &self,
+        calls: Vec<Call>,
+        need: Need,
+        bell: &Bell,
+    ) -> Vec<Result<T, Error>> {
         let deadline = Instant::now() + self.timeout;
-        let mut errands: Vec<_> =
-            calls.into_iter().map(|call| Errand { call, outcome: None }).collect();
+        let mut errands: Vec<_> = calls
+            .into_iter()
+            .map(|call| Errand { call, is_redirected: false, outcome: None })
+            .collect();
         for round in 0_u32.. {
             self.try_once(&mut errands, deadline);
             // A redirection and a missing script each take a round, and need no pause.
             let pause = Duration::from_millis(if round < 2 { 0 } else { 1 << round.min(8) });
             let pause = pause.min(LONGEST_PAUSE);
             // A last try with no time left would put a write in doubt for nothing.
-            if !errands.iter().any(Errand::is_open)
+            let has_enough = need == Need::AnyShard
+                && errands.iter().any(|errand| matches!(errand.outcome, Some(Ok(_))))
+                && !errands.iter().any(|errand| errand.is_redirected);
+            if has_enough
+                || !errands.iter().any(Errand::is_open)
                 || time_left(deadline) <= 2 * pause
                 || (round >= 2 && bell.is_stopped())
             {
@@ -126,6 +147,7 @@ impl Router {
         let mut by_node: Vec<(usize, Vec<&mut Errand<T>>)> = Vec::new();
         let routes = lock(&self.routes);
         for errand in errands.iter_mut().filter(|errand| errand.is_open()) {
+            errand.is_redirected = false;
             let owner = routes.owners[errand.call.shard];
             match by_node.iter_mut().find(|(node, _)| *node == owner) {
                 Some((_, others)) => others.push(errand),
@@ -135,12 +157,13 @@ impl Router {
         // A node that is silent must leave time to ask the others who has taken its place.
         let tries = if routes.nodes.len() > 1 { 4 } else { 1 };
         drop(routes);
+        let this_try = || deadline.min(Instant::now() + self.timeout / tries);
 
         let _held = HeldSignals::new();
         let mut sent = Vec::new();
         for (index, mut errands) in by_node {
             let node = self.any_node(index);
-            match node.borrow(deadline.min(Instant::now() + self.timeout / tries)) {
+            match node.borrow(this_try()) {
                 Ok(mut link) => {
                     let mut commands = Vec::new();
                     errands.iter().for_each(|e| e.call.command.write_packed_command(&mut commands));
@@ -156,7 +179,8 @@ impl Router {
             }
         }
         for (index, link, mut errands) in sent {
-            self.collect(index, link, &mut errands, deadline);
+            let only_reads = errands.iter().all(|errand| errand.call.script.only_reads());
+            self.collect(index, link, &mut errands, if only_reads { this_try() } else { deadline });
         }
     }
 
@@ -178,6 +202,7 @@ impl Router {
             errand.outcome = Some(match reply {
                 Value::ServerError(refusal) => {
                     is_demoted |= refusal.code() == "READONLY";
+                    errand.is_redirected = matches!(refusal.code(), "MOVED" | "NOSCRIPT");
                     Err(self.heed(&node, &refusal.into(), &mut errand.call))
                 }
                 reply => node.decode(reply),
@@ -209,8 +234,8 @@ impl Router {
         self.pass_over(index);
         for errand in errands {
             let error = node.explain(error);
-            let is_repeatable = errand.call.script.is_repeatable();
-            errand.outcome = Some(Err(if is_repeatable { error } else { error.into_unknown() }));
+            let only_reads = errand.call.script.only_reads();
+            errand.outcome = Some(Err(if only_reads { error } else { error.into_unknown() }));
         }
     }
 

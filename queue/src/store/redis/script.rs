@@ -28,10 +28,9 @@ impl Script {
         [include_str!("scripts/shard.lua"), body].concat()
     }
 
-    /// Whether its answer would still be true if it had already run unseen. A claim's would: what the
-    /// first took is delivered again when its lease lapses.
-    pub fn is_repeatable(self) -> bool {
-        !matches!(self, Self::Put | Self::Change)
+    /// The others are not repeated once sent: a second answer would not tell what the first run did.
+    pub fn only_reads(self) -> bool {
+        matches!(self, Self::List | Self::Survey)
     }
 }
 

@@ -9,7 +9,7 @@ use std::time::Instant;
 use rusqlite::Connection;
 
 use super::file::{File, patiently};
-use super::space;
+use super::space::{self, LogLimit};
 use crate::{Error, ErrorKind, lock};
 
 /// Bounds how long the first waits, and how long other processes are kept out.
@@ -20,6 +20,7 @@ const CACHE_KIB: i64 = 16 << 10;
 pub(super) struct Writer {
     queued: AtomicUsize,
     stage: Mutex<Stage>,
+    log_limit: LogLimit,
 }
 
 #[derive(Default)]
@@ -62,7 +63,9 @@ impl Writer {
             *stage = Stage::Writing(connection, group);
         } else {
             let ending = match &result {
-                Ok(_) => commit(file, &connection),
+                Ok(_) => {
+                    commit(file, &connection).inspect(|()| self.log_limit.keep(file, &connection))
+                }
                 Err(error) => Err(error.clone()),
             };
             // Closing undoes the transaction if nothing else can.
@@ -97,6 +100,7 @@ fn connect(file: &File, deadline: Instant) -> Result<Connection, Error> {
 fn begin(file: &File, connection: Connection, deadline: Instant) -> Result<Connection, Error> {
     patiently(deadline, || connection.prepare_cached("BEGIN IMMEDIATE")?.execute([]))
         .map_err(|error| file.explain(&error, Some(&connection)))?;
+    file.check_still_ours(&connection)?;
     Ok(connection)
 }
 

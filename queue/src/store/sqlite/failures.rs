@@ -17,6 +17,9 @@ impl File {
             Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
                 (ErrorKind::Denied, "the file or its folder cannot be written".into())
             }
+            Some(ErrorCode::SystemIoFailure) if is_damage(error) => {
+                (ErrorKind::Format, format!("the file is damaged ({error})"))
+            }
             Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) => system_failure(connection),
             // With our fixed statements, only altered tables or values can cause the last three.
             Some(
@@ -36,6 +39,14 @@ impl File {
             _ => explained.into_unknown(),
         }
     }
+}
+
+/// These leave `errno` as some earlier call set it.
+fn is_damage(error: &rusqlite::Error) -> bool {
+    matches!(
+        error.sqlite_extended_error_code(),
+        Some(ffi::SQLITE_IOERR_SHORT_READ | ffi::SQLITE_IOERR_CORRUPTFS | ffi::SQLITE_IOERR_DATA)
+    )
 }
 
 fn system_failure(connection: Option<&Connection>) -> (ErrorKind, String) {

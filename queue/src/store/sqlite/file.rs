@@ -1,7 +1,8 @@
 //! Opening the file: creating it, or refusing it untouched.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
@@ -19,6 +20,9 @@ pub(super) struct File {
     path: PathBuf,
     timeout: Duration,
     relaxed_sync: bool,
+    log: PathBuf,
+    /// Of the file that was opened. Its time of birth tells it from a later one with the same inode.
+    identity: Option<(u64, u64, Option<SystemTime>)>,
 }
 
 enum Contents {
@@ -32,9 +36,13 @@ impl File {
         if path == Path::new(":memory:") {
             return Err(Error::argument("a durable queue needs a file, and :memory: is none"));
         }
+        if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(Error::argument(format!("the address is a folder's: {}", path.display())));
+        }
         let path = std::path::absolute(path)
             .map_err(|error| Error::argument(format!("the address is no path: {error}")))?;
-        Ok(Self { path, timeout: duration(options.timeout), relaxed_sync: options.relaxed_sync })
+        let (timeout, relaxed_sync) = (duration(options.timeout), options.relaxed_sync);
+        Ok(Self { log: log_of(&path), path, timeout, relaxed_sync, identity: None })
     }
 
     pub fn deadline(&self) -> Instant {
@@ -48,9 +56,9 @@ impl File {
 
     /// The first connection. The file is only ever opened by SQLite: closing another descriptor of it
     /// would drop this process's locks.
-    pub fn create(&self) -> Result<Connection, Error> {
+    pub fn create(&mut self) -> Result<Connection, Error> {
         let folder = self.path.parent().unwrap_or(&self.path);
-        match self.path.metadata() {
+        let connection = match self.path.metadata() {
             Ok(file) if !file.is_file() => {
                 Err(self.error(ErrorKind::Argument, "the address is not a regular file"))
             }
@@ -60,40 +68,72 @@ impl File {
                 Err(Error::argument(format!("the folder does not exist: {}", folder.display())))
             }
             _ => self.open(OpenFlags::SQLITE_OPEN_CREATE, self.deadline()),
-        }
+        }?;
+        (self.identity, self.log) = (self.identify(), log_of(&self.path));
+        Ok(connection)
     }
 
     pub fn connect(&self, deadline: Instant) -> Result<Connection, Error> {
+        self.check_identity()?;
         self.open(OpenFlags::empty(), deadline)
+    }
+
+    /// Call it in a transaction. Since the file was opened, a newer version may have migrated it.
+    pub fn check_still_ours(&self, connection: &Connection) -> Result<(), Error> {
+        self.check_identity()?;
+        let format = connection
+            .prepare_cached("PRAGMA user_version")
+            .and_then(|mut query| query.query_row([], |row| row.get(0)));
+        self.check_format(format.map_err(|error| self.explain(&error, Some(connection)))?)
+    }
+
+    pub fn log_bytes(&self) -> u64 {
+        self.log.metadata().map_or(0, |log| log.len())
+    }
+
+    fn identify(&self) -> Option<(u64, u64, Option<SystemTime>)> {
+        self.path.metadata().ok().map(|file| (file.dev(), file.ino(), file.created().ok()))
+    }
+
+    fn check_identity(&self) -> Result<(), Error> {
+        if self.identify() != self.identity {
+            let cause = "the file was deleted, moved or replaced; open the queue again";
+            return Err(self.error(ErrorKind::State, cause));
+        }
+        Ok(())
+    }
+
+    fn check_format(&self, format: i32) -> Result<(), Error> {
+        let cause = match format {
+            FORMAT => return Ok(()),
+            ..FORMAT => FOREIGN.into(),
+            _ => format!("the file has format {format}, newer than this version's {FORMAT}"),
+        };
+        Err(self.error(ErrorKind::Format, cause))
     }
 
     fn open(&self, flags: OpenFlags, deadline: Instant) -> Result<Connection, Error> {
         let flags = flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let had_log = self.has_log();
+        let had_log = self.log_bytes() > 0;
         let connection = Connection::open_with_flags(&self.path, flags)
             .map_err(|error| self.explain(&error, None))?;
         let explain = |error| self.explain(&error, Some(&connection));
         connection.busy_timeout(Duration::ZERO).map_err(explain)?;
         // Closing would otherwise fold a refused file's log into it.
         connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_log).map_err(explain)?;
-        let cause = match patiently(deadline, || initialise(&connection)).map_err(explain)? {
-            Contents::Queues { format: FORMAT } => {
-                patiently(deadline, || self.configure(&connection)).map_err(explain)?;
-                return Ok(connection);
-            }
-            Contents::Queues { format } if format > FORMAT => {
-                format!("the file has format {format}, newer than this version's {FORMAT}")
-            }
-            _ => FOREIGN.into(),
-        };
-        Err(self.error(ErrorKind::Format, cause))
-    }
-
-    fn has_log(&self) -> bool {
-        let mut log =
-            self.path.canonicalize().unwrap_or_else(|_| self.path.clone()).into_os_string();
-        log.push("-wal");
-        std::fs::metadata(log).is_ok_and(|log| log.len() > 0)
+        match patiently(deadline, || initialise(&connection)).map_err(explain)? {
+            Contents::Queues { format } => self.check_format(format)?,
+            _ => return Err(self.error(ErrorKind::Format, FOREIGN)),
+        }
+        // SQLite would read the missing end of a page as zeros. With a log, a full disk can leave one.
+        let page: u32 =
+            connection.pragma_query_value(None, "page_size", |row| row.get(0)).map_err(explain)?;
+        let length = self.path.metadata().map_or(0, |file| file.len());
+        if !length.is_multiple_of(page.into()) && self.log_bytes() == 0 {
+            return Err(self.error(ErrorKind::Format, "the file is damaged (it is cut short)"));
+        }
+        patiently(deadline, || self.configure(&connection)).map_err(explain)?;
+        Ok(connection)
     }
 
     fn configure(&self, connection: &Connection) -> rusqlite::Result<()> {
@@ -104,6 +144,12 @@ impl File {
         connection.set_prepared_statement_cache_capacity(32);
         connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map(drop)
     }
+}
+
+fn log_of(path: &Path) -> PathBuf {
+    let mut log = path.canonicalize().unwrap_or_else(|_| path.into()).into_os_string();
+    log.push("-wal");
+    log.into()
 }
 
 /// Writes the tables into a file that has nothing in it.
@@ -125,8 +171,10 @@ fn initialise(connection: &Connection) -> rusqlite::Result<Contents> {
 }
 
 fn contents(connection: &Connection) -> rusqlite::Result<Contents> {
-    let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
-                 FROM pragma_application_id, pragma_user_version";
+    // A file with no tables is another program's too, unless it is one that we have begun to make.
+    let query = "SELECT application_id, user_version,
+                     (SELECT count(*) FROM sqlite_schema) + (page_count > 0 AND auto_vacuum != 2)
+                 FROM pragma_application_id, pragma_user_version, pragma_page_count, pragma_auto_vacuum";
     Ok(match connection.query_row(query, [], |row| <(i32, i32, i64)>::try_from(row))? {
         (0, 0, 0) => Contents::Nothing,
         (APPLICATION_ID, format, _) => Contents::Queues { format },

@@ -1,6 +1,11 @@
-//! Keeps the file in proportion to its messages.
+//! Keeps the file and its log in proportion to their messages.
 
-use rusqlite::Connection;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use rusqlite::{Connection, ffi};
+
+use super::file::{File, patiently};
 
 /// Free pages are kept for reuse up to this many, or a quarter of those in use. They are given back at
 /// least this many at a time, because that costs a checkpoint.
@@ -26,4 +31,34 @@ pub(super) fn release(connection: &Connection) -> rusqlite::Result<bool> {
 pub(super) fn truncate(connection: &Connection) {
     // The commit stands whatever happens here, and a later checkpoint does the same.
     let _ = connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()));
+}
+
+const LOG_STEP: u64 = 32 << 20;
+const WAIT_FOR_READERS: Duration = Duration::from_secs(1);
+
+/// SQLite reuses its log only at a moment with no reader in it, which reads that overlap never give.
+#[derive(Default)]
+pub(super) struct LogLimit {
+    /// The log's size when a wait last failed, so that a long backup does not stall every commit.
+    tolerated: AtomicU64,
+}
+
+impl LogLimit {
+    /// Call it after a commit, which stands whatever happens here.
+    pub fn keep(&self, file: &File, connection: &Connection) {
+        let bytes = file.log_bytes();
+        if bytes < self.tolerated.fetch_min(bytes, Relaxed).min(bytes) + LOG_STEP {
+            return;
+        }
+        let _ =
+            patiently(file.deadline().min(Instant::now() + WAIT_FOR_READERS), || match connection
+                .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?
+            {
+                false => Ok(()),
+                true => {
+                    Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_BUSY), None))
+                }
+            });
+        self.tolerated.store(file.log_bytes(), Relaxed);
+    }
 }

@@ -1,6 +1,6 @@
 //! The changes. Each runs inside a transaction.
 
-use rusqlite::{OptionalExtension, Result, params};
+use rusqlite::{OptionalExtension, Result, ffi, params};
 
 use super::{CLAIMED, DEAD, Rows, UNCLAIMED};
 use crate::clock::{Micros, to_time};
@@ -75,6 +75,10 @@ impl Rows<'_> {
             .execute([self.queue, self.now])?;
 
         let mut messages = self.page(UNCLAIMED, Position::START, self.now, limit)?;
+        if messages.is_empty() && self.earliest()?.is_some_and(|at| at <= self.now) {
+            // The index is out of order, and a waiting claim would spin on it.
+            return Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), None));
+        }
         let lapses = When::After(lease).due(self.now);
         let mut take = self.connection.prepare_cached(
             "UPDATE OR FAIL messages SET state = 1, at = ?3, attempts = attempts + 1, token = ?4
