@@ -115,6 +115,27 @@ static void a_loaded_wheel_has_the_same_future() {
     }
 }
 
+// Loading gives each callable a release function, which the original's did not need.
+static void a_large_loaded_wheel_gives_the_same_ids_after_discards() {
+    tw::Wheel wheel;
+    std::vector<tw::Id> ids;
+    for (int i = 0; i < 20000; i++) ids.push_back(wheel.after(1000, [] {}).detach());
+    tw::Wheel loaded(wheel.save([](tw::Id) { return 0; }), [](std::uint64_t) { return [] {}; });
+    for (int i = 0; i < 500; i++) {
+        for (tw::Wheel *each : {&wheel, &loaded}) each->discard(ids[i * 7 % 300]);
+        CHECK_EQ(wheel.after(5, [] {}).detach(), loaded.after(5, [] {}).detach());
+    }
+}
+
+static void encode_is_never_shown_a_timer_that_was_released() {
+    tw::Wheel wheel;
+    int deaths = 0, encoded = 0;
+    wheel.after(1, counting_death(deaths)).detach();
+    tw::Timer second = wheel.after(2, counting_death(deaths));
+    const auto encode = [&](tw::Id) { return second.cancel(), ++encoded; };
+    CHECK(caught<tw::Error>([&] { wheel.save(encode); }).status() == tw::Status::bad_state && encoded == 1);
+}
+
 static void failed_saves_and_loads_leak_nothing() {
     auto wheel = std::make_unique<tw::Wheel>();
     for (int delay : {1, 2, 3}) wheel->after(delay, nullptr).detach();
@@ -128,6 +149,7 @@ static void failed_saves_and_loads_leak_nothing() {
     CHECK(is_bad_argument([&] { tw::Wheel(std::string_view(), decode); }) && decoded == 3);
     CHECK(is_bad_argument([&] { tw::Wheel(saved, decode, {5}); }) && deaths == decoded - 1);
     CHECK_EQ(tw::Wheel(saved, [](std::uint64_t) { return nullptr; }).advance(3).fired, 3);
+    CHECK_EQ(tw::Wheel(saved, [](std::uint64_t) { return std::function<void()>(); }).advance(3).fired, 3);
 }
 
 int main() {
@@ -137,6 +159,8 @@ int main() {
     every_posted_callable_dies_once();
     on_added_may_throw_or_destroy_the_wheel();
     a_loaded_wheel_has_the_same_future();
+    a_large_loaded_wheel_gives_the_same_ids_after_discards();
+    encode_is_never_shown_a_timer_that_was_released();
     failed_saves_and_loads_leak_nothing();
     a_refused_inbox_keeps_nothing();
 }

@@ -60,6 +60,7 @@ void backoffs_give_their_gaps() {
     CHECK(Backoff::fixed(1ms).gap(1000000) == unit);
     const Backoff ladder = Backoff::ladder({1ms, 7ms});
     CHECK(ladder.gap(2) == 7 * unit && !ladder.gap(3) && ladder.native().ladder_length == 2);
+    CHECK(ladder.retries(1).gap(1) && !ladder.retries(1).gap(2) && !ladder.retries(0).gap(1));
     const tw_time jittered = *Backoff::fixed(1h).jitter(0.5).gap(1);
     CHECK(jittered >= TW_HOUR / 2 && jittered < TW_HOUR);
 }

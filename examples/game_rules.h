@@ -60,7 +60,7 @@ static void despawn(void *unused, const tw_event *event) {
 /* Scales what is left of the present swing too, so that its progress is kept. */
 static void set_swing_period(tw_wheel *wheel, const entity *attacker, tw_time period) {
     tw_timer_info now = {.size = sizeof now};
-    if (tw_wheel_info(wheel, attacker->swing, &now) != TW_OK) return;
+    if (tw_wheel_info(wheel, attacker->swing, &now) == TW_NOT_FOUND) return;
     require_ok(tw_wheel_retime(wheel, attacker->swing, now.remaining * period / now.period, period));
 }
 

@@ -97,7 +97,8 @@ static int encode_timer(void *arg, tw_id id, const tw_pointers *timer, tw_number
     return out->callback == RULE_COUNT;
 }
 
-static int decode_timer(void *arg, const tw_numbers *numbers, tw_pointers *out) {
+static int decode_timer(void *arg, tw_id id, const tw_numbers *numbers, tw_pointers *out) {
+    (void)id;
     (void)arg;
     if (numbers->callback >= RULE_COUNT) return 1;
     out->callback = RULES[numbers->callback];

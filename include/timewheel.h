@@ -174,6 +174,9 @@ typedef struct tw_idle tw_idle;
 // pass, a timer that is due at once runs in it, and a cancel comes before any run. While a request waits,
 // tw_wheel_next_wakeup gives the wheel's time. A wheel takes its inboxes in the order in which they were made.
 //
+// A pass applies every request, whatever its budget, and waits for a post that another thread is halfway through.
+// So does tw_wheel_free: do not call it in a forked child while the wheel has an inbox.
+//
 // Each post gives TW_ERR_FULL if there is no room, and TW_ERR_STOPPED once the wheel is gone.
 typedef struct tw_inbox tw_inbox;
 
@@ -387,7 +390,7 @@ typedef int (*tw_encoder)(void *arg, tw_id id, const struct tw_pointers *pointer
 typedef int (*tw_writer)(void *arg, const void *bytes, size_t length);
 
 // The inverse of a tw_encoder. It must refuse numbers that it does not know.
-typedef int (*tw_decoder)(void *arg, const struct tw_numbers *numbers, struct tw_pointers *out);
+typedef int (*tw_decoder)(void *arg, tw_id id, const struct tw_numbers *numbers, struct tw_pointers *out);
 
 // How to make an inbox.
 typedef struct tw_inbox_options {
@@ -727,7 +730,8 @@ tw_status tw_wheel_reset_at(struct tw_wheel *wheel, tw_id id, tw_time due);
 void tw_wheel_touch(struct tw_wheel *wheel, tw_id id, tw_time delay);
 
 // Haste: sets the time remaining as a reset does, and the period unless that is 0, but keeps the run count.
-// A paused timer stays paused.
+// A paused timer stays paused. A catch-up timer that is behind goes on from the new deadline, without the
+// runs that it owed.
 //
 // TW_RUNNING: it applies when the run finishes, and does not revive a timer on its last run.
 // TW_ERR_ARGUMENT: a negative period, or a period for a timer that does not repeat.
@@ -762,7 +766,7 @@ tw_status tw_wheel_resume_group(struct tw_wheel *wheel, uint64_t group, size_t *
 //
 // `encode` is called for each timer. If it is NULL, user_data is saved as an integer, and no timer may have a
 // callback or a release function of its own. TW_ERR_ARGUMENT: a hook failed. TW_ERR_STATE: called from a
-// release function inside tw_wheel_cancel_group.
+// release function inside tw_wheel_cancel_group, or `encode` had a timer released before its turn.
 tw_status tw_wheel_save(struct tw_wheel *wheel, tw_encoder encode, tw_writer write, void *arg);
 
 // Makes a wheel that behaves as the saved one would have: ids, stale ids, order, run counts, counters and an

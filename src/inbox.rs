@@ -106,9 +106,9 @@ struct Source<T, Notice> {
 }
 
 /// A wheel's ends of its inboxes, each with what to tell of the timers added through it.
-pub(crate) struct Inboxes<T, Notice: Copy>(Vec<Source<T, Notice>>);
+pub(crate) struct Inboxes<T, Notice: Clone>(Vec<Source<T, Notice>>);
 
-impl<T, Notice: Copy> Inboxes<T, Notice> {
+impl<T, Notice: Clone> Inboxes<T, Notice> {
     pub const fn new() -> Self {
         Self(Vec::new())
     }
@@ -148,7 +148,7 @@ impl<T, Notice: Copy> Inboxes<T, Notice> {
     pub fn take(&mut self) -> Option<(Request<T>, Notice)> {
         let source = self.0.iter_mut().find(|source| source.left != 0)?;
         source.left -= 1;
-        Some((source.shared.requests.pop()?, source.on_added))
+        Some((source.shared.requests.pop()?, source.on_added.clone()))
     }
 
     /// Refuses further posts, and starts a round over all that got in.
@@ -163,7 +163,7 @@ impl<T, Notice: Copy> Inboxes<T, Notice> {
     }
 }
 
-impl<T, Notice: Copy> Drop for Inboxes<T, Notice> {
+impl<T, Notice: Clone> Drop for Inboxes<T, Notice> {
     fn drop(&mut self) {
         self.close();
         while self.take().is_some() {}

@@ -29,7 +29,8 @@ static int encode(void *arg, tw_id id, const tw_pointers *pointers, tw_numbers *
     return 0;
 }
 
-static int decode(void *arg, const tw_numbers *numbers, tw_pointers *out) {
+static int decode(void *arg, tw_id id, const tw_numbers *numbers, tw_pointers *out) {
+    (void)id;
     (void)arg;
     *out = (tw_pointers){.callback = note_run, .user_data = (void *)(uintptr_t)numbers->user_data};
     return 0;

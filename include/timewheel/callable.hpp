@@ -148,12 +148,15 @@ template <class Fn> void delete_boxed(void *user_data, void *, tw_id, std::int32
     delete static_cast<Fn *>(user_data);
 }
 
+template <class Fn> inline constexpr bool may_be_null = std::is_pointer_v<Fn>;
+template <class Signature> inline constexpr bool may_be_null<std::function<Signature>> = true;
+
 // Puts `fn` into `spec` and passes that to `add`. A refused timer's callable is destroyed here.
 template <class Fn, class Add> Status with_callable(tw_timer_spec spec, Fn fn, Add &&add) {
     if constexpr (std::is_null_pointer_v<Fn>) {
         return add(spec);
     } else {
-        if constexpr (std::is_pointer_v<Fn>) {
+        if constexpr (may_be_null<Fn>) {
             if (!fn) return add(spec);
         }
         if constexpr (travels_in_place<Fn>()) {

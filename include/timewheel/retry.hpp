@@ -28,7 +28,13 @@ public:
         return backoff;
     }
 
-    Backoff retries(std::uint64_t retries) const { return with(&tw_backoff::retries, retries); }
+    Backoff retries(std::uint64_t retries) const {
+        if (ladder_.empty()) return with(&tw_backoff::retries, retries);
+        Backoff shorter = *this;
+        if (retries < ladder_.size()) shorter.ladder_.resize(retries);
+        return shorter;
+    }
+
     Backoff cap(Delay cap) const { return with(&tw_backoff::cap, cap.count() == 0 ? -1 : cap.count()); }
     Backoff jitter(double fraction) const { return with(&tw_backoff::jitter, fraction); }
 

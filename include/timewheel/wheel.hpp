@@ -88,7 +88,7 @@ private:
     };
 
     template <class Decode> struct Loading {
-        static int decode(void *arg, const tw_numbers *numbers, tw_pointers *out) noexcept {
+        static int decode(void *arg, Id, const tw_numbers *numbers, tw_pointers *out) noexcept {
             auto &self = *static_cast<Loading *>(arg);
             const auto take = [out](const tw_timer_spec &spec) {
                 *out = {spec.callback, spec.release, spec.user_data};

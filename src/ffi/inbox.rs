@@ -17,6 +17,9 @@ const DEFAULT_CAPACITY: usize = 4096;
 /// pass, a timer that is due at once runs in it, and a cancel comes before any run. While a request waits,
 /// tw_wheel_next_wakeup gives the wheel's time. A wheel takes its inboxes in the order in which they were made.
 ///
+/// A pass applies every request, whatever its budget, and waits for a post that another thread is halfway through.
+/// So does tw_wheel_free: do not call it in a forked child while the wheel has an inbox.
+///
 /// Each post gives TW_ERR_FULL if there is no room, and TW_ERR_STOPPED once the wheel is gone.
 pub struct tw_inbox {}
 

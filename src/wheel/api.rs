@@ -13,7 +13,7 @@ use crate::{Counters, End, Error, Event, Outcome, Refused, Time, TimerId, TimerI
 /// when its timer ends, or with the wheel.
 pub struct Wheel<T> {
     pub(super) engine: Engine<T>,
-    pub(super) inboxes: Inboxes<T, fn(TimerId, &mut T)>,
+    pub(super) inboxes: Inboxes<T, super::posted::OnAdded<T>>,
 }
 
 /// What [`Wheel::advance_with_budget`] got done.

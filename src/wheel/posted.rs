@@ -1,8 +1,12 @@
 //! A [`Wheel`]'s side of its inboxes.
 
+use std::sync::Arc;
+
 use super::Wheel;
 use crate::inbox::Request;
 use crate::{Error, Inbox, Time, TimerId};
+
+pub(super) type OnAdded<T> = Arc<dyn Fn(TimerId, &mut T) + Send + Sync>;
 
 impl<T> Wheel<T> {
     /// Makes an inbox with room for `capacity` requests, at most 2<sup>24</sup>.
@@ -11,9 +15,9 @@ impl<T> Wheel<T> {
     pub fn inbox(
         &mut self,
         capacity: usize,
-        on_added: fn(TimerId, &mut T),
+        on_added: impl Fn(TimerId, &mut T) + Send + Sync + 'static,
     ) -> Result<Inbox<T>, Error> {
-        self.inboxes.open(capacity, on_added)
+        self.inboxes.open(capacity, Arc::new(on_added))
     }
 
     #[inline(always)]

@@ -2,8 +2,8 @@
 
 use super::engine::Saved;
 use super::{Wheel, WheelOptions};
-use crate::Error;
 use crate::inbox::Inboxes;
+use crate::{Error, TimerId};
 
 impl<T> Wheel<T> {
     /// All that decides the wheel's future, as bytes that every machine and every later version can load.
@@ -14,7 +14,7 @@ impl<T> Wheel<T> {
     /// let mut wheel = Wheel::new();
     /// let id = wheel.schedule(100, 7u8)?;
     /// let bytes = wheel.save(|&payload, out| out.push(payload))?;
-    /// let loaded = Wheel::load(&bytes, WheelOptions::new(), |bytes| bytes.first().copied())?;
+    /// let loaded = Wheel::load(&bytes, WheelOptions::new(), |_, bytes| bytes.first().copied())?;
     /// assert_eq!(loaded[id], 7);
     /// # Ok::<(), timewheel::Error>(())
     /// ```
@@ -23,20 +23,19 @@ impl<T> Wheel<T> {
     }
 
     /// A wheel that behaves as the saved one would have: ids, stale ids, order, run counts and an unfinished
-    /// pass. A run that was in progress is finished.
+    /// pass. A run that was in progress is finished. A budget may run out on refiling at other points.
     ///
     /// The options' start must be 0, and a `max_pending` of 0 keeps the saved one. Fails with the reason if the
     /// bytes are truncated, corrupt, foreign or newer, or if `decode` gives `None`.
     pub fn load(
         bytes: &[u8],
         options: WheelOptions,
-        mut decode: impl FnMut(&[u8]) -> Option<T>,
+        mut decode: impl FnMut(TimerId, &[u8]) -> Option<T>,
     ) -> Result<Self, Error> {
-        let saved = Saved::open(bytes)?;
-        let payloads = saved.payloads().map(|bytes| {
-            Ok((decode(bytes?).ok_or(Error::Argument("decode refused a timer"))?, None))
-        });
-        let mut wheel = Self { engine: saved.load(options, payloads)?, inboxes: Inboxes::new() };
+        let engine = Saved::open(bytes)?.load(options, |id, bytes| {
+            Ok((decode(id, bytes).ok_or(Error::Argument("decode refused a timer"))?, None))
+        })?;
+        let mut wheel = Self { engine, inboxes: Inboxes::new() };
         let mut from = 0;
         while let Some(id) = wheel.engine.next_open_run(&mut from) {
             wheel.finish(id);

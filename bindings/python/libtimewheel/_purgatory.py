@@ -64,10 +64,13 @@ class Operation(Listener):
 def _is_ready(token: int, _: object) -> bool:
     """The one hook that cannot wait, since the native call needs its answer."""
     operation = listeners.get(token)
-    ready = None if operation is None else operation._ready
-    if operation is None or ready is None:
-        return False  # Another thread has just ended it.
+    if operation is None:
+        return False
     try:
+        # An earlier operation's `done` may use up what this one waits for.
+        deliver()
+        if (ready := operation._ready) is None:
+            return False  # It has just been ended.
         answer = ready.run(ready.fn)
         if inspect.iscoroutine(answer):
             answer.close()

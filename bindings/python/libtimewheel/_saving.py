@@ -75,6 +75,8 @@ def load(
     """Replace the native wheel of a new core."""
     core.handle, data = Handle(core.calls.free), bytes(memoryview(data))
     check(_load(data, len(data), None, None, None, core.handle))
+    # It may have been saved so, and otherwise this costs only an empty pass.
+    core.is_mid_pass = True
     timers: dict[int, Timer] = {}
     keys: dict[int, Hashable] = {0: None}
     for info in _in_firing_order(core):

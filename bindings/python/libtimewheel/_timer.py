@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _native
@@ -116,6 +116,12 @@ class Timer:
     def args(self) -> tuple[Any, ...]:
         """The arguments of ``callback``."""
         return self._args
+
+    @property
+    def group(self) -> Hashable:
+        """Its group. None if it has none, or has ended."""
+        group = self._group
+        return None if group is None else group.key
 
     def __repr__(self) -> str:
         info = None if self._core.is_inherited else self._core.info(self)

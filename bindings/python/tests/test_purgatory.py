@@ -25,6 +25,14 @@ def test_ready_is_tried_before_and_after_registering(manual, purgatory, ends, an
     assert (operation.complete(), manual.join(0)) == (False, True)
 
 
+def test_done_can_take_what_the_next_operation_waits_for(purgatory):
+    items = []
+    for _ in range(3):
+        purgatory.watch(["a"], 5, lambda: items, lambda expired: expired or items.pop())
+    items.append("one")
+    assert (purgatory.check("a"), len(purgatory)) == (1, 2)
+
+
 def test_a_check_of_any_key_completes_it_once(manual, purgatory, ends):
     arrived = []
     for _ in range(2):

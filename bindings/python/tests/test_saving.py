@@ -51,8 +51,17 @@ def test_the_loaded_wheel_has_the_same_future():
     assert [timer.callback for timer in timers.values()] == [None] * 3
 
 
+def test_a_wheel_saved_when_its_budget_ran_out_has_the_same_future(wheel):
+    wheel.call_later(10, nothing, 0)
+    wheel.advance(10, budget=1)
+    wheel.call_later(0, nothing, 1)
+    loaded, _ = load(wheel.save(first_argument))
+    assert loaded.advance(10) == wheel.advance(10) == 1
+
+
 def test_groups_come_back_and_new_ones_stay_apart(saved):
     loaded, timers = load(saved, group_of=["orc", "orc", "elf", None].__getitem__)
+    assert [timers[number].group for number in range(4)] == ["orc", "orc", "elf", None]
     loaded.call_later(1, nothing, group="new")
     loaded.call_later(1, nothing, group="orc")
     assert [loaded.cancel_group(key) for key in ("new", "orc")] == [1, 3]

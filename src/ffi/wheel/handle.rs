@@ -218,6 +218,10 @@ impl tw_wheel {
             && self.engine(|engine| engine.batching_pays() && !engine.has_attachments())
     }
 
+    pub(super) fn would_release(&self, own: Option<Release>) -> bool {
+        own.is_some() || self.defaults.release.is_some()
+    }
+
     #[inline(always)]
     pub(in crate::ffi) fn release(&self, ended: &Ended<Call, Release>) {
         if ended.attachment.is_some() || self.defaults.release.is_some() {

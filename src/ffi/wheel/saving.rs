@@ -49,6 +49,7 @@ pub type tw_encoder = Option<
 pub type tw_decoder = Option<
     unsafe extern "C" fn(
         arg: *mut c_void,
+        id: tw_id,
         numbers: *const tw_numbers,
         out: *mut tw_pointers,
     ) -> c_int,
@@ -86,7 +87,7 @@ const NEEDS_HOOK: Error =
 ///
 /// `encode` is called for each timer. If it is NULL, user_data is saved as an integer, and no timer may have a
 /// callback or a release function of its own. TW_ERR_ARGUMENT: a hook failed. TW_ERR_STATE: called from a
-/// release function inside tw_wheel_cancel_group.
+/// release function inside tw_wheel_cancel_group, or `encode` had a timer released before its turn.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_save(
     wheel: *mut tw_wheel,
@@ -113,6 +114,9 @@ pub unsafe extern "C" fn tw_wheel_save(
             return Err(Error::Memory);
         }
         for ((id, pointers), bytes) in timers.into_iter().zip(draft.payloads()) {
+            if wheel.would_release(pointers.release) && wheel.info(id).is_none() {
+                return Err(Error::State("encode ended a timer, whose user data is now released"));
+            }
             let mut numbers = tw_numbers::default();
             match (encode, pointers) {
                 (Some(encode), _) => {
@@ -166,25 +170,22 @@ pub unsafe extern "C" fn tw_wheel_load(
         let (out, (options, defaults)) = (Out::required(out)?, read_options(options)?.translate()?);
         let saved = Saved::open(slice(bytes.cast(), length, "bytes is NULL, or too long")?)?;
         let mut timers: Vec<(Call, Option<Release>)> = Vec::new();
-        let decoded = saved.payloads().try_for_each(|payload| {
+        let engine = saved.load(options, |id, payload| {
             timers.try_reserve(1).map_err(OutOfMemory::from)?;
             let (numbers, mut pointers) =
-                (tw_numbers::from_bytes(payload?)?, tw_pointers::default());
+                (tw_numbers::from_bytes(payload)?, tw_pointers::default());
             match (decode, numbers) {
-                (Some(decode), _) if decode(arg, &numbers, &mut pointers) == 0 => {}
+                (Some(decode), _) if decode(arg, id.to_bits(), &numbers, &mut pointers) == 0 => {}
                 (Some(_), _) => return Err(Error::Argument("decode refused a timer")),
                 (None, tw_numbers { callback: 0, release: 0, user_data }) => {
                     pointers.user_data = user_data as _
                 }
                 (None, _) => return Err(NEEDS_HOOK),
             }
-            timers.push((
-                Call { callback: pointers.callback, user_data: pointers.user_data },
-                pointers.release,
-            ));
-            Ok(())
+            let call = Call { callback: pointers.callback, user_data: pointers.user_data };
+            timers.push((call, pointers.release));
+            Ok((call, pointers.release))
         });
-        let engine = decoded.and_then(|()| saved.load(options, timers.iter().copied().map(Ok)));
         let wheel =
             engine.and_then(|engine| tw_wheel::create(engine, defaults)).inspect_err(|_| {
                 timers.iter().for_each(|&(call, release)| defaults.refuse(call, release));

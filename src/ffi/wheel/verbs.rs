@@ -148,7 +148,7 @@ unsafe extern "C" fn cancel(wheel: *mut tw_wheel, id: tw_id) -> tw_status {
 pub unsafe extern "C" fn tw_wheel_discard(wheel: *mut tw_wheel, id: tw_id) {
     let shortcut = |wheel: &tw_wheel| match TimerId::from_bits(id) {
         id if wheel.batches_discards() => wheel.engine(|engine| engine.try_discard(id)),
-        id => wheel.try_cancel(id),
+        id => !wheel.engine(|engine| engine.batching_pays()) && wheel.try_cancel(id),
     };
     // SAFETY: the header's conventions.
     unsafe {
@@ -163,6 +163,10 @@ unsafe extern "C" fn discard(wheel: *mut tw_wheel, id: tw_id) {
     let body = |wheel: &tw_wheel| match TimerId::from_bits(id) {
         id if wheel.batches_discards() => {
             wheel.engine(|engine| engine.discard(id));
+            Ok(TW_OK)
+        }
+        id if wheel.engine(|engine| engine.batching_pays()) => {
+            wheel.engine(|engine| engine.discard_now(id)).inspect(|ended| wheel.release(ended));
             Ok(TW_OK)
         }
         id => Ok(wheel.cancel(id)),
@@ -250,7 +254,8 @@ unsafe extern "C" fn touch(wheel: *mut tw_wheel, id: tw_id, delay: tw_time) {
 }
 
 /// Haste: sets the time remaining as a reset does, and the period unless that is 0, but keeps the run count.
-/// A paused timer stays paused.
+/// A paused timer stays paused. A catch-up timer that is behind goes on from the new deadline, without the
+/// runs that it owed.
 ///
 /// TW_RUNNING: it applies when the run finishes, and does not revive a timer on its last run.
 /// TW_ERR_ARGUMENT: a negative period, or a period for a timer that does not repeat.

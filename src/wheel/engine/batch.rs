@@ -4,8 +4,8 @@
 //! join the queue too: that keeps equal deadlines in order, and keeps a request from reaching a timer
 //! that was added after it.
 
-use super::Engine;
 use super::queue::{CAPACITY, Opening};
+use super::{Ended, Engine};
 use crate::timer::When;
 use crate::wheel::scale::Scale;
 use crate::wheel::storage::Place;
@@ -105,7 +105,19 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         }
     }
 
-    /// The same, unless waiting requests must be applied first. Cannot panic.
+    /// For a timer that may need release. Its record is reused just as if the discard had waited, so that
+    /// ids do not depend on which timers have release functions.
+    #[cfg(feature = "c-api")]
+    pub fn discard_now(&mut self, id: TimerId) -> Option<Ended<T, A>> {
+        if self.batch.discards == RECYCLE_EVERY {
+            self.recycle_discards();
+        }
+        self.flush();
+        self.batch.discards += 1;
+        self.discard_slowly(id)
+    }
+
+    /// Like [`Self::discard`], unless waiting requests must be applied first. Cannot panic.
     #[inline(always)]
     pub fn try_discard(&mut self, id: TimerId) -> bool {
         let has_room = self.batch.has_room() && self.batch.discards < RECYCLE_EVERY;
@@ -190,7 +202,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         let record = self.table.target(id).filter(|record| record.place.is_listed_or_queued());
         let Some(place) = record.and_then(|record| record.try_vacate(id).map(|_| record.place))
         else {
-            return self.discard_slowly(id);
+            return drop(self.discard_slowly(id));
         };
         self.queue.remove(opening, place);
         self.count_cancelled();
@@ -209,15 +221,16 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     }
 
     #[inline(never)]
-    fn discard_slowly(&mut self, id: TimerId) {
-        let Some(index) = self.find_earlier(id) else { return };
+    fn discard_slowly(&mut self, id: TimerId) -> Option<Ended<T, A>> {
+        let index = self.find_earlier(id)?;
         self.apply_queue();
-        if self.withdraw(index) {
-            self.vacate(index, End::Cancelled);
+        self.withdraw(index).then(|| {
+            let ended = self.vacate(index, End::Cancelled);
             if self.table[index].is_vacant() {
                 self.withhold(id);
             }
-        }
+            ended
+        })
     }
 
     #[inline(never)]

@@ -6,7 +6,7 @@ use crate::wheel::engine::pass::Pass;
 use crate::wheel::engine::{Engine, WheelOptions};
 use crate::wheel::lists::DEFERRED;
 use crate::wheel::storage::{Content, Place, Record, WORDS_PER_PAGE};
-use crate::{Error, NEVER, Time, TimerSpec};
+use crate::{Error, NEVER, Time, TimerId, TimerSpec};
 
 /// The place of a listed timer until its list is read.
 const UNFILED: Place = Place::BATCHED;
@@ -53,27 +53,27 @@ impl<'a> Saved<'a> {
     }
 
     /// What `encode` made of each timer.
-    pub fn payloads(&self) -> impl Iterator<Item = Result<&'a [u8], Error>> + use<'a> {
+    fn payloads(&self) -> impl Iterator<Item = Result<&'a [u8], Error>> + use<'a> {
         let mut rest = self.payloads.clone();
         std::iter::from_fn(move || {
             (!rest.0.is_empty()).then(|| rest.get().and_then(|length| rest.items(length, 1)))
         })
     }
 
-    /// Builds the wheel, with one of `payloads` for each timer. Its open runs are for the caller to finish.
+    /// Builds the wheel, and calls `decode` for each timer. Its open runs are for the caller to finish.
     pub fn load<T, A>(
         &self,
         options: WheelOptions,
-        mut payloads: impl Iterator<Item = Result<(T, Option<A>), Error>>,
+        mut decode: impl FnMut(TimerId, &[u8]) -> Result<(T, Option<A>), Error>,
     ) -> Result<Engine<T, A>, Error> {
         if options.start != 0 {
             return Err(Error::Argument("start is set, but a saved wheel has its own time"));
         }
-        let input = &mut self.state.clone();
+        let (input, mut payloads) = (&mut self.state.clone(), self.payloads());
         let mut engine = Engine::load_scalars(input, options)?;
         let (discards, withheld, recent) = (input.get::<u32>()?, input.list()?, input.list()?);
         let Tally { mut unfiled, mut members, last_runs } =
-            engine.load_records(input, &mut payloads)?;
+            engine.load_records(input, |id| decode(id, payloads.next().ok_or(DAMAGED)??))?;
         require(engine.batch.restore(discards as usize, withheld.clone()))?;
         require(engine.table.restore_vacancies(recent, withheld)?)?;
         engine.levels.lists.reserve(engine.table.len())?;
@@ -138,7 +138,7 @@ impl<T, A> Engine<T, A> {
     fn load_records(
         &mut self,
         input: &mut Reader<'_>,
-        payloads: &mut impl Iterator<Item = Result<(T, Option<A>), Error>>,
+        mut payload_of: impl FnMut(TimerId) -> Result<(T, Option<A>), Error>,
     ) -> Result<Tally, Error> {
         let mut tally = Tally::default();
         require(self.table.restore_generations(input.list()?)?)?;
@@ -156,7 +156,8 @@ impl<T, A> Engine<T, A> {
                     if kind == RETIRED { Record::retired() } else { Record::vacant(generation) };
                 self.table.restore_record(index, record);
                 if let PLAIN | EXTENDED = kind {
-                    let payload = payloads.next().ok_or(DAMAGED)??;
+                    let id = TimerId::from_bits(u64::from(generation) << 32 | u64::from(index));
+                    let payload = payload_of(id)?;
                     self.load_timer(input, index, kind, payload, &mut tally)?;
                 }
             }

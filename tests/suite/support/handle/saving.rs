@@ -75,6 +75,7 @@ unsafe extern "C" fn encode(
 
 unsafe extern "C" fn decode(
     _: *mut c_void,
+    _: tw_id,
     numbers: *const tw_numbers,
     out: *mut tw_pointers,
 ) -> c_int {

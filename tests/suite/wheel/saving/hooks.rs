@@ -73,6 +73,7 @@ unsafe extern "C" fn encode(
 
 unsafe extern "C" fn decode(
     host: *mut c_void,
+    _: tw_id,
     numbers: *const tw_numbers,
     out: *mut tw_pointers,
 ) -> c_int {
