@@ -69,8 +69,11 @@ def _is_ready(token: int, _: object) -> bool:
     try:
         # An earlier operation's `done` may use up what this one waits for.
         deliver()
-        if (ready := operation._ready) is None:
-            return False  # It has just been ended.
+    except BaseException as error:
+        leave(operation, Operation._ready_failed, error)
+    if (ready := operation._ready) is None:
+        return False  # It has just been ended.
+    try:
         answer = ready.run(ready.fn)
         if inspect.iscoroutine(answer):
             answer.close()
