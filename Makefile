@@ -58,7 +58,7 @@ test-install: $(VENV)/installed
 LOOM := --features loom --test loom --target-dir target/loom
 
 loom:
-	$(CARGO) test $(LOOM)
+	CARGO_PROFILE_TEST_OPT_LEVEL=0 $(CARGO) test $(LOOM)
 
 $(VENV)/installed: requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)

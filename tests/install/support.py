@@ -67,3 +67,14 @@ def share_cargo_cache(out):
     CARGO_CACHE.mkdir(parents=True, exist_ok=True)
     out.mkdir(parents=True, exist_ok=True)
     (out / "cargo").symlink_to(CARGO_CACHE)
+
+
+def skip_optimising_under(folder):
+    """For routes that test only packaging: it saves half a minute a build. Dependencies stay cached."""
+    (folder / ".cargo").mkdir()
+    (folder / ".cargo" / "config.toml").write_text(
+        "[profile.release.package]\n"
+        "libtimewheel.opt-level = 0\n"
+        "libtimewheel-queue.opt-level = 0\n"
+    )
+    return folder

@@ -10,6 +10,7 @@ from support import (
     refusal,
     run,
     share_cargo_cache,
+    skip_optimising_under,
 )
 
 
@@ -55,7 +56,7 @@ def test_find_package_checks_the_version(moved_prefix, tmp_path):
 
 
 def test_fetch_content(repository, tmp_path):
-    run(*configure(tmp_path, REPOSITORY=repository.as_uri()))
+    run(*configure(skip_optimising_under(tmp_path), REPOSITORY=repository.as_uri()))
     share_cargo_cache(tmp_path / "_deps" / "timewheel-build" / "dist")
     build_and_run_each_target(tmp_path)
     source = tmp_path / "_deps" / "timewheel-src"

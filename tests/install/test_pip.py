@@ -6,16 +6,32 @@ import venv
 import zipfile
 
 import pytest
-from support import CARGO_CACHE, FIRED, NO_CARGO, PROGRAMS, VERSION, refusal, run
+from support import (
+    CARGO_CACHE,
+    FIRED,
+    NO_CARGO,
+    PROGRAMS,
+    VERSION,
+    refusal,
+    run,
+    skip_optimising_under,
+)
 
 BUILD = [sys.executable, "-m", "build", "--no-isolation"]
 
 
 @pytest.fixture(scope="module")
-def dist(repository, tmp_path_factory):
+def building(tmp_path_factory):
+    """The environment of a build, which runs in a temporary folder."""
+    folder = skip_optimising_under(tmp_path_factory.mktemp("building"))
+    return {"CARGO_TARGET_DIR": CARGO_CACHE, "TMPDIR": folder}
+
+
+@pytest.fixture(scope="module")
+def dist(repository, tmp_path_factory, building):
     """The sdist, and a wheel built from it."""
     folder = tmp_path_factory.mktemp("dist")
-    run(*BUILD, "--outdir", folder, repository, CARGO_TARGET_DIR=CARGO_CACHE)
+    run(*BUILD, "--outdir", folder, repository, **building)
     return folder
 
 
@@ -50,13 +66,13 @@ def pip_install(python):
     ]
 
 
-def test_from_git(repository, pip_install, python):
-    run(*pip_install, f"git+{repository.as_uri()}", CARGO_TARGET_DIR=CARGO_CACHE)
+def test_from_git(repository, pip_install, python, building):
+    run(*pip_install, f"git+{repository.as_uri()}", **building)
     assert run(python, PROGRAMS / "timer.py") == FIRED
 
 
-def test_from_the_sdist(sdist, pip_install, python):
-    run(*pip_install, sdist, CARGO_TARGET_DIR=CARGO_CACHE)
+def test_from_the_sdist(sdist, pip_install, python, building):
+    run(*pip_install, sdist, **building)
     assert run(python, PROGRAMS / "timer.py") == FIRED
 
 
