@@ -53,6 +53,13 @@ ROWS = {
         _BARE_SINGLE,
         3,
     ),
+    "apart": Row(
+        "the same, ids in 16 series",
+        "bare SQLite, 1 thread",
+        _ours("threads-apart", 24_000),
+        Side("single-apart", "sqlite", "file", 3000),
+        3,
+    ),
     "cycle": Row(
         "put, claim and ack",
         "directories",

@@ -1,4 +1,4 @@
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
@@ -8,6 +8,8 @@ use crate::lock;
 #[derive(Default)]
 pub(crate) struct Bell {
     rings: Mutex<u64>,
+    /// Counted, because a notification is a system call even when nobody waits.
+    sleepers: AtomicUsize,
     rung: Condvar,
     /// What the last look at the store found, so that short or many waits do not each look again.
     quiet: Mutex<Option<(u64, Instant)>>,
@@ -22,13 +24,17 @@ impl Bell {
 
     pub fn ring(&self) {
         *lock(&self.rings) += 1;
-        self.rung.notify_all();
+        if self.sleepers.load(Ordering::SeqCst) > 0 {
+            self.rung.notify_all();
+        }
     }
 
     /// Whether it rang.
     pub fn sleep(&self, rings_seen: u64, longest: Duration) -> bool {
         let is_silent = |rings: &mut u64| *rings == rings_seen;
+        self.sleepers.fetch_add(1, Ordering::SeqCst);
         let woken = self.rung.wait_timeout_while(lock(&self.rings), longest, is_silent);
+        self.sleepers.fetch_sub(1, Ordering::SeqCst);
         !woken.is_ok_and(|(_, wait)| wait.timed_out())
     }
 

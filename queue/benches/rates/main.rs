@@ -35,14 +35,15 @@ fn main() {
     // A scattered id lands between two of the backlog's, and any other after them all.
     let id = |n: usize| match row.as_str() {
         "scattered" => format!("order-{:010}+", n * 6_180_339 % 10_000_000),
+        "single-apart" | "threads-apart" => format!("order-{:02}-{n:07}", n % THREADS),
         _ => format!("order-{:010}", 1_000_000_000 + n),
     };
     let ids: Vec<String> = (0..count).map(id).collect();
     let start = Instant::now();
     match row.as_str() {
         "batches" => ids.chunks(BATCH).for_each(|batch| contender.put(batch)),
-        "single" => ids.chunks(1).for_each(|one| contender.put(one)),
-        "threads" => put_from_threads(address, &ids),
+        "single" | "single-apart" => ids.chunks(1).for_each(|one| contender.put(one)),
+        "threads" | "threads-apart" => put_from_threads(address, &ids),
         "cycle" | "scattered" => ids.chunks(BATCH).for_each(|batch| {
             contender.put(batch);
             assert_eq!(contender.claim_and_ack(BATCH), batch.len() * PAYLOAD.len());
@@ -56,9 +57,10 @@ fn main() {
 fn put_from_threads(address: &str, ids: &[String]) {
     let queue = DelayQueue::open(address).unwrap();
     std::thread::scope(|scope| {
-        for share in ids.chunks(ids.len().div_ceil(THREADS)) {
-            let mut queue = queue.clone();
-            scope.spawn(move || share.chunks(1).for_each(|one| Contender::put(&mut queue, one)));
+        // In turn, so that the ids come in the same order as for the peer.
+        for first in 0..THREADS {
+            let (mut queue, share) = (queue.clone(), ids.chunks(1).skip(first).step_by(THREADS));
+            scope.spawn(move || share.for_each(|one| Contender::put(&mut queue, one)));
         }
     });
     assert_eq!(queue.len(), Ok(ids.len() as u64));

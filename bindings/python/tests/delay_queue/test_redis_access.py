@@ -212,7 +212,7 @@ def test_version_1_keys_open_whole(server, clock):
     for number, state in enumerate(["unclaimed", "claimed", "dead"], 1):
         id = state.encode()
         record = struct.pack(
-            ">cQQQQ", id[:1], 16 * number, now, number, 7 * (id == b"claimed")
+            ">cQQQQI", id[:1], 16 * number, now, number, 7 * (id == b"claimed"), len(id)
         )
         send("HSET", prefix + "records", id, record)
         send("HSET", prefix + "payloads", id, id.upper())

@@ -25,14 +25,17 @@ pub(super) struct Stored(pub Vec<Message>);
 
 impl FromRedisValue for Stored {
     fn from_redis_value(reply: Value) -> Result<Self, ParsingError> {
-        let messages = reply.into_sequence().map_err(|_| "not a list")?;
-        messages.into_iter().map(message).collect::<Result<_, _>>().map(Self)
+        let (ids, records, payloads): (Vec<String>, Vec<Vec<u8>>, Vec<Vec<u8>>) =
+            redis::from_redis_value(reply)?;
+        let parts = ids.into_iter().zip(records).zip(payloads);
+        let messages = parts.map(|((id, record), payload)| message(id, &record, payload));
+        messages.collect::<Result<_, _>>().map(Self)
     }
 }
 
-fn message(reply: Value) -> Result<Message, ParsingError> {
-    let (id, record, payload): (String, Vec<u8>, Vec<u8>) = redis::from_redis_value(reply)?;
-    let (_state, &[number, due, attempts, _token]) = record.as_rchunks::<8>() else {
+fn message(id: String, record: &[u8], payload: Vec<u8>) -> Result<Message, ParsingError> {
+    let after_state = record.get(1..).unwrap_or_default();
+    let (&[number, due, attempts, _token], _size) = after_state.as_chunks::<8>() else {
         return Err("not a record".into());
     };
     Ok(Message {

@@ -1,8 +1,8 @@
 //! Threads that write at once share one transaction, and so one wait for the disk.
 //!
-//! Each does its work in turn. The one with nobody queued behind it commits for all.
+//! The first to arrive leads a group, which others join while it waits for the connection. It then does the
+//! work of all, which costs each of them one sleep where taking turns would cost several.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
@@ -12,82 +12,94 @@ use super::file::{File, patiently};
 use super::space::{self, LogLimit};
 use crate::{Error, ErrorKind, lock};
 
-/// Bounds how long the first waits, and how long other processes are kept out.
-const MAX_MEMBERS: usize = 256;
 const CACHE_KIB: i64 = 16 << 10;
 
 #[derive(Default)]
 pub(super) struct Writer {
-    queued: AtomicUsize,
-    stage: Mutex<Stage>,
-    log_limit: LogLimit,
+    gathering: Mutex<Option<Group>>,
+    open: Mutex<Option<(Connection, LogLimit)>>,
 }
 
-#[derive(Default)]
-enum Stage {
-    #[default]
-    Closed,
-    Idle(Connection),
-    Writing(Connection, Group),
-}
+type Job<'a> = &'a mut (dyn FnMut(&Connection) -> rusqlite::Result<()> + Send);
 
 #[derive(Default)]
 struct Group {
-    members: usize,
-    fate: Arc<OnceLock<Result<(), Error>>>,
+    /// Borrowed from the members, who wait for `fate`.
+    jobs: Vec<Job<'static>>,
+    fate: Fate,
+}
+
+/// Set when it is dropped at the latest, so that a leader's panic leaves nobody waiting.
+#[derive(Default)]
+struct Fate(Arc<OnceLock<Result<(), Error>>>);
+
+impl Drop for Fate {
+    fn drop(&mut self) {
+        self.0.get_or_init(|| Err(Error::new(ErrorKind::System, "another writer panicked")));
+    }
 }
 
 impl Writer {
     /// Returns once the work is durable. An error undoes the work of the whole group, and all get it.
-    pub fn write<R>(
+    pub fn write<R: Default + Send>(
         &self,
         file: &File,
-        work: impl FnOnce(&Connection) -> rusqlite::Result<R>,
+        work: impl Fn(&Connection) -> rusqlite::Result<R> + Send,
     ) -> Result<R, Error> {
-        let deadline = file.deadline();
-        self.queued.fetch_add(1, Ordering::SeqCst);
-        let mut stage = lock(&self.stage);
-        self.queued.fetch_sub(1, Ordering::SeqCst);
+        let (deadline, mut result) = (file.deadline(), R::default());
+        let answer = &mut result;
+        let mut job = move |connection: &Connection| work(connection).map(|value| *answer = value);
+        // SAFETY: this frame lasts until the fate is set, which follows the last use of the group's jobs.
+        // Only a leader can unwind before that, and it drops the jobs as it does.
+        let job = unsafe { std::mem::transmute::<Job<'_>, Job<'static>>(&mut job) };
 
-        // Taken out, so that a panic closes the connection and tells the group.
-        let (connection, mut group) = match std::mem::take(&mut *stage) {
-            Stage::Writing(connection, group) => (connection, group),
-            Stage::Idle(connection) => (begin(file, connection, deadline)?, Group::default()),
-            Stage::Closed => (begin(file, connect(file, deadline)?, deadline)?, Group::default()),
-        };
-        group.members += 1;
-        let fate = group.fate.clone();
-        let result = work(&connection).map_err(|error| file.explain(&error, Some(&connection)));
+        let mut gathering = lock(&self.gathering);
+        let is_leader = gathering.is_none();
+        let group = gathering.get_or_insert_default();
+        let fate = group.fate.0.clone();
+        group.jobs.push(job);
+        drop(gathering);
 
-        if result.is_ok() && group.members < MAX_MEMBERS && self.queued.load(Ordering::SeqCst) > 0 {
-            *stage = Stage::Writing(connection, group);
-        } else {
-            let ending = match &result {
-                Ok(_) => {
-                    commit(file, &connection).inspect(|()| self.log_limit.keep(file, &connection))
-                }
-                Err(error) => Err(error.clone()),
-            };
-            // Closing undoes the transaction if nothing else can.
-            if connection.is_autocommit() || connection.execute_batch("ROLLBACK").is_ok() {
-                *stage = Stage::Idle(connection);
-            }
-            fate.get_or_init(|| ending);
+        if is_leader {
+            self.lead(file, deadline);
         }
-        drop(stage);
-        fate.wait().clone().and(result)
+        fate.wait().clone().map(|()| result)
+    }
+
+    fn lead(&self, file: &File, deadline: Instant) {
+        let mut open = lock(&self.open);
+        let Some(Group { jobs, fate }) = lock(&self.gathering).take() else { return };
+        let outcome = transact(file, &mut open, jobs, deadline);
+        drop(open);
+        fate.0.get_or_init(|| outcome);
     }
 
     /// No write is in progress.
     pub fn close(&self) {
-        *lock(&self.stage) = Stage::Closed;
+        *lock(&self.open) = None;
     }
 }
 
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.fate.get_or_init(|| Err(Error::new(ErrorKind::System, "another writer panicked")));
+fn transact(
+    file: &File,
+    open: &mut Option<(Connection, LogLimit)>,
+    jobs: Vec<Job>,
+    deadline: Instant,
+) -> Result<(), Error> {
+    // Taken out, because closing undoes the transaction if nothing else can.
+    let (connection, mut log_limit) = match open.take() {
+        Some(open) => open,
+        None => (connect(file, deadline)?, LogLimit::default()),
+    };
+    let outcome = begin(file, &connection, deadline).and_then(|()| {
+        let done = jobs.into_iter().try_for_each(|job| job(&connection));
+        done.map_err(|error| file.explain(&error, Some(&connection)))?;
+        commit(file, &connection).inspect(|()| log_limit.keep(file, &connection))
+    });
+    if connection.is_autocommit() || connection.execute_batch("ROLLBACK").is_ok() {
+        *open = Some((connection, log_limit));
     }
+    outcome
 }
 
 fn connect(file: &File, deadline: Instant) -> Result<Connection, Error> {
@@ -97,11 +109,10 @@ fn connect(file: &File, deadline: Instant) -> Result<Connection, Error> {
     Ok(connection)
 }
 
-fn begin(file: &File, connection: Connection, deadline: Instant) -> Result<Connection, Error> {
+fn begin(file: &File, connection: &Connection, deadline: Instant) -> Result<(), Error> {
     patiently(deadline, || connection.prepare_cached("BEGIN IMMEDIATE")?.execute([]))
-        .map_err(|error| file.explain(&error, Some(&connection)))?;
-    file.check_still_ours(&connection)?;
-    Ok(connection)
+        .map_err(|error| file.explain(&error, Some(connection)))?;
+    file.check_still_ours(connection)
 }
 
 fn commit(file: &File, connection: &Connection) -> Result<(), Error> {

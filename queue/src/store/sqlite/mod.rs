@@ -93,7 +93,10 @@ impl Sqlite {
             .map_err(|error| self.file.explain(&error, Some(connection)))
     }
 
-    fn write<R>(&self, work: impl FnOnce(Rows) -> rusqlite::Result<R>) -> Result<R, Error> {
+    fn write<R: Default + Send>(
+        &self,
+        work: impl Fn(Rows) -> rusqlite::Result<R> + Sync,
+    ) -> Result<R, Error> {
         let _no_fork = forks::hold_off();
         self.connections.writer.write(&self.file, |connection| work(self.rows(connection)))
     }

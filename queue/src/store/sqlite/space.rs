@@ -1,6 +1,5 @@
 //! Keeps the file and its log in proportion to their messages.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ffi};
@@ -34,20 +33,28 @@ pub(super) fn truncate(connection: &Connection) {
 }
 
 const LOG_STEP: u64 = 32 << 20;
+/// A look makes the system note the exact time of the next write, which that commit must then sync too.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 const WAIT_FOR_READERS: Duration = Duration::from_secs(1);
 
 /// SQLite reuses its log only at a moment with no reader in it, which reads that overlap never give.
 #[derive(Default)]
 pub(super) struct LogLimit {
     /// The log's size when a wait last failed, so that a long backup does not stall every commit.
-    tolerated: AtomicU64,
+    tolerated: u64,
+    next_look: Option<Instant>,
 }
 
 impl LogLimit {
     /// Call it after a commit, which stands whatever happens here.
-    pub fn keep(&self, file: &File, connection: &Connection) {
+    pub fn keep(&mut self, file: &File, connection: &Connection) {
+        if self.next_look.is_some_and(|next| Instant::now() < next) {
+            return;
+        }
+        self.next_look = Some(Instant::now() + BETWEEN_LOOKS);
         let bytes = file.log_bytes();
-        if bytes < self.tolerated.fetch_min(bytes, Relaxed).min(bytes) + LOG_STEP {
+        self.tolerated = self.tolerated.min(bytes);
+        if bytes < self.tolerated + LOG_STEP {
             return;
         }
         let _ =
@@ -59,6 +66,6 @@ impl LogLimit {
                     Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_BUSY), None))
                 }
             });
-        self.tolerated.store(file.log_bytes(), Relaxed);
+        self.tolerated = file.log_bytes();
     }
 }

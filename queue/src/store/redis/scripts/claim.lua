@@ -3,24 +3,25 @@
 local limit, max_bytes, lapses, token = ARGV[3], tonumber(ARGV[4]), due_time(ARGV[5]), ARGV[6]
 
 -- Lapsed claims go back to their places, and keep their tokens until they are delivered again.
-local lapsed = ids_of(redis.call('ZRANGEBYSCORE', sets.c, '-inf', now, 'LIMIT', 0, ARGV[7]))
-local changes = {}
-for i, record in ipairs(call_with('HMGET', records, lapsed)) do
+local lapsed = redis.call('ZRANGEBYSCORE', sets.c, '-inf', now, 'LIMIT', 0, ARGV[7])
+local lapsed_ids = ids_of(lapsed)
+for i, record in ipairs(call_with('HMGET', records, lapsed_ids)) do
   if not record then return damaged() end
-  local _, _, due = struct.unpack(RECORD, record)
-  changes[i] = {lapsed[i], record, 'u' .. record:sub(2), math.min(due, now)}
+  local _, _, due = decode(RECORD, record)
+  leave('c', lapsed[i])
+  join('u', lapsed[i], math.min(due, now), lapsed_ids[i], 'u' .. sub(record, 2))
 end
-save(changes)
+save()
 if #lapsed == tonumber(ARGV[7]) then return nil end
 
-local messages = fetch(redis.call('ZRANGEBYSCORE', sets.u, '-inf', now, 'LIMIT', 0, limit), max_bytes)
-if not messages then return damaged() end
-changes = {}
-for i, message in ipairs(messages) do
-  local _, number, due, attempts = struct.unpack(RECORD, message[2])
-  local claimed = struct.pack(RECORD, 'c', number, due, attempts + 1, token)
-  changes[i] = {message[1], message[2], claimed, lapses}
-  message[2] = claimed
+local members = redis.call('ZRANGEBYSCORE', sets.u, '-inf', now, 'LIMIT', 0, limit)
+local ids, found, bodies = fetch(members, max_bytes)
+if not ids then return damaged() end
+for i = 1, #ids do
+  local _, number, due, attempts, _, size = decode(RECORD, found[i])
+  found[i] = encode(RECORD, 'c', number, due, attempts + 1, token, size)
+  join('c', members[i], lapses, ids[i], found[i])
 end
-save(changes)
-return {lapses, messages}
+if #ids > 0 then redis.call('ZREMRANGEBYRANK', sets.u, 0, #ids - 1) end
+save()
+return {lapses, {ids, found, bodies}}

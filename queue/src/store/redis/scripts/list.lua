@@ -6,7 +6,7 @@ local set, at, number = sets[ARGV[3]], ARGV[4], tonumber(ARGV[5])
 local low, high = redis.call('ZCOUNT', set, '-inf', '(' .. at), redis.call('ZCOUNT', set, '-inf', at)
 while low < high do
   local middle = math.floor((low + high) / 2)
-  if struct.unpack('>I8', redis.call('ZRANGE', set, middle, middle)[1]) <= number then
+  if decode('>I8', redis.call('ZRANGE', set, middle, middle)[1]) <= number then
     low = middle + 1
   else
     high = middle
@@ -14,9 +14,9 @@ while low < high do
 end
 
 local page, members = redis.call('ZRANGE', set, low, low + ARGV[6] - 1, 'WITHSCORES'), {}
-for i = 1, #page, 2 do push(members, page[i]) end
-local messages = fetch(members, tonumber(ARGV[7]))
-if not messages then return damaged() end
+for i = 1, #page / 2 do members[i] = page[2 * i - 1] end
+local ids, found, bodies = fetch(members, tonumber(ARGV[7]))
+if not ids then return damaged() end
 local scores = {}
-for i = 1, #messages do scores[i] = tonumber(page[2 * i]) end
-return {low + #messages < redis.call('ZCARD', set) and 1 or 0, messages, scores}
+for i = 1, #ids do scores[i] = tonumber(page[2 * i]) end
+return {low + #ids < redis.call('ZCARD', set) and 1 or 0, {ids, found, bodies}, scores}

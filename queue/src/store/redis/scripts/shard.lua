@@ -1,9 +1,10 @@
 -- Precedes every script. KEYS are one shard's. ARGV[1] is the manual clock's time or empty, and
 -- ARGV[2] is the queue's channel.
+local ARGV, encode, decode, sub = ARGV, struct.pack, struct.unpack, string.sub
 local head, records, payloads = KEYS[1], KEYS[2], KEYS[3]
 local sets = {u = KEYS[4], c = KEYS[5], d = KEYS[6]}
 local FORMAT, FAR, NO_TOKEN = '1', 2 ^ 53 - 1, string.rep('\0', 8)
-local RECORD = '>c1I8I8I8c8' -- state, number, due, attempts, token
+local RECORD = '>c1c8I8I8c8I4' -- state, number, due, attempts, token, and the payload's size
 
 local format = redis.call('HGET', head, 'format')
 if format and format ~= FORMAT then
@@ -28,11 +29,6 @@ local function call_with(command, key, list)
   return #list > 0 and redis.call(command, key, unpack(list)) or {}
 end
 
-local function push(list, first, second)
-  local length = #list
-  list[length + 1], list[length + 2] = first, second
-end
-
 local function first_score(set)
   return tonumber(redis.call('ZRANGE', set, 0, 0, 'WITHSCORES')[2]) or FAR
 end
@@ -44,54 +40,60 @@ end
 
 local function ids_of(members)
   local ids = {}
-  for i, member in ipairs(members) do ids[i] = member:sub(9) end
+  for i = 1, #members do ids[i] = sub(members[i], 9) end
   return ids
 end
 
--- The records and payloads of the members, until the payloads reach max_bytes. Nil if one is missing.
+-- The ids, records and payloads of the members, until the payloads reach max_bytes. Nil if one is missing.
 local function fetch(members, max_bytes)
-  local ids, found, bytes = ids_of(members), {}, 0
-  for i, record in ipairs(call_with('HMGET', records, ids)) do
-    if bytes >= max_bytes then break end
-    local payload = redis.call('HGET', payloads, ids[i])
-    if not (record and payload) then return nil end
-    found[i], bytes = {ids[i], record, payload}, bytes + #payload
+  local ids, bytes = ids_of(members), 0
+  local found = call_with('HMGET', records, ids)
+  for i = 1, #ids do
+    if not found[i] then return nil end
+    if bytes >= max_bytes then
+      ids[i], found[i] = nil, nil
+    else
+      bytes = bytes + decode('>I4', found[i], 34)
+    end
   end
-  return found
+  local bodies = call_with('HMGET', payloads, ids)
+  for i = 1, #ids do
+    if not bodies[i] then return nil end
+  end
+  return ids, found, bodies
 end
 
 local function damaged()
   return redis.error_reply('TWFORMAT the keys of the queue are damaged: a message has lost a part')
 end
 
--- Writes changes, each {id, old record, new record, new score} with false for no record. An id comes
--- at most once. A script that has begun with a removal may go on writing when the server is out of
--- memory, so removals come first, and a full server can still be drained.
-local function save(changes)
-  local leaving, joining = {u = {}, c = {}, d = {}}, {u = {}, c = {}, d = {}}
-  local kept, gone, soonest = {}, {}, FAR
-  for _, change in ipairs(changes) do
-    local id, old, new, at = change[1], change[2], change[3], change[4]
-    if old then push(leaving[old:sub(1, 1)], old:sub(2, 9) .. id) end
-    if new then
-      local state = new:sub(1, 1)
-      push(joining[state], at, new:sub(2, 9) .. id)
-      push(kept, id, new)
-      if state ~= 'd' and at < soonest then soonest = at end
-    else
-      push(gone, id)
-    end
-  end
+-- Changes are gathered, so that each key takes one command. An id leaves and joins at most once a save.
+local leaving, joining = {u = {}, c = {}, d = {}}, {u = {}, c = {}, d = {}}
+local kept, soonest, last_at, last_score = {}, FAR
+
+local function leave(state, member)
+  local list = leaving[state]
+  list[#list + 1] = member
+end
+
+local function join(state, member, at, id, record)
+  -- Printing a number is slow, and a batch often has only one.
+  if at ~= last_at then last_at, last_score = at, string.format('%.0f', at) end
+  if at < soonest and state ~= 'd' then soonest = at end
+  local list = joining[state]
+  local listed, written = #list, #kept
+  list[listed + 1], list[listed + 2] = last_score, member
+  kept[written + 1], kept[written + 2] = id, record
+end
+
+-- A script that has begun with a removal may go on writing when the server is out of memory, so removals
+-- come first, and a full server can still be drained.
+local function save()
   -- Only a hint, which a user without the right to publish does without.
   if soonest < FAR and soonest < earliest() then redis.pcall('PUBLISH', ARGV[2], '') end
-
   for state, members in pairs(leaving) do call_with('ZREM', sets[state], members) end
   for state, members in pairs(joining) do call_with('ZADD', sets[state], members) end
   call_with('HSET', records, kept)
-  if #gone > 0 then
-    call_with('HDEL', records, gone)
-    call_with('HDEL', payloads, gone)
-    if redis.call('EXISTS', records) == 0 then redis.call('DEL', head) end
-  end
+  leaving, joining, kept, soonest = {u = {}, c = {}, d = {}}, {u = {}, c = {}, d = {}}, {}, FAR
 end
 
