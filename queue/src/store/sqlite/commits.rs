@@ -1,8 +1,9 @@
 //! Threads that write at once share one transaction, and so one wait for the disk.
 //!
-//! The first to arrive leads a group, which others join while it waits for the connection. It then does the
+//! The first to arrive leads a group, which others can join until it has run out of work. It does the
 //! work of all, which costs each of them one sleep where taking turns would cost several.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
@@ -25,17 +26,39 @@ type Job<'a> = &'a mut (dyn FnMut(&Connection) -> rusqlite::Result<()> + Send);
 #[derive(Default)]
 struct Group {
     /// Borrowed from the members, who wait for `fate`.
-    jobs: Vec<Job<'static>>,
-    fate: Fate,
+    jobs: VecDeque<Job<'static>>,
+    fate: Arc<Fate>,
 }
 
-/// Set when it is dropped at the latest, so that a leader's panic leaves nobody waiting.
-#[derive(Default)]
-struct Fate(Arc<OnceLock<Result<(), Error>>>);
+type Fate = OnceLock<Result<(), Error>>;
 
-impl Drop for Fate {
+/// Tells its group when it is dropped, so that a panic leaves nobody waiting.
+struct Leader<'a> {
+    /// `None` once its group is closed.
+    gathering: Option<&'a Mutex<Option<Group>>>,
+    fate: &'a Fate,
+    outcome: Option<Result<(), Error>>,
+}
+
+impl Leader<'_> {
+    /// Closes the group when there is none. Each member waits after its one job, so that time comes.
+    fn next_job(&mut self) -> Option<Job<'static>> {
+        let mut group = lock(self.gathering?);
+        let job = group.as_mut()?.jobs.pop_front();
+        if job.is_none() {
+            (*group, self.gathering) = (None, None);
+        }
+        job
+    }
+}
+
+impl Drop for Leader<'_> {
     fn drop(&mut self) {
-        self.0.get_or_init(|| Err(Error::new(ErrorKind::System, "another writer panicked")));
+        if let Some(gathering) = self.gathering {
+            *lock(gathering) = None;
+        }
+        let panicked = || Err(Error::new(ErrorKind::System, "another writer panicked"));
+        self.fate.get_or_init(|| self.outcome.take().unwrap_or_else(panicked));
     }
 }
 
@@ -50,28 +73,22 @@ impl Writer {
         let answer = &mut result;
         let mut job = move |connection: &Connection| work(connection).map(|value| *answer = value);
         // SAFETY: this frame lasts until the fate is set, which follows the last use of the group's jobs.
-        // Only a leader can unwind before that, and it drops the jobs as it does.
+        // Only a leader can unwind before that, and it drops the jobs first.
         let job = unsafe { std::mem::transmute::<Job<'_>, Job<'static>>(&mut job) };
 
         let mut gathering = lock(&self.gathering);
         let is_leader = gathering.is_none();
         let group = gathering.get_or_insert_default();
-        let fate = group.fate.0.clone();
-        group.jobs.push(job);
+        let fate = group.fate.clone();
+        group.jobs.push_back(job);
         drop(gathering);
 
         if is_leader {
-            self.lead(file, deadline);
+            let mut leader =
+                Leader { gathering: Some(&self.gathering), fate: &fate, outcome: None };
+            leader.outcome = Some(transact(file, &mut lock(&self.open), &mut leader, deadline));
         }
         fate.wait().clone().map(|()| result)
-    }
-
-    fn lead(&self, file: &File, deadline: Instant) {
-        let mut open = lock(&self.open);
-        let Some(Group { jobs, fate }) = lock(&self.gathering).take() else { return };
-        let outcome = transact(file, &mut open, jobs, deadline);
-        drop(open);
-        fate.0.get_or_init(|| outcome);
     }
 
     /// No write is in progress.
@@ -83,7 +100,7 @@ impl Writer {
 fn transact(
     file: &File,
     open: &mut Option<(Connection, LogLimit)>,
-    jobs: Vec<Job>,
+    leader: &mut Leader,
     deadline: Instant,
 ) -> Result<(), Error> {
     // Taken out, because closing undoes the transaction if nothing else can.
@@ -92,7 +109,7 @@ fn transact(
         None => (connect(file, deadline)?, LogLimit::default()),
     };
     let outcome = begin(file, &connection, deadline).and_then(|()| {
-        let done = jobs.into_iter().try_for_each(|job| job(&connection));
+        let done = std::iter::from_fn(|| leader.next_job()).try_for_each(|job| job(&connection));
         done.map_err(|error| file.explain(&error, Some(&connection)))?;
         commit(file, &connection).inspect(|()| log_limit.keep(file, &connection))
     });
