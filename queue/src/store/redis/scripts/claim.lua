@@ -23,5 +23,6 @@ for i = 1, #ids do
   join('c', members[i], lapses, ids[i], found[i])
 end
 if #ids > 0 then redis.call('ZREMRANGEBYRANK', sets.u, 0, #ids - 1) end
+soonest = FAR -- No hint: a lease ends later than its message was due.
 save()
 return {lapses, {ids, found, bodies}}
