@@ -196,7 +196,9 @@ def test_the_log_is_cut_back_once_a_long_read_ends(path):
             queue.put_many((str(number), bytes(16 << 20), 0) for number in range(3))
             assert log.stat().st_size > 48 << 20
         queue.put_many((id, bytes(16 << 20), 0) for id in "abc")
-        assert eventually(lambda: queue.put("d", replace=True) and log.stat().st_size < 1 << 20)
+        assert eventually(
+            lambda: queue.put("d", replace=True) and log.stat().st_size < 1 << 20
+        )
 
 
 def test_a_full_disk_loses_nothing_and_passes(path):
