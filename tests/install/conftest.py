@@ -9,11 +9,12 @@ from support import CARGO_CACHE, ROOT, run, share_cargo_cache
 
 
 @pytest.fixture(scope="session", autouse=True)
-def compiled_sqlite():
-    """Starts the cache from what `make queue` has built, which saves minutes."""
-    built, cache = ROOT / "target" / "queue", CARGO_CACHE / "queue"
-    if built.exists() and not cache.exists():
-        shutil.copytree(built, cache)
+def compiled_dependencies():
+    """Starts the cache from what `make test` has built, which saves minutes."""
+    for name in ["queue", "release"]:
+        built, cache = ROOT / "target" / name, CARGO_CACHE / name
+        if built.exists() and not cache.exists():
+            shutil.copytree(built, cache, ignore=shutil.ignore_patterns("incremental"))
 
 
 @pytest.fixture(scope="session")
