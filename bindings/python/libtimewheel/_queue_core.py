@@ -83,14 +83,14 @@ class Consumer:
     def next(self) -> Message | None:
         """Waits at most a slice."""
         self._repeat_report()
-        if not self._held:
-            with self._outlasting_outage():
-                # After one message there is often another, and a look costs as much as a claim.
-                was_busy, self._was_busy = self._was_busy, False
-                if was_busy or self._core.wait_a_slice():
-                    self._held = fetch("consumer_next", self._handle, 0)
-                    return self._held[0] if self._held else None
-        return None
+        if self._outcome is not None:
+            return None
+        # After one message there is often another, and a look costs as much as a claim.
+        was_busy, self._was_busy = self._was_busy, False
+        with self._outlasting_outage():
+            if was_busy or self._core.wait_a_slice():
+                self._held = fetch("consumer_next", self._handle, 0)
+        return self._held[0] if self._held else None
 
     def report(self, outcome: int) -> None:
         self._outcome, self._was_busy = outcome, True

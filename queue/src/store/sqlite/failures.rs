@@ -17,16 +17,9 @@ impl File {
             Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
                 (ErrorKind::Denied, "the file or its folder cannot be written".into())
             }
-            Some(ErrorCode::SystemIoFailure) if is_damage(error) => {
-                (ErrorKind::Format, format!("the file is damaged ({error})"))
-            }
+            _ if is_damage(error) => (ErrorKind::Format, format!("the file is damaged ({error})")),
             Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) => system_failure(connection),
-            // With our fixed statements, only altered tables or values can cause the last three.
-            Some(
-                ErrorCode::DatabaseCorrupt | ErrorCode::ConstraintViolation | ErrorCode::Unknown,
-            )
-            | None => (ErrorKind::Format, format!("the file is damaged ({error})")),
-            Some(_) => (ErrorKind::System, error.to_string()),
+            _ => (ErrorKind::System, error.to_string()),
         };
         self.error(kind, cause)
     }
@@ -41,12 +34,19 @@ impl File {
     }
 }
 
-/// These leave `errno` as some earlier call set it.
 fn is_damage(error: &rusqlite::Error) -> bool {
-    matches!(
-        error.sqlite_extended_error_code(),
-        Some(ffi::SQLITE_IOERR_SHORT_READ | ffi::SQLITE_IOERR_CORRUPTFS | ffi::SQLITE_IOERR_DATA)
-    )
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt) => true,
+        // With our fixed statements, only altered tables or values can cause these.
+        Some(ErrorCode::ConstraintViolation | ErrorCode::Unknown) | None => true,
+        // These leave `errno` as some earlier call set it.
+        Some(_) => matches!(
+            error.sqlite_extended_error_code(),
+            Some(
+                ffi::SQLITE_IOERR_SHORT_READ | ffi::SQLITE_IOERR_CORRUPTFS | ffi::SQLITE_IOERR_DATA
+            )
+        ),
+    }
 }
 
 fn system_failure(connection: Option<&Connection>) -> (ErrorKind, String) {
