@@ -20,7 +20,9 @@
 //     release function then runs exactly once, after its last run, under no lock, on the thread that
 //     ended it. A refused timer gets none.
 //  2. Any time is valid. A delay of zero or less, or a past deadline, is due at once. Sums saturate at
-//     TW_NEVER, which never fires.
+//     TW_NEVER, which never fires. The one exception catches a mix-up: a scheduler and its patterns give
+//     TW_ERR_ARGUMENT for a span or deadline that is a Unix time from a year ago to five years ahead. A
+//     manual clock that has been set to a date takes such deadlines.
 //  3. Order is by tick, then by when the deadline was set (add, reset, resume; a repeat is set when its
 //     run finishes). A catch-up repeat sorts by its own deadline; any other overdue run sorts at the
 //     time when it was set. The same calls on a wheel give the same order and, within one version of
@@ -54,6 +56,11 @@
 // - Each retry, watch, lease and operation takes one timer, which counts as pending until it ends. So
 //   max_pending can refuse one, and never break it midway.
 // - Hooks count as callbacks, and should not block: slow work reports its outcome later, from any thread.
+// - Hooks may call back into the patterns, and so set off further hooks. Once such calls are nested 16 deep,
+//   a further one returns first, and the call that encloses it runs its hooks. So a chain may be any length.
+// - The id of a retry, a lease or an operation is valid on no other object in the process.
+// - Starting one can give TW_ERR_MEMORY. Running, ending and stopping them cannot, nor can a check,
+//   unless it is nested that deeply.
 // - Stopping the scheduler ends them all as TW_END_STOPPED. Their objects may be freed before or after it.
 // - Stop and free wait for hooks on other threads, as tw_scheduler_cancel_wait does, though not for a
 //   `ready`, which `done` follows on its thread. Apart from the calls of those hooks, free must not overlap
@@ -184,7 +191,7 @@ typedef struct tw_inbox tw_inbox;
 // Renews the leases that are held, every third of their ttl. Any thread may use it.
 //
 // After TW_OUTCOME_AGAIN it tries again in a tenth of the ttl. Once a whole ttl has passed since the last
-// good renewal began, the lease is lost, even if a report is outstanding.
+// good renewal began, the lease is lost, even if a report is outstanding. Time spent in a suspend counts.
 typedef struct tw_lease_keeper tw_lease_keeper;
 
 // Operations that wait for a condition or a timeout, whichever comes first. Any thread may use it.
@@ -418,7 +425,8 @@ typedef struct tw_scheduler_options {
     uint32_t flags;
     // Future deadlines round up to a multiple of it. At least TW_MICROSECOND. 0: 1 ms.
     tw_time tick;
-    // New timers get TW_ERR_FULL while this many are pending. 0: no limit.
+    // New timers get TW_ERR_FULL while this many are pending, or wait for an executor: see
+    // tw_scheduler_next. 0: no limit.
     uint64_t max_pending;
     // The threads that run callbacks, at most 1024. 0: one. A host-driven scheduler has none.
     uint64_t threads;
@@ -845,7 +853,7 @@ tw_status tw_scheduler_shrink(struct tw_scheduler *scheduler);
 // gives TW_OK and fires none. `budget` and TW_MORE are as for tw_wheel_advance. On a real clock, a pass
 // keeps its `now` until it ends.
 //
-// Several threads may poll at once; they share the pass. TW_ERR_STATE, from this and the next five calls:
+// Several threads may poll at once; they share the pass. TW_ERR_STATE, from this and the next six calls:
 // the scheduler is not host-driven.
 tw_status tw_scheduler_poll(struct tw_scheduler *scheduler, tw_time max_wait, size_t budget, size_t *fired);
 
@@ -857,19 +865,21 @@ tw_status tw_scheduler_wait(struct tw_scheduler *scheduler, tw_time max_wait);
 //
 // To feed an executor, pass an event with id 0 each time, and hand it to tw_scheduler_dispatch there.
 // Until then the run counts as being on this thread: cancel_wait and stop give TW_RUNNING here, and wait
-// for it elsewhere, so a worker must not wait for a run that is queued behind it. TW_ERR_MEMORY: no room to note one more open run;
-// the timer stays due.
-tw_status tw_scheduler_next(struct tw_scheduler *scheduler,
-                            struct tw_event *event);
+// for it elsewhere, so a worker must not wait for a run that is queued behind it. From this thread's next
+// call until the run starts, a last run takes its timer's place under max_pending.
+//
+// TW_ERR_MEMORY: no room to note one more open run; the timer stays due.
+tw_status tw_scheduler_next(struct tw_scheduler *scheduler, struct tw_event *event);
+
+// For a worker that makes a run without tw_scheduler_dispatch: says that the run is starting on this
+// thread. It then leaves max_pending, and cancel_wait and stop are safe inside it.
+// TW_NOT_FOUND: tw_scheduler_next has left no such run open.
+tw_status tw_scheduler_start_run(struct tw_scheduler *scheduler, tw_id id);
 
 // Finishes a run that tw_scheduler_next began, from any thread. TW_NOT_FOUND for any other id.
-//
-// The scheduler cannot see that a worker has the run, so cancel_wait or stop inside it would wait for itself.
-// Use tw_scheduler_dispatch for callbacks that may call those.
 tw_status tw_scheduler_finish(struct tw_scheduler *scheduler, tw_id id);
 
-// Calls the callback of a run that tw_scheduler_next began, then finishes it. Unlike a call of your own,
-// this tells the scheduler which thread the run is on, so that cancel_wait and stop are safe inside it.
+// Starts a run that tw_scheduler_next began, calls its callback on this thread, and finishes it.
 tw_status tw_scheduler_dispatch(struct tw_scheduler *scheduler, const struct tw_event *event);
 
 // A descriptor that is readable when tw_scheduler_poll has work, which may be only refiling, or a
@@ -1011,6 +1021,10 @@ tw_status tw_lease_keeper_release(struct tw_lease_keeper *keeper, tw_id id);
 // TW_NOT_FOUND: ignored, because it has reported already, or the lease has been released or lost.
 tw_status tw_lease_keeper_report(struct tw_lease_keeper *keeper, tw_id id, uint64_t renewal, int32_t outcome);
 
+// TW_OK while that renewal's report is wanted, and otherwise TW_NOT_FOUND. Work that has waited in a queue
+// asks this before it starts.
+tw_status tw_lease_keeper_awaits(struct tw_lease_keeper *keeper, tw_id id, uint64_t renewal);
+
 // The holds of a lease. 0: it is released or lost, even if on_lost has yet to be called.
 size_t tw_lease_keeper_holds(struct tw_lease_keeper *keeper, tw_id id);
 
@@ -1033,6 +1047,7 @@ tw_status tw_purgatory_watch(struct tw_purgatory *purgatory,
 
 // Tries the operations that are watched under a key, oldest first, and counts those that it completes.
 // One whose `ready` is in progress is left to that thread, which tries it once more.
+// A check that is left to an enclosing call, as the top of this file describes, counts 0.
 tw_status tw_purgatory_check(struct tw_purgatory *purgatory,
                              const void *key,
                              size_t key_length,
@@ -1071,6 +1086,10 @@ tw_status tw_retrier_start(struct tw_retrier *retrier, const struct tw_retry_spe
 // Reports on an attempt whose hook returns TW_OUTCOME_LATER, even before it has returned.
 // TW_NOT_FOUND: ignored, because that attempt has reported or timed out, or the retry has ended.
 tw_status tw_retrier_report(struct tw_retrier *retrier, tw_id id, uint64_t attempt, int32_t outcome);
+
+// TW_OK while that attempt's report is wanted, and otherwise TW_NOT_FOUND. Work that has waited in a queue
+// asks this before it starts.
+tw_status tw_retrier_awaits(struct tw_retrier *retrier, tw_id id, uint64_t attempt);
 
 // Ends a retry as TW_END_CANCELLED. It does not wait for a hook in progress, which `done` follows.
 tw_status tw_retrier_cancel(struct tw_retrier *retrier, tw_id id);

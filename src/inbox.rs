@@ -1,12 +1,12 @@
 //! Requests from other threads to a wheel.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use crossbeam_queue::ArrayQueue;
 
 use crate::error::OutOfMemory;
+use crate::memory::{Arc, shared};
 use crate::timer::When;
 use crate::{Error, Refused, Time, TimerId, TimerSpec};
 
@@ -42,7 +42,8 @@ struct Shared<T> {
 pub struct Inbox<T>(Arc<Shared<T>>);
 
 impl<T> Inbox<T> {
-    /// Posts a timer. If the wheel then refuses it, or is dropped first, the payload is dropped there.
+    /// Posts a timer. If the wheel then has no room for it, it goes to
+    /// [`on_refused`](crate::Wheel::on_refused). If the wheel is dropped first, so is the payload.
     pub fn add(&self, spec: TimerSpec, payload: T) -> Result<(), Refused<T>> {
         if let Err(error) = spec.validate() {
             return Err(Refused { error, payload });
@@ -122,7 +123,8 @@ impl<T, Notice: Clone> Inboxes<T, Notice> {
         trial.try_reserve_exact(capacity).map_err(OutOfMemory::from)?;
         drop(std::hint::black_box(trial));
         let requests = ArrayQueue::new(capacity);
-        let shared = Arc::new(Shared { requests, is_closed: false.into(), posting: 0.into() });
+        let shared = shared(Shared { requests, is_closed: false.into(), posting: 0.into() })?;
+        self.0.try_reserve(1).map_err(OutOfMemory::from)?;
         self.0.push(Source { shared: shared.clone(), on_added, left: 0 });
         Ok(Inbox(shared))
     }

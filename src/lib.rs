@@ -28,9 +28,11 @@ mod error;
 #[doc(hidden)]
 pub mod ffi;
 mod inbox;
+mod memory;
 pub mod patterns;
 mod scheduler;
 mod timer;
+mod unix_time;
 mod wheel;
 
 pub use error::{Error, Refused};
@@ -42,6 +44,8 @@ pub use timer::{
     Cadence, Counters, End, Event, HOUR, MICROSECOND, MILLISECOND, MINUTE, NEVER, SECOND, Status,
     Time, TimerId, TimerInfo, TimerSpec, TimerState, nanoseconds,
 };
+#[doc(hidden)]
+pub use unix_time::check_span;
 pub use wheel::{Progress, Wheel, WheelOptions};
 
 #[cfg(doctest)]

@@ -3,7 +3,9 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use timewheel::{MICROSECOND, NEVER, Time, nanoseconds};
+use timewheel::{MICROSECOND, NEVER, Time, check_span, nanoseconds};
+
+use crate::Error;
 
 pub(crate) type Micros = i64;
 
@@ -21,6 +23,13 @@ pub enum When {
 }
 
 impl When {
+    pub(crate) fn validate(self) -> Result<(), Error> {
+        match self {
+            Self::After(delay) => Ok(check_span(delay)?),
+            Self::At(_) => Ok(()),
+        }
+    }
+
     pub(crate) fn due(self, now: Micros) -> Micros {
         match self {
             Self::After(delay) => (now + round_up(delay)).min(FAR),

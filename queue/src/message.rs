@@ -30,6 +30,7 @@ impl<'a> QueueItem<'a> {
     }
 
     pub(crate) fn validate(&self) -> Result<(), Error> {
+        self.when.validate()?;
         check_length("id", self.id.len(), MAX_ID)?;
         check_length("payload", self.payload.len(), MAX_PAYLOAD)
     }

@@ -198,6 +198,7 @@ impl DelayQueue {
 
     fn change(&self, id: &str, condition: Condition, change: Change) -> Result<bool, Error> {
         check_length("id", id.len(), MAX_ID)?;
+        check_change(change)?;
         Ok(self.with_store(|store| store.change(&[Target { id, condition }], change))? == 1)
     }
 
@@ -210,9 +211,7 @@ impl DelayQueue {
         receipts: impl IntoIterator<Item = Receipt<'a>>,
         change: Change,
     ) -> Result<usize, Error> {
-        if let Change::Lease(lease) = change {
-            check_lease(lease)?;
-        }
+        check_change(change)?;
         let targets = receipts.into_iter().map(Target::of_claim).collect::<Result<Vec<_>, _>>()?;
         self.with_store(|store| match targets[..] {
             [] => Ok(0),
@@ -294,7 +293,18 @@ fn check_limit(limit: usize) -> Result<(), Error> {
 }
 
 pub(crate) fn check_lease(lease: Time) -> Result<(), Error> {
-    if lease <= 0 { Err(Error::argument("lease is not positive")) } else { Ok(()) }
+    if lease <= 0 {
+        return Err(Error::argument("lease is not positive"));
+    }
+    When::After(lease).validate()
+}
+
+fn check_change(change: Change) -> Result<(), Error> {
+    match change {
+        Change::Lease(lease) => check_lease(lease),
+        Change::Wait(when) => when.validate(),
+        Change::Remove | Change::Bury => Ok(()),
+    }
 }
 
 /// Random, because a counter could repeat once a server has lost its latest writes.

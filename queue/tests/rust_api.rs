@@ -99,3 +99,22 @@ fn stop_ends_the_waits_of_every_clone() {
         assert_eq!(running.join().unwrap(), Ok(()));
     });
 }
+
+#[test]
+fn a_delay_that_is_todays_unix_time_is_refused() {
+    let (queue, _folder) = open();
+    let today = UNIX_EPOCH.elapsed().unwrap();
+    queue.put("a", b"", Duration::ZERO).unwrap();
+    let message = queue.claim(1, 0, MINUTE).unwrap().remove(0);
+    let refusals = [
+        queue.put("b", b"", today),
+        queue.reschedule("a", today),
+        queue.requeue("a", today),
+        queue.nack(&message, today),
+        queue.extend(&message, today.as_nanos() as i64),
+    ];
+    for error in refusals.map(Result::unwrap_err) {
+        assert!(error.kind() == ErrorKind::Argument && error.to_string().contains("Unix time"));
+    }
+    assert!(queue.ack(&message).unwrap() && queue.is_empty().unwrap());
+}

@@ -46,7 +46,11 @@ pub unsafe fn translate(backoff: *const tw_backoff) -> Result<Backoff, Error> {
     } else if (first, factor, retries) == (0, 0.0, 0) {
         let length = usize::try_from(ladder_length).unwrap_or(usize::MAX);
         // SAFETY: promised by the caller.
-        Backoff::ladder(unsafe { slice(ladder, length, "backoff->ladder is NULL, or too long") }?)
+        let gaps = unsafe { slice(ladder, length, "backoff->ladder is NULL, or too long") }?;
+        let mut copy = Vec::new();
+        copy.try_reserve_exact(length).map_err(|_| Error::Memory)?;
+        copy.extend_from_slice(gaps);
+        Backoff::ladder(copy)
     } else {
         return Err(Error::Argument("backoff has a ladder, and first, factor or retries too"));
     };

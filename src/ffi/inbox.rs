@@ -7,6 +7,7 @@ use super::{TW_OK, tw_id, tw_status, tw_time, tw_timer_info, tw_timer_spec, tw_w
 use crate::abi::pointers::{Out, read, read_options, versioned};
 use crate::abi::status::{guard, report};
 use crate::inbox::Request;
+use crate::memory::boxed;
 use crate::{Error, Inbox, TimerId};
 
 const DEFAULT_CAPACITY: usize = 4096;
@@ -112,7 +113,7 @@ pub unsafe extern "C" fn tw_inbox_new(
                 capacity => capacity.try_into().unwrap_or(usize::MAX),
             };
             let inbox = wheel.accepting()?.inboxes.borrow_mut().open(capacity, options)?;
-            out.set(Box::into_raw(Box::new(inbox)).cast());
+            out.set(Box::into_raw(boxed(inbox)?).cast());
             Ok(TW_OK)
         })
     }

@@ -1,9 +1,8 @@
 use std::hash::BuildHasher;
-use std::sync::Arc;
 
 use foldhash::quality::RandomState;
 
-use crate::{Error, NEVER, Time};
+use crate::{Error, NEVER, Time, check_span};
 
 /// The gaps between attempts, in nanoseconds. `n` gaps give `n + 1` attempts.
 ///
@@ -25,7 +24,7 @@ pub struct Backoff {
 #[derive(Clone, Debug, PartialEq)]
 enum Gaps {
     Growing { first: Time, factor: f64 },
-    Ladder(Arc<[Time]>),
+    Ladder(Vec<Time>),
 }
 
 impl Backoff {
@@ -40,7 +39,7 @@ impl Backoff {
     }
 
     /// Exactly these gaps.
-    pub fn ladder(gaps: impl Into<Arc<[Time]>>) -> Self {
+    pub fn ladder(gaps: impl Into<Vec<Time>>) -> Self {
         Self { gaps: Gaps::Ladder(gaps.into()), ..Self::fixed(0) }
     }
 
@@ -83,7 +82,8 @@ impl Backoff {
             Gaps::Growing { first, .. } if self.cap < first => "cap is below the first gap",
             _ if self.cap <= 0 => "cap is not positive",
             _ if !(0.0..=1.0).contains(&self.jitter) => "jitter is not between 0 and 1",
-            _ => return Ok(()),
+            Gaps::Ladder(ref gaps) => return gaps.iter().copied().try_for_each(check_span),
+            Gaps::Growing { first, .. } => return check_span(first),
         };
         Err(Error::Argument(cause))
     }

@@ -1,10 +1,11 @@
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use super::table::after;
+use crate::memory::{Arc, boxed, erased, shared};
 use crate::scheduler::{Hook, Timers, contain};
-use crate::{End, Error, NEVER, SchedulerHandle, Time, TimerId};
+use crate::{End, Error, NEVER, SchedulerHandle, Time, TimerId, check_span};
 
 /// Which silence has lasted too long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +56,7 @@ impl IdleThresholds {
         if all.iter().any(|(_, threshold)| threshold.is_some_and(|it| it <= 0)) {
             return Err(Error::Argument("read, write or both is not positive"));
         }
+        all.iter().filter_map(|&(_, threshold)| threshold).try_for_each(check_span)?;
         Ok(all.map(|(kind, threshold)| Silence::new(kind, threshold.unwrap_or(NEVER), now)))
     }
 }
@@ -96,8 +98,11 @@ struct Watcher {
     on_end: Box<dyn FnOnce(End) + Send>,
 }
 
-struct Shared {
+/// The scheduler has a count of it until the last hook has returned.
+pub(crate) struct Watch {
     timers: Arc<dyn Timers>,
+    /// Set before anyone else has the watch.
+    timer: AtomicU64,
     last_read: AtomicI64,
     last_write: AtomicI64,
     is_closed: AtomicBool,
@@ -105,7 +110,52 @@ struct Shared {
     watcher: Mutex<Option<Watcher>>,
 }
 
-impl Shared {
+impl Watch {
+    /// `accepted` gets the watch before any hook can run.
+    pub fn start<R>(
+        timers: Arc<dyn Timers>,
+        thresholds: IdleThresholds,
+        on_idle: impl FnMut(Idle, bool) + Send + 'static,
+        on_end: impl FnOnce(End) + Send + 'static,
+        accepted: impl FnOnce(Arc<Self>) -> R,
+    ) -> Result<R, Error> {
+        let now = timers.now();
+        let silences = thresholds.silences(now)?;
+        let due = first_due(&silences);
+        let watcher = Watcher { silences, on_idle: boxed(on_idle)?, on_end: boxed(on_end)? };
+        let watch = shared(Self {
+            timers,
+            timer: 0.into(),
+            last_read: now.into(),
+            last_write: now.into(),
+            is_closed: false.into(),
+            watcher: Mutex::new(Some(watcher)),
+        })?;
+        let _hooks_wait = watch.watcher.lock();
+        let timer = watch.timers.take(due, erased!(watch.clone()), 0)?;
+        watch.timer.store(timer.to_bits(), Ordering::Relaxed);
+        Ok(accepted(watch.clone()))
+    }
+
+    /// Hooks may still mark activity meanwhile. False if it has been called before.
+    pub fn close(&self) -> bool {
+        let was_open = !self.is_closed.swap(true, Ordering::Relaxed);
+        if was_open {
+            self.timers.give_back_and_wait(TimerId::from_bits(self.timer.load(Ordering::Relaxed)));
+        }
+        was_open
+    }
+
+    #[inline]
+    pub fn read(&self) {
+        self.mark(&self.last_read);
+    }
+
+    #[inline]
+    pub fn wrote(&self) {
+        self.mark(&self.last_write);
+    }
+
     fn last(&self, kind: Idle) -> Time {
         match kind {
             Idle::Read => self.last_read.load(Ordering::Relaxed),
@@ -121,8 +171,8 @@ impl Shared {
     }
 }
 
-impl Hook for Shared {
-    fn fire(self: Arc<Self>, _: u64, timer: TimerId) {
+impl Hook for Watch {
+    fn fire(&self, _: u64, timer: TimerId) {
         let mut watcher = self.watcher.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(Watcher { silences, on_idle, .. }) = &mut *watcher else { return };
         for silence in silences.iter_mut() {
@@ -148,19 +198,16 @@ impl Hook for Shared {
 /// ```
 /// # use timewheel::{SECOND, Scheduler, patterns::{Idle, IdleThresholds, IdleWatch}};
 /// # let scheduler = Scheduler::new()?;
-/// let thresholds = IdleThresholds::new().both(60 * SECOND).read(180 * SECOND);
-/// let watch = IdleWatch::new(&scheduler, thresholds, |kind, _first| match kind {
-///     Idle::Read => println!("three heartbeats missed: close"),
-///     _ => println!("send a heartbeat"),
+/// let mut unanswered = 0;
+/// let watch = IdleWatch::new(&scheduler, IdleThresholds::new().read(60 * SECOND), move |_, first| {
+///     unanswered = if first { 0 } else { unanswered + 1 };
+///     println!("{}", if unanswered < 2 { "send a ping" } else { "close the connection" });
 /// })?;
 /// watch.read();
 /// # Ok::<(), timewheel::Error>(())
 /// ```
 #[must_use]
-pub struct IdleWatch {
-    shared: Arc<Shared>,
-    timer: TimerId,
-}
+pub struct IdleWatch(Arc<Watch>);
 
 impl IdleWatch {
     /// Starts watching, as if both had just happened. `on_idle` is called again each threshold while the
@@ -170,65 +217,30 @@ impl IdleWatch {
         thresholds: IdleThresholds,
         on_idle: impl FnMut(Idle, bool) + Send + 'static,
     ) -> Result<Self, Error> {
-        Self::start(scheduler.timers(), thresholds, on_idle, |_| {}, |watch| watch)
-    }
-
-    /// `accepted` gets the watch before any hook can run.
-    pub(crate) fn start<R>(
-        timers: Arc<dyn Timers>,
-        thresholds: IdleThresholds,
-        on_idle: impl FnMut(Idle, bool) + Send + 'static,
-        on_end: impl FnOnce(End) + Send + 'static,
-        accepted: impl FnOnce(Self) -> R,
-    ) -> Result<R, Error> {
-        let now = timers.now();
-        let silences = thresholds.silences(now)?;
-        let due = first_due(&silences);
-        let watcher = Watcher { silences, on_idle: Box::new(on_idle), on_end: Box::new(on_end) };
-        let shared = Arc::new(Shared {
-            timers,
-            last_read: now.into(),
-            last_write: now.into(),
-            is_closed: false.into(),
-            watcher: Mutex::new(Some(watcher)),
-        });
-        let _hooks_wait = shared.watcher.lock();
-        Ok(accepted(Self {
-            timer: shared.timers.take(due, shared.clone(), 0)?,
-            shared: shared.clone(),
-        }))
-    }
-
-    /// What dropping does. Hooks may still mark activity meanwhile. False if it has been called before.
-    pub(crate) fn close(&self) -> bool {
-        let was_open = !self.shared.is_closed.swap(true, Ordering::Relaxed);
-        if was_open {
-            self.shared.timers.give_back_and_wait(self.timer);
-        }
-        was_open
+        Watch::start(scheduler.timers(), thresholds, on_idle, |_| {}, Self)
     }
 
     /// Notes that something was read. It takes no lock, and does not touch the wheel.
     #[inline]
     pub fn read(&self) {
-        self.shared.mark(&self.shared.last_read);
+        self.0.read();
     }
 
     /// The same for a write.
     #[inline]
     pub fn wrote(&self) {
-        self.shared.mark(&self.shared.last_write);
+        self.0.wrote();
     }
 }
 
 impl Drop for IdleWatch {
     fn drop(&mut self) {
-        self.close();
+        self.0.close();
     }
 }
 
 impl fmt::Debug for IdleWatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("IdleWatch").field("last_activity", &self.shared.last(Idle::Both)).finish()
+        f.debug_struct("IdleWatch").field("last_activity", &self.0.last(Idle::Both)).finish()
     }
 }

@@ -1,10 +1,11 @@
 use std::fmt;
-use std::sync::Arc;
 
-use super::Outcome;
-use super::table::{Locked, Map, after, reserve, trim};
-use crate::scheduler::{Hook, MutexGuard, Timers, contain};
-use crate::{End, Error, NEVER, SchedulerHandle, Time, TimerId};
+use super::maps::{Key, Keyed, Numbered, copy_key, reserve_one, trim};
+use super::table::{Entry, Guard, Index, Locked, after};
+use super::{Outcome, nesting};
+use crate::memory::{Arc, boxed, erased, shared};
+use crate::scheduler::{Hook, Timers, contain};
+use crate::{End, Error, NEVER, SchedulerHandle, Time, TimerId, check_span};
 
 const RENEWALS_PER_TTL: Time = 3;
 const TRIES_PER_TTL: Time = 10;
@@ -24,12 +25,11 @@ pub enum Loss {
 /// Whatever must last until a lease's last hook has returned.
 type InUse = Option<Arc<dyn Send + Sync>>;
 
+/// Its times are on the clock that counts a suspend, as the lock's server does.
 struct Record {
-    key: Arc<[u8]>,
-    timer: TimerId,
-    /// 0 once it has ended.
+    keeper: Arc<Shared>,
+    key: Arc<Key>,
     holds: usize,
-    loss: Option<Loss>,
     expires: Time,
     renew_at: Time,
     renewals: u64,
@@ -38,145 +38,144 @@ struct Record {
     _in_use: InUse,
 }
 
+/// The live lease of each key.
 #[derive(Default)]
-struct State {
-    /// One that has ended stays until its owner has been told.
-    leases: Map<u64, Record>,
-    held: Map<Arc<[u8]>, u64>,
-    granted: u64,
-    is_closed: bool,
-}
+struct Held(Keyed<u64>);
 
-impl State {
-    fn live(&mut self, id: u64) -> Option<&mut Record> {
-        self.leases.get_mut(&id).filter(|lease| lease.holds != 0)
-    }
+impl Index for Held {
+    type Record = Record;
+    /// `None`: released.
+    type End = Option<Loss>;
+    const STOPPED: Self::End = Some(Loss::Stopped);
 
-    /// Returns the timer to give back, once the lock is free.
-    fn end(&mut self, id: u64, loss: Option<Loss>) -> Option<TimerId> {
-        let lease = self.leases.get_mut(&id).filter(|lease| lease.holds != 0)?;
-        (lease.holds, lease.loss) = (0, loss);
-        self.held.remove(&lease.key);
-        trim(&mut self.held);
-        Some(lease.timer)
+    fn unlist(&mut self, id: u64, entries: &Numbered<Entry<Self>>) {
+        let key = &*entries[&id].record.key;
+        if self.0.get(key) == Some(&id) {
+            self.0.remove(key);
+            trim(&mut self.0);
+        }
     }
 }
 
 type OnLost = dyn Fn(u64, &[u8], Loss) + Send + Sync;
 
 struct Shared {
-    state: Locked<State>,
+    leases: Locked<Held>,
     ttl: Time,
     renew: Box<dyn Fn(Renewal) + Send + Sync>,
     on_lost: Box<OnLost>,
 }
 
 impl Shared {
+    fn lock_now(&self) -> Result<(Guard<'_, Held>, Time), Error> {
+        Ok((self.leases.lock()?, self.leases.timers.now_with_suspends()))
+    }
+
     fn part_of_ttl(&self, parts: Time) -> Time {
         (self.ttl / parts).max(1)
     }
 
-    fn lose(&self, mut state: MutexGuard<'_, State>, id: u64, loss: Loss) {
-        let timer = state.end(id, Some(loss));
-        drop(state);
-        timer.inspect(|&timer| self.state.timers.give_back(timer));
+    fn on_schedulers_clock(&self, due: Time) -> Time {
+        // Read in this order, a delay between the two makes the timer early, and it is then set again.
+        let (awake, all) = (self.leases.timers.now(), self.leases.timers.now_with_suspends());
+        if due == NEVER { NEVER } else { due - (all - awake) }
     }
 
-    fn arm(&self, lease: &Record) {
+    fn arm(&self, timer: TimerId, lease: &Record) {
         let renewal = if lease.outstanding.is_none() { lease.renew_at } else { NEVER };
-        self.state.timers.move_to(lease.timer, renewal.min(lease.expires));
+        self.leases.timers.move_to(timer, self.on_schedulers_clock(renewal.min(lease.expires)));
     }
 
     fn report(&self, id: u64, renewal: u64, result: Outcome) -> Result<bool, Error> {
-        let (mut state, now) = (self.state.lock()?, self.state.timers.now());
-        let Some(lease) = state.live(id).filter(|it| it.renewals == renewal) else {
-            return Ok(false);
-        };
+        let (mut table, now) = self.lock_now()?;
+        let entry = table.live(id).filter(|entry| entry.record.renewals == renewal);
+        let Some(Entry { record: lease, timer, .. }) = entry else { return Ok(false) };
         let Some(began) = lease.outstanding.take() else { return Ok(false) };
         lease.renew_at = after(began, self.part_of_ttl(RENEWALS_PER_TTL));
         match result {
             // The timer may be late, or held up by this very renewal.
             _ if now >= lease.expires => {
-                self.lose(state, id, Loss::Expired);
+                self.leases.end(table, id, Some(Loss::Expired));
                 return Ok(false);
             }
-            Outcome::GiveUp => self.lose(state, id, Loss::GaveUp),
+            Outcome::GiveUp => _ = self.leases.end(table, id, Some(Loss::GaveUp)),
             Outcome::Success => {
                 lease.expires = lease.expires.max(after(began, self.ttl));
-                self.arm(lease);
+                self.arm(*timer, lease);
             }
             Outcome::Again => {
                 lease.renew_at = lease.renew_at.min(after(now, self.part_of_ttl(TRIES_PER_TTL)));
-                self.arm(lease);
+                self.arm(*timer, lease);
             }
         }
         Ok(true)
     }
 
     fn release(&self, id: u64) -> Result<bool, Error> {
-        let (mut state, now) = (self.state.lock()?, self.state.timers.now());
-        let Some(lease) = state.live(id) else { return Ok(false) };
-        if now >= lease.expires {
-            // The timer is late, and the owner must still hear of the loss.
-            let timer = state.end(id, Some(Loss::Expired));
-            drop(state);
-            timer.inspect(|&timer| self.state.timers.give_back_and_wait(timer));
-            return Ok(false);
-        }
-        if lease.holds > 1 {
+        let (mut table, now) = self.lock_now()?;
+        let Some(Entry { record: lease, .. }) = table.live(id) else { return Ok(false) };
+        // If the timer is late, the owner must still hear of the loss.
+        let loss = (now >= lease.expires).then_some(Loss::Expired);
+        if loss.is_none() && lease.holds > 1 {
             lease.holds -= 1;
-        } else if let Some(timer) = state.end(id, None) {
-            drop(state);
+        } else if loss.is_some() && nesting::is_too_deep() {
+            self.leases.end(table, id, loss);
+        } else if let Some(timer) = table.end(id, loss) {
+            drop(table);
             // A renewal may have been decided on, and its hook not yet entered.
-            self.state.timers.give_back_and_wait(timer);
+            nesting::enter(|| self.leases.timers.give_back_and_wait(timer));
         }
-        Ok(true)
+        Ok(loss.is_none())
+    }
+
+    /// Looks at a lease that is not lost. After a stall, that may well be before its timer has run.
+    fn inspect<R: Default>(&self, id: u64, view: impl FnOnce(&Record) -> R) -> Result<R, Error> {
+        let (mut table, now) = self.lock_now()?;
+        let lease = table.live(id).map(|entry| &entry.record);
+        Ok(lease.filter(|lease| now < lease.expires).map(view).unwrap_or_default())
     }
 
     fn holds(&self, id: u64) -> Result<usize, Error> {
-        let (mut state, now) = (self.state.lock()?, self.state.timers.now());
-        // After a stall, the holder may well ask before the timer has run.
-        Ok(state.live(id).filter(|lease| now < lease.expires).map_or(0, |lease| lease.holds))
+        self.inspect(id, |lease| lease.holds)
+    }
+
+    fn awaits(&self, id: u64, renewal: u64) -> Result<bool, Error> {
+        self.inspect(id, |lease| lease.outstanding.is_some() && lease.renewals == renewal)
     }
 }
 
 impl Hook for Shared {
-    fn fire(self: Arc<Self>, id: u64, _: TimerId) {
-        let Ok(mut state) = self.state.lock() else { return };
-        let (now, Some(lease)) = (self.state.timers.now(), state.live(id)) else { return };
+    fn fire(&self, id: u64, timer: TimerId) {
+        let Ok((mut table, now)) = self.lock_now() else { return };
+        let Some(Entry { record: lease, .. }) = table.live(id) else { return };
         if now >= lease.expires {
-            return self.lose(state, id, Loss::Expired);
+            self.leases.end(table, id, Some(Loss::Expired));
+        } else if lease.outstanding.is_some() || now < lease.renew_at {
+            self.arm(timer, lease);
+        } else {
+            (lease.outstanding, lease.renewals) = (Some(now), lease.renewals + 1);
+            self.arm(timer, lease);
+            let (keeper, key) = (Some(lease.keeper.clone()), lease.key.clone());
+            let renewal = Renewal { keeper, key, id, number: lease.renewals };
+            drop(table);
+            contain(|| (self.renew)(renewal));
         }
-        if lease.outstanding.is_some() || now < lease.renew_at {
-            return self.arm(lease);
-        }
-        (lease.outstanding, lease.renewals) = (Some(now), lease.renewals + 1);
-        self.arm(lease);
-        let (key, number) = (lease.key.clone(), lease.renewals);
-        drop(state);
-        contain(|| (self.renew)(Renewal { keeper: Some(self.clone()), key, id, number }));
     }
 
     fn ended(&self, id: u64, _: End) {
-        let Ok(mut state) = self.state.lock() else { return };
-        state.end(id, Some(Loss::Stopped));
-        if let Some(&Record { ref key, loss: Some(loss), .. }) = state.leases.get(&id) {
-            let key = key.clone();
-            drop(state);
-            contain(|| (self.on_lost)(id, &key, loss));
-            let Ok(relocked) = self.state.lock() else { return };
-            state = relocked;
-        }
-        let record = state.leases.remove(&id);
-        trim(&mut state.leases);
-        drop((state, record));
+        let Ok(mut table) = self.leases.lock() else { return };
+        let (loss, lease) = table.conclude(id);
+        let key = lease.key.clone();
+        drop(table);
+        contain(|| loss.map(|loss| (self.on_lost)(id, &key, loss)));
+        self.leases.remove(id);
     }
 }
 
 /// One renewal, to be reported on from any thread. Dropping it reports [`Outcome::Again`].
 pub struct Renewal {
     keeper: Option<Arc<Shared>>,
-    key: Arc<[u8]>,
+    key: Arc<Key>,
     id: u64,
     number: u64,
 }
@@ -185,6 +184,12 @@ impl Renewal {
     /// What to renew.
     pub fn key(&self) -> &[u8] {
         &self.key
+    }
+
+    /// False once the lease has been released or lost. Work that has waited in a queue asks this
+    /// before it starts.
+    pub fn is_wanted(&self) -> bool {
+        self.keeper.as_ref().is_some_and(|it| it.awaits(self.id, self.number) == Ok(true))
     }
 
     /// False if the report was ignored, because the lease has been released or lost.
@@ -216,7 +221,7 @@ impl Drop for Renewal {
 
 impl fmt::Debug for Renewal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Renewal").field("key", &self.key).field("number", &self.number).finish()
+        f.debug_struct("Renewal").field("key", &self.key()).field("number", &self.number).finish()
     }
 }
 
@@ -228,7 +233,7 @@ pub struct Lease {
 }
 
 impl Lease {
-    /// Whether the lease is lost, even if its owner has yet to be told.
+    /// Whether the lease is lost, even if its owner has yet to be told. Time spent in a suspend counts.
     pub fn is_lost(&self) -> bool {
         self.keeper.holds(self.id).unwrap_or(0) == 0
     }
@@ -281,8 +286,9 @@ impl LeaseKeeper {
         if ttl <= 0 {
             return Err(Error::Argument("ttl is not positive"));
         }
-        let (state, renew, on_lost) = (Locked::new(timers)?, Box::new(renew), Box::new(on_lost));
-        Ok(Self(Arc::new(Shared { state, ttl, renew, on_lost })))
+        check_span(ttl)?;
+        let (leases, renew, on_lost) = (Locked::new(timers)?, boxed(renew)?, boxed(on_lost)?);
+        Ok(Self(shared(Shared { leases, ttl, renew, on_lost })?))
     }
 
     /// Call it when the key has just been acquired: it counts as a good renewal. Holds are counted.
@@ -291,50 +297,35 @@ impl LeaseKeeper {
     }
 
     pub(crate) fn hold_by_id(&self, key: &[u8], _in_use: InUse) -> Result<u64, Error> {
-        let shared = &self.0;
-        let timers = &shared.state.timers;
-        let (mut state, now) = (shared.state.lock()?, timers.now());
-        let expires = after(now, shared.ttl);
-        if state.is_closed {
-            return Err(Error::Stopped);
-        }
-        let earlier = state.held.get(key).copied();
+        let (keeper, leases) = (self.0.clone(), &self.0.leases);
+        let (mut table, now) = self.0.lock_now()?;
+        let (expires, earlier) = (after(now, keeper.ttl), table.index.0.get(key).copied());
         if let Some(id) = earlier
-            && let Some(lease) = state.live(id).filter(|lease| now < lease.expires)
+            && let Some(Entry { record: lease, .. }) = table.live(id)
+            && now < lease.expires
         {
             (lease.holds, lease.expires) = (lease.holds + 1, expires);
             return Ok(id);
         }
-        reserve(&mut state.leases, 1)?;
-        reserve(&mut state.held, 1)?;
-        let (id, renew_at) = (state.granted + 1, after(now, shared.part_of_ttl(RENEWALS_PER_TTL)));
-        let (timer, key) = (timers.take(renew_at, shared.clone(), id)?, Arc::<[u8]>::from(key));
-        // Its timer is overdue, and will tell the earlier holders.
-        let expired = earlier.and_then(|earlier| state.end(earlier, Some(Loss::Expired)));
-        state.granted = id;
-        state.held.insert(key.clone(), id);
-        let (holds, loss, renewals, outstanding) = (1, None, 0, None);
-        state.leases.insert(
-            id,
-            Record { key, timer, holds, loss, expires, renew_at, renewals, outstanding, _in_use },
-        );
-        drop(state);
-        expired.inspect(|&timer| timers.give_back(timer));
+        let id = table.admit()?;
+        reserve_one(&mut table.index.0)?;
+        let (listed_key, key) = (copy_key(key)?, shared(copy_key(key)?)?);
+        let renew_at = after(now, keeper.part_of_ttl(RENEWALS_PER_TTL));
+        let due = keeper.on_schedulers_clock(renew_at);
+        let timer = leases.timers.take(due, erased!(keeper.clone()), id)?;
+        table.index.0.insert(listed_key, id);
+        let (holds, renewals, outstanding) = (1, 0, None);
+        let lease =
+            Record { keeper, key, holds, expires, renew_at, renewals, outstanding, _in_use };
+        table.insert(id, timer, lease);
+        // Its timer is overdue, and the earlier holders have yet to be told.
+        earlier.map(|earlier| leases.end(table, earlier, Some(Loss::Expired)));
         Ok(id)
     }
 
     /// What dropping does, for one that is shared. It then accepts nothing new.
     pub fn stop(&self) -> Result<(), Error> {
-        let mut state = self.0.state.lock()?;
-        state.is_closed = true;
-        let mut all: Vec<_> = state.leases.iter().map(|(&id, lease)| (id, lease.timer)).collect();
-        for &(id, _) in &all {
-            state.end(id, Some(Loss::Stopped));
-        }
-        drop(state);
-        all.sort_unstable();
-        all.iter().for_each(|&(_, timer)| self.0.state.timers.give_back_and_wait(timer));
-        Ok(())
+        self.0.leases.stop()
     }
 }
 
@@ -351,6 +342,10 @@ impl LeaseKeeper {
 
     pub(crate) fn holds(&self, id: u64) -> Result<usize, Error> {
         self.0.holds(id)
+    }
+
+    pub(crate) fn awaits(&self, id: u64, renewal: u64) -> Result<bool, Error> {
+        self.0.awaits(id, renewal)
     }
 }
 

@@ -5,7 +5,8 @@
 //! but never break it midway. Stopping the scheduler ends them all, and tells each owner once.
 //!
 //! Hooks run under no lock, count as callbacks, and should not block: slow work reports its outcome later,
-//! from any thread. A hook that panics harms nothing else.
+//! from any thread. A hook that panics harms nothing else. Hooks may call back into the patterns. Once such
+//! calls are nested 16 deep, a further one returns first, and the call that encloses it runs its hooks.
 
 // A pattern's lock comes before the scheduler's, and is never held around user code, drops included. The
 // last notice always comes from the timer's release, so it comes once, and after every other hook.
@@ -13,10 +14,13 @@
 mod backoff;
 mod idle;
 mod lease;
+mod maps;
+mod nesting;
 mod outcome;
 mod purgatory;
 mod retry;
 mod retry_terms;
+mod roster;
 mod table;
 mod watchers;
 
@@ -29,4 +33,4 @@ pub use retry::{Attempt, Retrier};
 pub use retry_terms::{RetryEnd, RetryId, RetryLimit, RetrySpec, RetryTask};
 
 #[cfg(feature = "c-api")]
-pub(crate) use purgatory::Operation;
+pub(crate) use {idle::Watch, purgatory::Operation};

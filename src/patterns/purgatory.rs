@@ -1,12 +1,14 @@
 use std::fmt;
-use std::sync::Arc;
 
-use super::table::{Locked, Numbered, after, reserve, trim};
-use super::watchers::{Key, Keys, Watchers};
-use crate::scheduler::{Hook, MutexGuard, Thread, Timers, contain};
-use crate::{End, Error, SchedulerHandle, Time, TimerId};
+use super::maps::{Numbered, copy_key};
+use super::nesting;
+use super::table::{Entry, Guard, Index, Locked, after, is_listed};
+use super::watchers::{Keys, Watchers, copy_keys};
+use crate::memory::{Arc, boxed, erased, shared};
+use crate::scheduler::{Hook, Thread, Timers, contain};
+use crate::{End, Error, SchedulerHandle, Time, TimerId, check_span};
 
-/// Names an operation to its [`Purgatory`].
+/// Names an operation to its [`Purgatory`], and to no other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct OperationId(pub(crate) u64);
 
@@ -39,17 +41,8 @@ impl<R: FnMut() -> bool + Send, D: FnOnce(Completion) + Send> Operation for (R, 
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
-    Watched,
-    /// `None`: cancelled.
-    Ended(Option<Completion>),
-}
-
-struct Record {
-    timer: TimerId,
+pub(super) struct Record {
     keys: Keys,
-    phase: Phase,
     /// Out while a thread is in `is_ready`. That thread then acts on the three flags.
     operation: Option<Box<dyn Operation>>,
     asker: Thread,
@@ -58,121 +51,119 @@ struct Record {
     has_lost_timer: bool,
 }
 
-#[derive(Default)]
-struct State {
-    /// One that has ended stays until its owner has been told.
-    operations: Numbered<OperationId, Record>,
-    watchers: Watchers,
-    watched: usize,
-    accepted: u64,
-    is_closed: bool,
-}
+impl Index for Watchers {
+    type Record = Record;
+    /// `None`: cancelled.
+    type End = Option<Completion>;
+    const STOPPED: Self::End = Some(Completion::Stopped);
 
-impl State {
-    fn live(&mut self, id: OperationId) -> Option<&mut Record> {
-        self.operations.get_mut(&id).filter(|record| record.phase == Phase::Watched)
-    }
-
-    /// Returns the timer to give back, once the lock is free.
-    fn end(&mut self, id: OperationId, completion: Option<Completion>) -> Option<TimerId> {
-        let record = self.live(id)?;
-        record.phase = Phase::Ended(completion);
-        let timer = record.timer;
-        for key in std::mem::take(&mut record.keys) {
-            self.watchers.remove(&key, id);
-        }
-        self.watched -= 1;
-        Some(timer)
+    fn unlist(&mut self, id: u64, entries: &Numbered<Entry<Self>>) {
+        self.remove(&entries[&id].record.keys, |id| is_listed(entries, id));
     }
 }
 
-type Shared = Locked<State>;
-type Guard<'a> = MutexGuard<'a, State>;
+type Shared = Locked<Watchers>;
 
 impl Shared {
-    fn end(&self, mut state: Guard<'_>, id: OperationId, completion: Option<Completion>) -> bool {
-        let timer = state.end(id, completion);
-        drop(state);
-        timer.inspect(|&timer| self.timers.give_back(timer)).is_some()
-    }
-
     /// Asks whether an operation is ready, or leaves word with the thread that is asking already.
-    /// True if this call completed it.
-    fn ask<'a>(&'a self, mut state: Guard<'a>, id: OperationId) -> Result<bool, Error> {
-        let Some(record) = state.live(id) else { return Ok(false) };
+    /// If that ends it, returns how, and the timer to give back.
+    fn ask<'a>(
+        &'a self,
+        mut table: Guard<'a, Watchers>,
+        id: u64,
+    ) -> Result<Option<(Completion, TimerId)>, Error> {
+        let Some(Entry { record, .. }) = table.live(id) else { return Ok(None) };
         let this_thread = Thread::current();
         let Some(mut operation) = record.operation.take() else {
             // A `ready` that checks its own key would be asked for ever.
             record.must_ask_again |= record.asker != this_thread;
-            return Ok(false);
+            return Ok(None);
         };
         record.asker = this_thread;
         let mut is_last_try = false;
         loop {
-            drop(state);
+            drop(table);
             let is_ready = contain(|| operation.is_ready()).unwrap_or(false);
-            state = self.lock()?;
-            let record = state.operations.get_mut(&id).expect("it stays while it is being asked");
-            if !(is_ready || is_last_try)
-                && record.phase == Phase::Watched
-                && std::mem::take(&mut record.must_ask_again)
-            {
+            table = self.lock()?;
+            let is_live = table.is_live(id);
+            let record = &mut table.get(id).expect("it stays while it is being asked").record;
+            if !(is_ready || is_last_try) && is_live && std::mem::take(&mut record.must_ask_again) {
                 // A stream of checks must not put off the timeout.
                 is_last_try = record.has_timed_out;
                 continue;
             }
             record.operation = Some(operation);
-            return Ok(if record.has_lost_timer {
-                self.tell_owner(state, id);
-                false
-            } else if is_ready {
-                self.end(state, id, Some(Completion::Completed))
-            } else {
-                if record.has_timed_out {
-                    self.end(state, id, Some(Completion::Expired));
-                }
-                false
-            });
+            if record.has_lost_timer {
+                self.tell_owner(table, id);
+                return Ok(None);
+            }
+            let expired = record.has_timed_out.then_some(Completion::Expired);
+            let how = if is_ready { Some(Completion::Completed) } else { expired };
+            return Ok(how.and_then(|how| Some((how, table.end(id, Some(how))?))));
         }
     }
 
     /// `ready` counts as a callback, though no timer calls it. A stopping scheduler has none called.
     fn asking<R: Default>(&self, asks: impl FnOnce() -> Result<R, Error>) -> Result<R, Error> {
         let (mut asks, mut answer) = (Some(asks), None);
-        self.timers.as_callback(&mut || answer = asks.take().map(|asks| asks()));
+        let mut ask_once = || answer = asks.take().map(|asks| asks());
+        nesting::enter(|| self.timers.as_callback(&mut ask_once));
         answer.unwrap_or_else(|| Ok(R::default()))
     }
 
-    fn tell_owner(&self, mut state: Guard<'_>, id: OperationId) {
-        let record = state.operations.get_mut(&id).expect("an owner is told once");
+    /// Asks the operations under a key, up to the one called `newest`, and counts those that complete.
+    fn check(&self, key: &[u8], newest: u64) -> Result<usize, Error> {
+        self.asking(|| {
+            let (mut last, mut completed) = (0, 0);
+            while last < newest {
+                let table = self.lock()?;
+                let Some(watching) = table.index.0.get(key) else { break };
+                let next = watching.operations.after(last).find(|&id| table.is_live(id));
+                let Some(id) = next.filter(|&id| id <= newest) else { break };
+                if let Some((how, timer)) = self.ask(table, id)? {
+                    // Never deferred: `done` may take what the next one is waiting for.
+                    self.timers.give_back(timer);
+                    completed += usize::from(how == Completion::Completed);
+                }
+                last = id;
+            }
+            Ok(completed)
+        })
+    }
+
+    fn check_as_deferred(&self, key: &[u8]) -> Result<usize, Error> {
+        let mut table = self.lock()?;
+        let Some(watching) = table.index.0.get_mut(key) else { return Ok(0) };
+        watching.is_check_deferred = false;
+        let newest = watching.operations.newest();
+        drop(table);
+        self.check(key, newest)
+    }
+
+    fn tell_owner(&self, mut table: Guard<'_, Watchers>, id: u64) {
+        let (completion, record) = table.conclude(id);
         record.has_lost_timer = true;
-        let (Phase::Ended(completion), Some(operation)) = (record.phase, record.operation.take())
-        else {
-            return;
-        };
-        drop(state);
-        contain(move || operation.end(id, completion));
-        if let Ok(mut state) = self.lock() {
-            state.operations.remove(&id);
-            trim(&mut state.operations);
-        }
+        let Some(operation) = record.operation.take() else { return };
+        drop(table);
+        contain(move || operation.end(OperationId(id), completion));
+        self.remove(id);
     }
 }
 
 impl Hook for Shared {
-    fn fire(self: Arc<Self>, number: u64, _: TimerId) {
-        let (id, Ok(mut state)) = (OperationId(number), self.lock()) else { return };
-        let Some(record) = state.live(id) else { return };
+    fn fire(&self, id: u64, _: TimerId) {
+        let Ok(mut table) = self.lock() else { return };
+        let Some(Entry { record, .. }) = table.live(id) else { return };
         record.has_timed_out = true;
         if record.operation.is_some() {
-            self.end(state, id, Some(Completion::Expired));
+            self.end(table, id, Some(Completion::Expired));
         }
     }
 
-    fn ended(&self, number: u64, _: End) {
-        let (id, Ok(mut state)) = (OperationId(number), self.lock()) else { return };
-        state.end(id, Some(Completion::Stopped));
-        self.tell_owner(state, id);
+    fn ended(&self, id: u64, _: End) {
+        if let Ok(table) = self.lock() {
+            self.tell_owner(table, id);
+        }
     }
 }
 
@@ -196,7 +187,7 @@ impl Purgatory {
     }
 
     pub(crate) fn on(timers: Arc<dyn Timers>) -> Result<Self, Error> {
-        Ok(Self(Arc::new(Shared::new(timers)?)))
+        Ok(Self(shared(Shared::new(timers)?)?))
     }
 
     /// Watches an operation under one key or more.
@@ -211,104 +202,97 @@ impl Purgatory {
         ready: impl FnMut() -> bool + Send + 'static,
         done: impl FnOnce(Completion) + Send + 'static,
     ) -> Result<OperationId, Error> {
-        let keys = keys.into_iter().map(|key| Key::from_slice(key.as_ref())).collect();
-        self.watch_noting(keys, timeout, Box::new((ready, done)), |_| {})
+        self.watch_noting(keys, timeout, boxed((ready, done))?, |_| {})
     }
 
     /// `accepted` gets the id before any hook can run.
     pub(crate) fn watch_noting(
         &self,
-        keys: Keys,
+        keys: impl IntoIterator<Item = impl AsRef<[u8]>>,
         timeout: Time,
         operation: Box<dyn Operation>,
         accepted: impl FnOnce(OperationId),
     ) -> Result<OperationId, Error> {
-        if keys.is_empty() {
-            return Err(Error::Argument("there are no keys"));
-        }
-        let shared = &self.0;
-        let mut state = shared.lock()?;
-        if state.is_closed {
-            return Err(Error::Stopped);
-        }
-        reserve(&mut state.operations, 1)?;
-        state.watchers.reserve(keys.len())?;
-        let id = OperationId(state.accepted + 1);
-        let timer =
-            shared.timers.take(after(shared.timers.now(), timeout), shared.clone(), id.0)?;
-        accepted(id);
-        for key in &keys {
-            state.watchers.insert(key, id);
-        }
-        let (phase, operation, asker) = (Phase::Watched, Some(operation), Thread::current());
-        let (must_ask_again, has_timed_out, has_lost_timer) = (true, false, false);
-        let record = Record {
-            timer,
-            keys,
-            phase,
-            operation,
-            asker,
-            must_ask_again,
-            has_timed_out,
-            has_lost_timer,
+        check_span(timeout)?;
+        let (shared, keys) = (&self.0, copy_keys(keys)?);
+        let mut table = shared.lock()?;
+        let id = table.admit()?;
+        let timer = {
+            let (watchers, is_listed) = table.index_mut();
+            watchers.insert(&keys, id, &is_listed)?;
+            let due = after(shared.timers.now(), timeout);
+            let timer = shared.timers.take(due, erased!(shared.clone()), id);
+            timer.inspect_err(|_| watchers.remove(&keys, is_listed))?
         };
-        state.operations.insert(id, record);
-        (state.accepted, state.watched) = (id.0, state.watched + 1);
-        shared.asking(|| shared.ask(state, id)).map(|_| id)
+        accepted(OperationId(id));
+        let record = Record {
+            keys,
+            operation: Some(operation),
+            asker: Thread::current(),
+            must_ask_again: true,
+            has_timed_out: false,
+            has_lost_timer: false,
+        };
+        table.insert(id, timer, record);
+        if shared.asking(|| shared.ask(table, id))?.is_some() {
+            shared.give_back(timer);
+        }
+        Ok(OperationId(id))
     }
 
     /// Tries the operations that are watched under a key, oldest first. Returns how many it completed.
     ///
-    /// One that another thread is trying is left to that thread, which tries it once more.
+    /// One that another thread is trying is left to that thread, which tries it once more. A check that is
+    /// [nested too deeply](super) is left to the call that encloses it, and returns 0.
     pub fn check(&self, key: impl AsRef<[u8]>) -> Result<usize, Error> {
-        let watchers = self.0.lock()?.watchers.of(key.as_ref());
-        if watchers.is_empty() {
-            return Ok(0);
+        let (key, mut table) = (key.as_ref(), self.0.lock()?);
+        let Some(watching) = table.index.0.get_mut(key) else { return Ok(0) };
+        if !nesting::is_too_deep() {
+            let newest = watching.operations.newest();
+            drop(table);
+            return self.0.check(key, newest);
         }
-        let ask = |id| self.0.ask(self.0.lock()?, id).map(usize::from);
-        self.0.asking(|| watchers.into_iter().map(ask).sum())
+        if !watching.is_check_deferred {
+            let (shared, key) = (self.0.clone(), copy_key(key)?);
+            nesting::defer(move || _ = shared.check_as_deferred(&key))?;
+            watching.is_check_deferred = true;
+        }
+        Ok(0)
     }
 
     /// Completes an operation, ready or not. False if it had ended already.
     pub fn complete(&self, id: OperationId) -> Result<bool, Error> {
-        Ok(self.0.end(self.0.lock()?, id, Some(Completion::Completed)))
+        Ok(self.0.end(self.0.lock()?, id.0, Some(Completion::Completed)))
     }
 
     /// Ends an operation without `done`. False if it had ended already.
     pub fn cancel(&self, id: OperationId) -> Result<bool, Error> {
-        Ok(self.0.end(self.0.lock()?, id, None))
+        Ok(self.0.end(self.0.lock()?, id.0, None))
     }
 
     /// Cancels the operations that are watched under a key, and returns how many.
     pub fn cancel_key(&self, key: impl AsRef<[u8]>) -> Result<usize, Error> {
-        let key = key.as_ref();
-        let mut state = self.0.lock()?;
-        let watchers = state.watchers.of(key).into_iter();
-        let timers: Vec<_> = watchers.filter_map(|id| state.end(id, None)).collect();
-        drop(state);
-        timers.iter().for_each(|&timer| self.0.timers.give_back(timer));
-        Ok(timers.len())
+        let (key, mut table) = (key.as_ref(), self.0.lock()?);
+        let mut cancelled = table.index.take(key);
+        cancelled.retain(|id| table.end(id, None).is_some());
+        drop(table);
+        for id in cancelled.after(0) {
+            let timer = self.0.lock()?.get(id).map(|entry| entry.timer);
+            timer.inspect(|&timer| self.0.give_back(timer));
+        }
+        Ok(cancelled.after(0).count())
     }
 
     /// The number of operations that have not ended.
     pub fn pending(&self) -> Result<usize, Error> {
-        Ok(self.0.lock()?.watched)
+        Ok(self.0.lock()?.count())
     }
 
     /// What dropping does, for one that is shared. It then accepts nothing new.
     ///
     /// It does not wait for another thread's `ready`, which `done` then follows on that thread.
     pub fn stop(&self) -> Result<(), Error> {
-        let mut state = self.0.lock()?;
-        state.is_closed = true;
-        let mut all: Vec<_> = state.operations.iter().map(|(&id, it)| (id, it.timer)).collect();
-        for &(id, _) in &all {
-            state.end(id, Some(Completion::Stopped));
-        }
-        drop(state);
-        all.sort_unstable();
-        all.iter().for_each(|&(_, timer)| self.0.timers.give_back_and_wait(timer));
-        Ok(())
+        self.0.stop()
     }
 }
 

@@ -1,113 +1,95 @@
-use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
 
-use super::table::{Locked, after};
+use super::table::{Entry, Guard, Index, Locked, after};
 use super::{Outcome, RetryEnd, RetryId, RetryLimit, RetrySpec, RetryTask};
-use crate::scheduler::{Hook, MutexGuard, Timers, contain};
-use crate::{End, Error, NEVER, SchedulerHandle, Time, TimerId};
+use crate::memory::{Arc, boxed, erased, shared};
+use crate::scheduler::{Hook, Timers, contain};
+use crate::{End, Error, NEVER, SchedulerHandle, Time, TimerId, check_span};
 
 struct Retry {
+    retrier: Arc<Shared>,
     spec: RetrySpec,
-    timer: TimerId,
     /// Of the next attempt, or of the timeout of the one in progress.
     due: Time,
     attempts: u64,
     awaits_report: bool,
-    end: Option<RetryEnd>,
     /// Taken out while it is being called.
     task: Option<Box<dyn RetryTask>>,
 }
 
 #[derive(Default)]
-struct State {
-    /// Oldest first. One that has ended stays until its owner has been told.
-    retries: BTreeMap<RetryId, Retry>,
-    in_flight: usize,
-    started: u64,
-    is_closed: bool,
+struct Retries {
+    /// The search for the oldest goes on from here.
+    last_dropped: u64,
 }
 
-impl State {
-    fn live(&mut self, id: RetryId) -> Option<&mut Retry> {
-        self.retries.get_mut(&id).filter(|retry| retry.end.is_none())
-    }
-
-    /// Returns the timer to give back, once the lock is free.
-    fn end(&mut self, id: RetryId, end: RetryEnd) -> Option<TimerId> {
-        let retry = self.live(id)?;
-        retry.end = Some(end);
-        let timer = retry.timer;
-        self.in_flight -= 1;
-        Some(timer)
-    }
+impl Index for Retries {
+    type Record = Retry;
+    type End = RetryEnd;
+    const STOPPED: RetryEnd = RetryEnd::Stopped;
 }
 
-type Shared = Locked<State>;
+type Shared = Locked<Retries>;
 
 impl Shared {
-    fn conclude(&self, mut state: MutexGuard<'_, State>, id: RetryId, result: Outcome) {
-        let Some(retry) = state.live(id) else { return };
+    fn conclude(&self, mut table: Guard<'_, Retries>, id: u64, result: Outcome) {
+        let Some(Entry { record: retry, timer, .. }) = table.live(id) else { return };
         retry.awaits_report = false;
         let end = match (result, retry.spec.backoff.gap_after(retry.attempts)) {
             (Outcome::Again, Some(gap)) => {
                 retry.due = after(self.timers.now(), gap);
-                return self.timers.move_to(retry.timer, retry.due);
+                return self.timers.move_to(*timer, retry.due);
             }
             (Outcome::Again, None) => RetryEnd::Expired,
             (Outcome::GiveUp, _) => RetryEnd::GaveUp,
             (Outcome::Success, _) => RetryEnd::Completed,
         };
-        self.end(state, id, end);
+        self.end(table, id, end);
     }
 
-    fn end(&self, mut state: MutexGuard<'_, State>, id: RetryId, end: RetryEnd) -> bool {
-        let timer = state.end(id, end);
-        drop(state);
-        timer.inspect(|&timer| self.timers.give_back(timer)).is_some()
+    /// The lock, if that attempt's report is still wanted.
+    fn awaiting(&self, id: RetryId, attempt: u64) -> Result<Option<Guard<'_, Retries>>, Error> {
+        let mut table = self.lock()?;
+        let retry = table.live(id.0).map(|entry| &entry.record);
+        Ok(retry.is_some_and(|it| it.awaits_report && it.attempts == attempt).then_some(table))
     }
 
     fn report(&self, id: RetryId, attempt: u64, result: Outcome) -> Result<bool, Error> {
-        let mut state = self.lock()?;
-        let counts = state.live(id).is_some_and(|it| it.awaits_report && it.attempts == attempt);
-        if counts {
-            self.conclude(state, id, result);
-        }
-        Ok(counts)
+        Ok(self.awaiting(id, attempt)?.map(|table| self.conclude(table, id.0, result)).is_some())
     }
 }
 
 impl Hook for Shared {
-    fn fire(self: Arc<Self>, number: u64, timer: TimerId) {
-        let (id, Ok(mut state)) = (RetryId(number), self.lock()) else { return };
-        let now = self.timers.now();
-        let Some(retry) = state.live(id).filter(|retry| retry.due <= now) else { return };
+    fn fire(&self, id: u64, timer: TimerId) {
+        let Ok(mut table) = self.lock() else { return };
+        let (now, retry) = (self.timers.now(), table.live(id).map(|entry| &mut entry.record));
+        let Some(retry) = retry.filter(|retry| retry.due <= now) else { return };
         let mut task = retry.task.take().expect("calls of one task never overlap");
         if retry.awaits_report {
             let attempt = retry.attempts;
-            self.conclude(state, id, Outcome::Again);
-            contain(|| task.timed_out(id, attempt));
+            self.conclude(table, id, Outcome::Again);
+            contain(|| task.timed_out(RetryId(id), attempt));
         } else {
             (retry.attempts, retry.awaits_report) = (retry.attempts + 1, true);
             retry.due = after(now, retry.spec.attempt_timeout);
             self.timers.move_to(timer, retry.due);
-            let attempt = Attempt { retrier: Some(self.clone()), id, number: retry.attempts };
-            drop(state);
+            let retrier = Some(retry.retrier.clone());
+            let attempt = Attempt { retrier, id: RetryId(id), number: retry.attempts };
+            drop(table);
             contain(|| task.attempt(attempt));
         }
-        if let Ok(mut state) = self.lock() {
-            state.retries.get_mut(&id).expect("`ended` comes later").task = Some(task);
+        if let Ok(mut table) = self.lock() {
+            table.get(id).expect("`ended` comes later").record.task = Some(task);
         }
     }
 
-    fn ended(&self, number: u64, why: End) {
-        let (id, Ok(mut state)) = (RetryId(number), self.lock()) else { return };
-        state.end(id, if why == End::Stopped { RetryEnd::Stopped } else { RetryEnd::Cancelled });
-        let retry = state.retries.get_mut(&id).expect("a timer ends once");
-        let last_call = retry.task.take().zip(retry.end);
-        drop(state);
-        contain(move || last_call.map(|(mut task, end)| task.done(id, end)));
-        drop(self.lock().map(|mut state| state.retries.remove(&id)));
+    fn ended(&self, id: u64, _: End) {
+        let Ok(mut table) = self.lock() else { return };
+        let (end, retry) = table.conclude(id);
+        let task = retry.task.take();
+        drop(table);
+        contain(move || task.map(|mut task| task.done(RetryId(id), end)));
+        self.remove(id);
     }
 }
 
@@ -127,6 +109,13 @@ impl Attempt {
     /// 1 for the first attempt.
     pub fn number(&self) -> u64 {
         self.number
+    }
+
+    /// False once the attempt has timed out or the retry has ended. Work that has waited in a queue
+    /// asks this before it starts.
+    pub fn is_wanted(&self) -> bool {
+        let awaiting = self.retrier.as_ref().map(|it| it.awaiting(self.id, self.number));
+        matches!(awaiting, Some(Ok(Some(_))))
     }
 
     /// False if the report was ignored: the attempt has timed out, or the retry has ended.
@@ -185,12 +174,12 @@ impl Retrier {
         if let RetryLimit::RefuseNewest(0) | RetryLimit::DropOldest(0) = limit {
             return Err(Error::Argument("the limit on the retries in flight is 0"));
         }
-        Ok(Self { shared: Arc::new(Shared::new(timers)?), limit })
+        Ok(Self { shared: shared(Shared::new(timers)?)?, limit })
     }
 
     /// Starts a retry. A refused task is dropped without a call.
     pub fn start(&self, spec: RetrySpec, task: impl RetryTask) -> Result<RetryId, Error> {
-        self.start_noting(spec, Box::new(task), |_| {})
+        self.start_noting(spec, boxed(task)?, |_| {})
     }
 
     /// `accepted` gets the id before any hook can run.
@@ -204,63 +193,56 @@ impl Retrier {
         if spec.attempt_timeout <= 0 {
             return Err(Error::Argument("attempt_timeout is not positive"));
         }
+        check_span(spec.attempt_timeout)?;
         let (shared, limit) = (&self.shared, self.limit);
-        let mut state = shared.lock()?;
-        if state.is_closed {
-            return Err(Error::Stopped);
-        }
-        if limit == RetryLimit::RefuseNewest(state.in_flight) {
+        let mut table = shared.lock()?;
+        if limit == RetryLimit::RefuseNewest(table.count()) {
             return Err(Error::Full("the most retries allowed are in flight already"));
         }
+        let id = table.admit()?;
         let gap = if spec.is_attempted { spec.backoff.gap_after(1) } else { Some(0) };
-        let (id, due) =
-            (RetryId(state.started + 1), after(shared.timers.now(), gap.unwrap_or(NEVER)));
-        let timer = shared.timers.take(due, shared.clone(), id.0)?;
-        accepted(id);
-        let ending = if gap.is_none() {
-            Some((id, RetryEnd::Expired))
-        } else if limit == RetryLimit::DropOldest(state.in_flight) {
-            let oldest = state.retries.iter().find(|(_, retry)| retry.end.is_none());
-            oldest.map(|(&oldest, _)| (oldest, RetryEnd::Dropped))
-        } else {
-            None
-        };
-        let (attempts, task) = (u64::from(spec.is_attempted), Some(task));
-        let retry = Retry { spec, timer, due, attempts, awaits_report: false, end: None, task };
-        state.retries.insert(id, retry);
-        (state.started, state.in_flight) = (id.0, state.in_flight + 1);
-        if let Some((id, end)) = ending {
-            shared.end(state, id, end);
+        let due = after(shared.timers.now(), gap.unwrap_or(NEVER));
+        let timer = shared.timers.take(due, erased!(shared.clone()), id)?;
+        accepted(RetryId(id));
+        let is_over_limit = limit == RetryLimit::DropOldest(table.count());
+        let (retrier, attempts, task) = (shared.clone(), spec.is_attempted.into(), Some(task));
+        table.insert(id, timer, Retry { retrier, spec, due, attempts, awaits_report: false, task });
+        if gap.is_none() {
+            shared.end(table, id, RetryEnd::Expired);
+        } else if is_over_limit
+            && let Some(oldest) = table.oldest_live_after(table.index.last_dropped)
+        {
+            table.index.last_dropped = oldest;
+            shared.end(table, oldest, RetryEnd::Dropped);
         }
-        Ok(id)
+        Ok(RetryId(id))
     }
 
     /// Ends a retry. It does not wait: an attempt in progress goes on. False if it had ended already.
     pub fn cancel(&self, id: RetryId) -> Result<bool, Error> {
-        Ok(self.shared.end(self.shared.lock()?, id, RetryEnd::Cancelled))
+        Ok(self.shared.end(self.shared.lock()?, id.0, RetryEnd::Cancelled))
     }
 
     /// The number of retries that have not ended.
     pub fn in_flight(&self) -> Result<usize, Error> {
-        Ok(self.shared.lock()?.in_flight)
-    }
-
-    #[cfg(feature = "c-api")]
-    pub(crate) fn report(&self, id: RetryId, attempt: u64, result: Outcome) -> Result<bool, Error> {
-        self.shared.report(id, attempt, result)
+        Ok(self.shared.lock()?.count())
     }
 
     /// What dropping does, for one that is shared. It then accepts nothing new.
     pub fn stop(&self) -> Result<(), Error> {
-        let mut state = self.shared.lock()?;
-        state.is_closed = true;
-        let all: Vec<_> = state.retries.iter().map(|(&id, retry)| (id, retry.timer)).collect();
-        for &(id, _) in &all {
-            state.end(id, RetryEnd::Stopped);
-        }
-        drop(state);
-        all.iter().for_each(|&(_, timer)| self.shared.timers.give_back_and_wait(timer));
-        Ok(())
+        self.shared.stop()
+    }
+}
+
+/// C has numbers where Rust has an [`Attempt`].
+#[cfg(feature = "c-api")]
+impl Retrier {
+    pub(crate) fn report(&self, id: RetryId, attempt: u64, result: Outcome) -> Result<bool, Error> {
+        self.shared.report(id, attempt, result)
+    }
+
+    pub(crate) fn awaits(&self, id: RetryId, attempt: u64) -> Result<bool, Error> {
+        Ok(self.shared.awaiting(id, attempt)?.is_some())
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Attempt, Backoff};
 use crate::{NEVER, Time};
 
-/// Names a retry to its [`Retrier`](super::Retrier).
+/// Names a retry to its [`Retrier`](super::Retrier), and to no other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RetryId(pub(crate) u64);
 

@@ -1,11 +1,12 @@
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::{fmt, mem};
 
 use super::driving::Next;
 use super::hooks::{Timers, contain};
 use super::state::{Core, Host};
 use super::{SchedulerCounters, SchedulerOptions};
+use crate::memory::{Arc, erased, shared};
 use crate::timer::When;
 use crate::wheel::Ended;
 use crate::{Error, Event, Progress, Status, Time, TimerId, TimerInfo, TimerSpec};
@@ -101,7 +102,7 @@ pub struct SchedulerHandle {
 
 impl SchedulerHandle {
     pub(crate) fn timers(&self) -> Arc<dyn Timers> {
-        self.core.clone()
+        erased!(self.core.clone())
     }
 
     /// Calls `callback` once, `delay` from now. If a reset revives the timer, nothing more is called.
@@ -128,7 +129,8 @@ impl SchedulerHandle {
         spec: TimerSpec,
         callback: impl FnMut(&Event) + Send + 'static,
     ) -> Result<TimerId, Error> {
-        Ok(self.core.add(&spec, Some(Arc::new(Mutex::new(callback))), None, |_| {})?)
+        let callback: Callback = Some(erased!(shared(Mutex::new(callback))?));
+        Ok(self.core.add(&spec, callback, None, |_| {})?)
     }
 
     /// Ends a timer. During its run, the run goes on and no other will start.

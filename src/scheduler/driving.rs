@@ -211,6 +211,7 @@ impl<H: Host> Core<H> {
         if state.activities.take_back(held) {
             state = self.finish_locked(state, held)?;
         }
+        state.activities.pass_on();
         loop {
             if state.is_stopped {
                 return Err(Error::Stopped);
@@ -226,13 +227,19 @@ impl<H: Host> Core<H> {
                     state.activities.reserve_loan()?;
                     let (event, payload) = state.begin(due);
                     if state.hook_of(event.id).is_none() {
-                        state.activities.lend(event.id);
+                        state.activities.lend(&event);
                         return Ok(Next::Lent(event, payload));
                     }
                     return self.run(state, &event, payload).map(|_| Next::RanHook);
                 }
             }
         }
+    }
+
+    /// Moves a lent run to this thread. False if the host holds no such run.
+    #[cfg(feature = "c-api")]
+    pub fn start_run(&self, id: TimerId) -> Result<bool, Error> {
+        Ok(self.host_driven()?.lock()?.activities.start(id))
     }
 
     /// Finishes a lent run. False if the host holds no such run.

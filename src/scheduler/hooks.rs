@@ -3,16 +3,16 @@
 //! They count as pending like any other, but the host never sees them: not in `next`, a walk, a stop or a
 //! release function.
 
-use std::sync::Arc;
-
 use super::state::{Core, Host, State};
+use super::sys;
+use crate::memory::Arc;
 use crate::timer::When;
 use crate::{End, Error, NEVER, Time, TimerId, TimerSpec};
 
 /// A pattern's side of its timers, each known to it by a number. Both calls count as callbacks.
 pub(crate) trait Hook: Send + Sync {
     /// The deadline has come, unless another thread has just moved it. The timer then waits for a new one.
-    fn fire(self: Arc<Self>, number: u64, timer: TimerId);
+    fn fire(&self, number: u64, timer: TimerId);
     /// Once, after the last `fire` has returned.
     fn ended(&self, number: u64, why: End);
 }
@@ -34,6 +34,8 @@ impl<H: Host> State<H> {
 
 pub(crate) trait Timers: Send + Sync {
     fn now(&self) -> Time;
+    /// Like `now`, but it goes on while the machine is suspended. No timer runs by it.
+    fn now_with_suspends(&self) -> Time;
     /// Fails in a forked child, where a pattern's own lock may be held for good.
     fn usable(&self) -> Result<(), Error>;
     /// The timer lasts until it is cancelled or the scheduler stops.
@@ -53,6 +55,10 @@ impl<H: Host> Timers for Core<H> {
         Core::now(self)
     }
 
+    fn now_with_suspends(&self) -> Time {
+        if self.manual_time.is_some() { Core::now(self) } else { sys::now_with_suspends() }
+    }
+
     fn usable(&self) -> Result<(), Error> {
         self.not_forked().map(drop)
     }
@@ -63,7 +69,7 @@ impl<H: Host> Timers for Core<H> {
     }
 
     fn move_to(&self, timer: TimerId, due: Time) {
-        let _ = self.reset(timer, When::At(due));
+        let _ = self.set_deadline(timer, When::At(due));
     }
 
     fn give_back(&self, timer: TimerId) {

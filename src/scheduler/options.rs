@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use crate::{Error, MICROSECOND, MILLISECOND, Time};
 
 const MAX_THREADS: usize = 1024;
@@ -15,7 +17,7 @@ pub struct SchedulerOptions {
     pub(super) tick: Time,
     pub(super) max_pending: usize,
     pub(super) threads: usize,
-    pub(super) thread_name: String,
+    pub(super) thread_name: Cow<'static, str>,
     pub(super) host_driven: bool,
     pub(super) manual_clock: bool,
     pub(super) portable_sleep: bool,
@@ -40,7 +42,8 @@ impl SchedulerOptions {
         Self { tick, ..self }
     }
 
-    /// Refuses new timers while this many are pending. 0 means no limit.
+    /// Refuses new timers while this many are pending, or have begun a last [`Run`](crate::Run) that waits
+    /// to be called. 0 means no limit.
     pub fn max_pending(self, max_pending: usize) -> Self {
         Self { max_pending, ..self }
     }
@@ -52,7 +55,7 @@ impl SchedulerOptions {
 
     /// Names the threads. Linux keeps 15 bytes.
     pub fn thread_name(self, name: impl Into<String>) -> Self {
-        Self { thread_name: name.into(), ..self }
+        Self { thread_name: Cow::Owned(name.into()), ..self }
     }
 
     /// Starts no thread: the caller polls.

@@ -1,6 +1,5 @@
 //! What a scheduler is made of, whoever's callbacks it runs.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::thread::JoinHandle;
 
@@ -11,6 +10,7 @@ use super::roll::Roll;
 use super::sleeping::Sleep;
 use super::sync::{Lock, MutexGuard, Signal};
 use super::sys::{self, Alarm};
+use crate::memory::{Arc, shared};
 use crate::wheel::{Ended, Engine, Rounded};
 use crate::{Counters, Error, Event, MICROSECOND, Time, TimerId, WheelOptions};
 
@@ -95,11 +95,11 @@ impl<H: Host> Core<H> {
             joiners: 0,
             passes: 0,
             sleep: Sleep::new(),
-            activities: Activities::default(),
+            activities: Activities::new(options.threads)?,
             counters: SchedulerCounters::default(),
             threads: Vec::new(),
         };
-        let core = Arc::new(Self {
+        let core = shared(Self {
             host,
             state: Lock::new(state),
             alarm: sys::alarm(options.portable_sleep)?,
@@ -109,7 +109,7 @@ impl<H: Host> Core<H> {
             tick: options.tick,
             is_host_driven: options.host_driven,
             forks: sys::forks(),
-        });
+        })?;
         for _ in 0..if options.host_driven { 0 } else { options.threads } {
             let worker = Arc::clone(&core);
             match sys::spawn(&options.thread_name, move || worker.work()) {

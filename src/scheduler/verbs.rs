@@ -4,6 +4,7 @@ use super::hooks::Attached;
 use super::state::{Core, Host, SchedulerCounters, State};
 use super::sync::Thread;
 use crate::timer::When;
+use crate::unix_time::{check_moment, check_span};
 use crate::wheel::Cancelled;
 use crate::{Error, Refused, Status, Time, TimerId, TimerInfo, TimerSpec};
 
@@ -24,7 +25,18 @@ impl<H: Host> Core<H> {
         attachment: Option<H::Attachment>,
         accepted: impl FnOnce(TimerId),
     ) -> Result<TimerId, Refused<H::Payload>> {
-        self.add_attached(spec, payload, attachment.map(Attached::Host), accepted)
+        match self.check(spec.first).and(check_span(spec.period)) {
+            Ok(()) => self.add_attached(spec, payload, attachment.map(Attached::Host), accepted),
+            Err(error) => Err(Refused { error, payload }),
+        }
+    }
+
+    #[inline(always)]
+    fn check(&self, when: When) -> Result<(), Error> {
+        match when {
+            When::After(delay) => check_span(delay),
+            When::At(due) => check_moment(due, || self.now()),
+        }
     }
 
     #[inline(always)]
@@ -39,6 +51,12 @@ impl<H: Host> Core<H> {
             Ok(state) => state,
             Err(error) => return Err(Refused { error, payload }),
         };
+        let waiting_runs = state.activities.waiting_runs();
+        if waiting_runs != 0
+            && let Err(error) = state.engine.check_room_beside(waiting_runs)
+        {
+            return Err(Refused { error, payload });
+        }
         let needs_no_release = attachment.is_none() && !self.host.releases_all();
         let id = state.engine.add(spec, payload, attachment)?;
         if needs_no_release && spec.group == 0 && state.engine.batching_pays() {
@@ -79,6 +97,12 @@ impl<H: Host> Core<H> {
 
     #[inline(always)]
     pub fn reset(&self, id: TimerId, when: When) -> Result<Status, Error> {
+        self.check(when)?;
+        self.set_deadline(id, when)
+    }
+
+    #[inline(always)]
+    pub(super) fn set_deadline(&self, id: TimerId, when: When) -> Result<Status, Error> {
         let mut state = self.lock_accepting()?;
         let status = state.engine.reset(id, when);
         if status == Status::Done {
@@ -89,6 +113,7 @@ impl<H: Host> Core<H> {
     }
 
     pub fn retime(&self, id: TimerId, remaining: Time, period: Time) -> Result<Status, Error> {
+        check_span(remaining).and(check_span(period))?;
         let mut state = self.lock_accepting()?;
         let status = state.engine.retime(id, remaining, period)?;
         self.set_alarm(&mut state);

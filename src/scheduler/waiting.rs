@@ -1,6 +1,6 @@
 //! The calls that wait for user code on other threads: `cancel_wait`, `join`, `stop` and `close`.
 
-use super::activities::Awaited;
+use super::activities::{Awaited, Threads};
 use super::driving::limit_of;
 use super::hooks::Attached;
 use super::state::{Core, Guard, Host, State};
@@ -15,7 +15,7 @@ impl<H: Host> State<H> {
         self.activities.thread_of(id).or_else(|| self.engine.doomed_by(id).map(Thread))
     }
 
-    fn dependants(&self) -> Vec<Thread> {
+    fn dependants(&self) -> Threads {
         self.activities.dependants(|id| self.thread_of(id))
     }
 }

@@ -14,6 +14,7 @@ use crate::{Counters, End, Error, Event, Refused, Status, Time, TimerId, TimerIn
 pub struct Wheel<T> {
     pub(super) engine: Engine<T>,
     pub(super) inboxes: Inboxes<T, super::posted::OnAdded<T>>,
+    pub(super) on_refused: Option<super::posted::OnRefused<T>>,
 }
 
 /// What [`Wheel::advance_with_budget`] got done.
@@ -38,7 +39,11 @@ impl<T> Wheel<T> {
 
     /// An empty wheel. Fails on a negative start, or a capacity that cannot be reserved.
     pub fn with_options(options: WheelOptions) -> Result<Self, Error> {
-        Engine::new(options).map(|engine| Self { engine, inboxes: Inboxes::new() })
+        Engine::new(options).map(|engine| Self {
+            engine,
+            inboxes: Inboxes::new(),
+            on_refused: None,
+        })
     }
 
     /// Adds a timer that runs once, `delay` from now. Fails as [`add`](Self::add) does.

@@ -38,7 +38,7 @@ impl<T> Wheel<T> {
         let engine = Saved::open(bytes)?.load(options, |id, bytes| {
             Ok((decode(id, bytes).ok_or(Error::Argument("decode refused a timer"))?, None))
         })?;
-        let mut wheel = Self { engine, inboxes: Inboxes::new() };
+        let mut wheel = Self { engine, inboxes: Inboxes::new(), on_refused: None };
         let mut from = 0;
         while let Some(id) = wheel.engine.next_open_run(&mut from) {
             wheel.finish(id);

@@ -99,3 +99,13 @@ fn patterns_are_stopped_and_freed_from_hooks_and_refused_after_fork() {
 fn patterns_refuse_bad_input_and_name_the_cause() {
     build_and_run("c_tests/patterns_bad_input.c", THREADED);
 }
+
+#[test]
+fn patterns_lose_nothing_under_a_cap_on_memory() {
+    build_and_run("c_tests/patterns_memory_cap.c", THREADED);
+}
+
+#[test]
+fn leases_count_time_spent_in_a_suspend() {
+    build_and_run("c_tests/patterns_suspend.c", THREADED);
+}

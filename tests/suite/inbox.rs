@@ -233,3 +233,17 @@ fn rust_payloads_come_back_or_are_dropped_by_the_wheel() {
     drop(wheel);
     assert_eq!((post(1), Arc::strong_count(&token)), (Err(Error::Stopped), 1));
 }
+
+#[test]
+fn a_post_that_a_rust_wheel_has_no_room_for_is_handed_back() {
+    let mut wheel = Wheel::with_options(WheelOptions::new().max_pending(1)).unwrap();
+    let (inbox, (sender, refusals)) =
+        (wheel.inbox(2, |_, _| {}).unwrap(), std::sync::mpsc::channel());
+    wheel.on_refused(move |refused| sender.send(refused).unwrap()).unwrap();
+    for name in ["first", "second"] {
+        inbox.add(TimerSpec::after(5), name).unwrap();
+    }
+    wheel.advance(0, |_, _| {});
+    let refused = refusals.try_recv().unwrap();
+    assert!(matches!((refused.error, refused.payload), (Error::Full(_), "second")));
+}

@@ -3,7 +3,6 @@
 //! Each retry, lease and operation has a count too, so that its last hooks may still call the freed object.
 
 use std::ffi::c_void;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Data;
@@ -11,12 +10,25 @@ use crate::Error;
 use crate::abi::pointers::Out;
 use crate::abi::status::guard;
 use crate::ffi::{TW_OK, tw_scheduler, tw_status};
+use crate::memory::{Arc, erased, share, shared};
 use crate::scheduler::Timers;
 
 pub(super) struct Held<T> {
     pub pattern: T,
     data: Data,
     is_freed: AtomicBool,
+    release: ContextRelease,
+}
+
+pub(super) type ContextRelease = Option<unsafe extern "C" fn(context: *mut c_void)>;
+
+impl<T> Drop for Held<T> {
+    fn drop(&mut self) {
+        if let Some(release) = self.release {
+            // SAFETY: the user gave this function for this context, and no lock is held at a drop.
+            unsafe { release(self.data.context) };
+        }
+    }
 }
 
 impl<T> Held<T> {
@@ -31,7 +43,8 @@ pub(super) trait Handle: Sized {
     const IS_NULL: &str;
     const STOP: fn(&Self::Pattern) -> Result<(), Error>;
 
-    /// Runs the body of a constructor, which fills in the context and returns the pattern.
+    /// Runs the body of a constructor, which fills in the context, and returns the pattern and the
+    /// function that releases the context.
     ///
     /// # Safety
     ///
@@ -40,7 +53,7 @@ pub(super) trait Handle: Sized {
         scheduler: *mut tw_scheduler,
         call: &str,
         out: *mut *mut Self,
-        body: impl FnOnce(Arc<dyn Timers>, &mut Data) -> Result<Self::Pattern, Error>,
+        body: impl FnOnce(Arc<dyn Timers>, &mut Data) -> Result<(Self::Pattern, ContextRelease), Error>,
     ) -> tw_status {
         // SAFETY: promised by the caller.
         unsafe {
@@ -48,9 +61,12 @@ pub(super) trait Handle: Sized {
             tw_scheduler::enter_holding(scheduler, call, |core| {
                 let (none, heeds_results) = (std::ptr::null_mut(), !core.host.steps_hooks);
                 let mut data = Data { user_data: none, context: none, heeds_results };
-                let (out, pattern) = (out?, body(core.clone(), &mut data)?);
-                let held = Held { pattern, data, is_freed: AtomicBool::new(false) };
-                out.set(Arc::into_raw(Arc::new(held)).cast_mut().cast());
+                let (out, (pattern, release)) = (out?, body(erased!(core.clone()), &mut data)?);
+                // An object that is refused releases nothing.
+                let mut held =
+                    shared(Held { pattern, data, is_freed: false.into(), release: None })?;
+                Arc::get_mut(&mut held).expect("it is not shared yet").release = release;
+                out.set(Arc::into_raw(held).cast_mut().cast());
                 Ok(TW_OK)
             })
         }
@@ -71,11 +87,7 @@ pub(super) trait Handle: Sized {
                 return Err(Error::Argument(Self::IS_NULL));
             }
             // SAFETY: the pointer came from `Arc::into_raw`, and the caller promises that a count is left.
-            let held = unsafe {
-                Arc::<Held<Self::Pattern>>::increment_strong_count(handle.cast());
-                Arc::<Held<Self::Pattern>>::from_raw(handle.cast())
-            };
-            body(&held)
+            body(&unsafe { share(handle.cast()) })
         })
     }
 
@@ -120,7 +132,7 @@ pub(super) trait Handle: Sized {
                 if !held.is_freed.swap(true, Ordering::Relaxed) {
                     // A forked child only forgets it.
                     Self::STOP(&held.pattern)?;
-                    Arc::<Held<Self::Pattern>>::decrement_strong_count(handle.cast());
+                    drop(Arc::<Held<Self::Pattern>>::from_raw(handle.cast()));
                 }
                 Ok(TW_OK)
             });

@@ -1,7 +1,6 @@
 //! `tw_idle`.
 
 use std::ffi::c_void;
-use std::sync::{Arc, OnceLock};
 
 use super::Data;
 use crate::Error;
@@ -9,7 +8,8 @@ use crate::abi::pointers::{Out, read, versioned};
 use crate::abi::status::guard;
 use crate::ffi::timer::why_of;
 use crate::ffi::{TW_OK, tw_release, tw_scheduler, tw_status, tw_time};
-use crate::patterns::{Idle, IdleThresholds, IdleWatch};
+use crate::memory::{Arc, erased};
+use crate::patterns::{Idle, IdleThresholds, Watch};
 
 /// Kind of silence: nothing was read.
 pub const TW_IDLE_READ: i32 = 1;
@@ -94,15 +94,8 @@ pub unsafe extern "C" fn tw_idle_new(
                 };
                 hook(user_data, context, kind, is_first.into());
             };
-            // The hooks have a count of their own, so they may use the watch after one has freed it.
-            let in_use = Arc::new(OnceLock::new());
-            let hooks_count = in_use.clone();
-            let on_end = move |why| {
-                data.tell(release, 0, why_of(why));
-                drop(hooks_count);
-            };
-            IdleWatch::start(core.clone(), options.thresholds(), on_idle, on_end, |watch| {
-                let watch = in_use.get_or_init(|| Arc::new(watch)).clone();
+            let on_end = move |why| data.tell(release, 0, why_of(why));
+            Watch::start(erased!(core.clone()), options.thresholds(), on_idle, on_end, |watch| {
                 out.set(Arc::into_raw(watch).cast_mut().cast());
             })?;
             Ok(TW_OK)
@@ -115,8 +108,8 @@ pub unsafe extern "C" fn tw_idle_new(
 pub unsafe extern "C" fn tw_idle_free(idle: *mut tw_idle) {
     // SAFETY: the header's conventions. Only the first `close` is true, so C's count is given up once.
     guard("tw_idle_free", || unsafe {
-        if idle.cast::<IdleWatch>().as_ref().is_some_and(IdleWatch::close) {
-            drop(Arc::from_raw(idle.cast::<IdleWatch>()));
+        if idle.cast::<Watch>().as_ref().is_some_and(Watch::close) {
+            drop(Arc::from_raw(idle.cast::<Watch>()));
         }
         Ok(TW_OK)
     });
@@ -126,12 +119,12 @@ pub unsafe extern "C" fn tw_idle_free(idle: *mut tw_idle) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_idle_read(idle: *mut tw_idle) {
     // SAFETY: the header's conventions.
-    unsafe { idle.cast::<IdleWatch>().as_ref() }.inspect(|watch| watch.read());
+    unsafe { idle.cast::<Watch>().as_ref() }.inspect(|watch| watch.read());
 }
 
 /// The same for a write.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_idle_wrote(idle: *mut tw_idle) {
     // SAFETY: the header's conventions.
-    unsafe { idle.cast::<IdleWatch>().as_ref() }.inspect(|watch| watch.wrote());
+    unsafe { idle.cast::<Watch>().as_ref() }.inspect(|watch| watch.wrote());
 }

@@ -1,21 +1,21 @@
 //! `tw_lease_keeper`.
 
 use std::ffi::c_void;
-use std::sync::{Arc, OnceLock};
 
 use super::handle::Handle;
-use super::{Data, TW_END_EXPIRED, TW_END_GAVE_UP};
+use super::{TW_END_EXPIRED, TW_END_GAVE_UP};
 use crate::Error;
 use crate::abi::outcome::reported;
 use crate::abi::pointers::{Out, key_bytes, read, versioned};
 use crate::abi::status::found;
 use crate::ffi::{TW_END_STOPPED, TW_OK, tw_id, tw_scheduler, tw_status, tw_time};
+use crate::memory::erased;
 use crate::patterns::{LeaseKeeper, Loss, Renewal};
 
 /// Renews the leases that are held, every third of their ttl. Any thread may use it.
 ///
 /// After TW_OUTCOME_AGAIN it tries again in a tenth of the ttl. Once a whole ttl has passed since the last
-/// good renewal began, the lease is lost, even if a report is outstanding.
+/// good renewal began, the lease is lost, even if a report is outstanding. Time spent in a suspend counts.
 pub struct tw_lease_keeper {}
 
 impl Handle for tw_lease_keeper {
@@ -63,22 +63,6 @@ pub struct tw_lease_keeper_options {
 // SAFETY: only integers, a raw pointer and optional functions, in an order that needs no padding.
 versioned!(tw_lease_keeper_options, "options");
 
-/// Dropped with the keeper's hooks.
-struct ContextOwner {
-    data: Data,
-    /// Set once the keeper has been made.
-    release: OnceLock<Option<unsafe extern "C" fn(*mut c_void)>>,
-}
-
-impl Drop for ContextOwner {
-    fn drop(&mut self) {
-        if let Some(Some(release)) = self.release.get() {
-            // SAFETY: the user gave this function for this context.
-            unsafe { release(self.data.context) };
-        }
-    }
-}
-
 /// Makes a lease keeper. Neither `options` nor `out` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_lease_keeper_new(
@@ -97,12 +81,10 @@ pub unsafe extern "C" fn tw_lease_keeper_new(
             let hook = renew.ok_or(Error::Argument("options->renew is NULL"))?;
             data.context = context;
             let data = *data;
-            let context_owner = Arc::new(ContextOwner { data, release: OnceLock::new() });
-            let owner = context_owner.clone();
             let renew = move |renewal: Renewal| {
                 let (key, (id, number)) = (renewal.key(), renewal.numbers());
-                let result = hook(owner.data.context, key.as_ptr().cast(), key.len(), id, number);
-                match owner.data.outcome(result) {
+                let result = hook({ data }.context, key.as_ptr().cast(), key.len(), id, number);
+                match data.outcome(result) {
                     None => renewal.detach(),
                     Some(outcome) => _ = renewal.report(outcome),
                 }
@@ -117,9 +99,7 @@ pub unsafe extern "C" fn tw_lease_keeper_new(
                     hook({ data }.context, key.as_ptr().cast(), key.len(), id, why)
                 });
             };
-            let keeper = LeaseKeeper::on(timers, ttl, renew, on_lost)?;
-            context_owner.release.get_or_init(|| release);
-            Ok(keeper)
+            Ok((LeaseKeeper::on(timers, ttl, renew, on_lost)?, release))
         })
     }
 }
@@ -151,7 +131,8 @@ pub unsafe extern "C" fn tw_lease_keeper_hold(
     unsafe {
         let out = Out::new(out, 0);
         tw_lease_keeper::enter(keeper, "tw_lease_keeper_hold", |held| {
-            out.set(held.pattern.hold_by_id(key_bytes(key, key_length)?, Some(held.clone()))?);
+            let key = key_bytes(key, key_length)?;
+            out.set(held.pattern.hold_by_id(key, Some(erased!(held.clone())))?);
             Ok(TW_OK)
         })
     }
@@ -185,6 +166,22 @@ pub unsafe extern "C" fn tw_lease_keeper_report(
     unsafe {
         tw_lease_keeper::enter(keeper, "tw_lease_keeper_report", |held| {
             held.pattern.report(id, renewal, reported(outcome)?).map(found)
+        })
+    }
+}
+
+/// TW_OK while that renewal's report is wanted, and otherwise TW_NOT_FOUND. Work that has waited in a queue
+/// asks this before it starts.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_lease_keeper_awaits(
+    keeper: *mut tw_lease_keeper,
+    id: tw_id,
+    renewal: u64,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        tw_lease_keeper::enter(keeper, "tw_lease_keeper_awaits", |held| {
+            held.pattern.awaits(id, renewal).map(found)
         })
     }
 }

@@ -1,7 +1,6 @@
 //! `tw_purgatory`.
 
 use std::ffi::c_void;
-use std::sync::Arc;
 
 use super::handle::{Handle, Held};
 use super::{Data, TW_END_COMPLETED, TW_END_EXPIRED};
@@ -11,6 +10,7 @@ use crate::abi::status::found;
 use crate::ffi::{
     TW_END_CANCELLED, TW_END_STOPPED, TW_OK, tw_id, tw_release, tw_scheduler, tw_status, tw_time,
 };
+use crate::memory::{Arc, boxed};
 use crate::patterns::{Completion, Operation, OperationId, Purgatory};
 
 /// Operations that wait for a condition or a timeout, whichever comes first. Any thread may use it.
@@ -120,7 +120,7 @@ pub unsafe extern "C" fn tw_purgatory_new(
         )? {
             tw_purgatory_options { flags: 0, context, .. } => {
                 data.context = context;
-                Purgatory::on(timers)
+                Ok((Purgatory::on(timers)?, None))
             }
             _ => Err(Error::Argument("options->flags is not 0")),
         })
@@ -169,22 +169,25 @@ pub unsafe extern "C" fn tw_purgatory_watch(
             }
             let key_count = usize::try_from(key_count).unwrap_or(usize::MAX);
             let keys = slice(keys, key_count, "spec->keys is NULL, or too long")?.iter();
-            let keys = keys.map(|key| key_bytes(key.bytes, key.length).map(Into::into));
-            let keys = keys.collect::<Result<_, _>>()?;
-            let hooks = Box::new(Hooks {
+            let keys = keys.map(|key| key_bytes(key.bytes, key.length));
+            keys.clone().try_for_each(|key| key.map(drop))?;
+            let hooks = boxed(Hooks {
                 ready,
                 done,
                 release,
                 data: held.data(user_data),
                 _in_use: held.clone(),
-            });
-            held.pattern.watch_noting(keys, timeout, hooks, |id| out.set(id.0)).map(|_| TW_OK)
+            })?;
+            held.pattern
+                .watch_noting(keys.flatten(), timeout, hooks, |id| out.set(id.0))
+                .map(|_| TW_OK)
         })
     }
 }
 
 /// Tries the operations that are watched under a key, oldest first, and counts those that it completes.
 /// One whose `ready` is in progress is left to that thread, which tries it once more.
+/// A check that is left to an enclosing call, as the top of this file describes, counts 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_purgatory_check(
     purgatory: *mut tw_purgatory,

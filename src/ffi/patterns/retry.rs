@@ -1,7 +1,6 @@
 //! `tw_retrier`.
 
 use std::ffi::c_void;
-use std::sync::Arc;
 
 use super::handle::{Handle, Held};
 use super::{Data, TW_END_COMPLETED, TW_END_DROPPED, TW_END_EXPIRED, TW_END_GAVE_UP};
@@ -14,6 +13,7 @@ use crate::abi::status::found;
 use crate::ffi::{
     TW_END_CANCELLED, TW_END_STOPPED, TW_OK, tw_id, tw_release, tw_scheduler, tw_status, tw_time,
 };
+use crate::memory::{Arc, boxed};
 use crate::patterns::{Attempt, Retrier, RetryEnd, RetryId, RetryLimit, RetrySpec, RetryTask};
 
 /// Tries things again until they succeed. Any thread may use it.
@@ -142,7 +142,7 @@ pub unsafe extern "C" fn tw_retrier_new(
                         ));
                     }
                 };
-            Retrier::on(timers, limit)
+            Ok((Retrier::on(timers, limit)?, None))
         })
     }
 }
@@ -199,7 +199,7 @@ pub unsafe extern "C" fn tw_retrier_start(
                 data: held.data(user_data),
                 _in_use: held.clone(),
             };
-            held.pattern.start_noting(spec, Box::new(hooks), |id| out.set(id.0)).map(|_| TW_OK)
+            held.pattern.start_noting(spec, boxed(hooks)?, |id| out.set(id.0)).map(|_| TW_OK)
         })
     }
 }
@@ -217,6 +217,22 @@ pub unsafe extern "C" fn tw_retrier_report(
     unsafe {
         tw_retrier::enter(retrier, "tw_retrier_report", |held| {
             held.pattern.report(RetryId(id), attempt, reported(outcome)?).map(found)
+        })
+    }
+}
+
+/// TW_OK while that attempt's report is wanted, and otherwise TW_NOT_FOUND. Work that has waited in a queue
+/// asks this before it starts.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_retrier_awaits(
+    retrier: *mut tw_retrier,
+    id: tw_id,
+    attempt: u64,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        tw_retrier::enter(retrier, "tw_retrier_awaits", |held| {
+            held.pattern.awaits(RetryId(id), attempt).map(found)
         })
     }
 }

@@ -13,7 +13,7 @@ use crate::{Error, TimerId};
 /// gives TW_OK and fires none. `budget` and TW_MORE are as for tw_wheel_advance. On a real clock, a pass
 /// keeps its `now` until it ends.
 ///
-/// Several threads may poll at once; they share the pass. TW_ERR_STATE, from this and the next five calls:
+/// Several threads may poll at once; they share the pass. TW_ERR_STATE, from this and the next six calls:
 /// the scheduler is not host-driven.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_scheduler_poll(
@@ -52,8 +52,10 @@ pub unsafe extern "C" fn tw_scheduler_wait(
 ///
 /// To feed an executor, pass an event with id 0 each time, and hand it to tw_scheduler_dispatch there.
 /// Until then the run counts as being on this thread: cancel_wait and stop give TW_RUNNING here, and wait
-/// for it elsewhere, so a worker must not wait for a run that is queued behind it. TW_ERR_MEMORY: no room to note one more open run;
-/// the timer stays due.
+/// for it elsewhere, so a worker must not wait for a run that is queued behind it. From this thread's next
+/// call until the run starts, a last run takes its timer's place under max_pending.
+///
+/// TW_ERR_MEMORY: no room to note one more open run; the timer stays due.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_scheduler_next(
     scheduler: *mut tw_scheduler,
@@ -84,10 +86,24 @@ pub unsafe extern "C" fn tw_scheduler_next(
     }
 }
 
+/// For a worker that makes a run without tw_scheduler_dispatch: says that the run is starting on this
+/// thread. It then leaves max_pending, and cancel_wait and stop are safe inside it.
+/// TW_NOT_FOUND: tw_scheduler_next has left no such run open.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_scheduler_start_run(
+    scheduler: *mut tw_scheduler,
+    id: tw_id,
+) -> tw_status {
+    let id = TimerId::from_bits(id);
+    // SAFETY: the header's conventions.
+    unsafe {
+        tw_scheduler::enter(scheduler, "tw_scheduler_start_run", |core| {
+            core.start_run(id).map(found)
+        })
+    }
+}
+
 /// Finishes a run that tw_scheduler_next began, from any thread. TW_NOT_FOUND for any other id.
-///
-/// The scheduler cannot see that a worker has the run, so cancel_wait or stop inside it would wait for itself.
-/// Use tw_scheduler_dispatch for callbacks that may call those.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_scheduler_finish(scheduler: *mut tw_scheduler, id: tw_id) -> tw_status {
     let id = TimerId::from_bits(id);
@@ -99,8 +115,7 @@ pub unsafe extern "C" fn tw_scheduler_finish(scheduler: *mut tw_scheduler, id: t
     }
 }
 
-/// Calls the callback of a run that tw_scheduler_next began, then finishes it. Unlike a call of your own,
-/// this tells the scheduler which thread the run is on, so that cancel_wait and stop are safe inside it.
+/// Starts a run that tw_scheduler_next began, calls its callback on this thread, and finishes it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_scheduler_dispatch(
     scheduler: *mut tw_scheduler,

@@ -1,11 +1,11 @@
 //! A scheduler as C holds it: one count of an `Arc`.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use crate::abi::status::{guard, report};
 use crate::ffi::timer::{Call, Defaults, Release};
 use crate::ffi::{TW_OK, tw_event, tw_status};
+use crate::memory::{Arc, share};
 use crate::scheduler::{Core, Host};
 use crate::wheel::Ended;
 use crate::{Error, Event, SchedulerOptions};
@@ -106,10 +106,7 @@ impl tw_scheduler {
             return report(call, Error::Argument("scheduler is NULL"));
         }
         // SAFETY: the pointer came from `Arc::into_raw`, and the caller promises that a count is left.
-        let core = unsafe {
-            Arc::<Core<Functions>>::increment_strong_count(scheduler.cast());
-            Arc::from_raw(scheduler.cast())
-        };
+        let core = unsafe { share(scheduler.cast::<Core<Functions>>()) };
         guard(call, move || body(&core))
     }
 
@@ -124,7 +121,7 @@ impl tw_scheduler {
         unsafe {
             Self::enter_holding(scheduler, "tw_scheduler_free", |core| {
                 if core.close() == Ok(true) {
-                    Arc::<Core<Functions>>::decrement_strong_count(scheduler.cast());
+                    drop(Arc::<Core<Functions>>::from_raw(scheduler.cast()));
                 }
                 Ok(TW_OK)
             });

@@ -29,7 +29,8 @@ pub struct tw_scheduler_options {
     pub flags: u32,
     /// Future deadlines round up to a multiple of it. At least TW_MICROSECOND. 0: 1 ms.
     pub tick: tw_time,
-    /// New timers get TW_ERR_FULL while this many are pending. 0: no limit.
+    /// New timers get TW_ERR_FULL while this many are pending, or wait for an executor: see
+    /// tw_scheduler_next. 0: no limit.
     pub max_pending: u64,
     /// The threads that run callbacks, at most 1024. 0: one. A host-driven scheduler has none.
     pub threads: u64,

@@ -7,8 +7,9 @@ mod process;
 
 use std::ffi::c_int;
 
-pub(super) use process::{forks, now, spawn, watch_forks};
+pub(super) use process::{forks, now, now_with_suspends, spawn, watch_forks};
 
+use crate::memory::boxed;
 use crate::{Error, Time};
 
 /// Once it rings, it goes on ringing until it is set again. `set` and `ring` are never called at once.
@@ -26,8 +27,8 @@ pub(super) trait Alarm: Send + Sync {
 pub(super) fn alarm(portable: bool) -> Result<Box<dyn Alarm>, Error> {
     match portable {
         #[cfg(target_os = "linux")]
-        false => Ok(Box::new(linux::Descriptors::new()?)),
-        _ => Ok(Box::new(portable::Condition::new())),
+        false => Ok(boxed(linux::Descriptors::new()?)?),
+        _ => Ok(boxed(portable::Condition::new())?),
     }
 }
 

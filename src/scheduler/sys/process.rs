@@ -34,10 +34,24 @@ pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<JoinHan
 #[cfg(unix)]
 #[inline(always)]
 pub fn now() -> Time {
+    read(libc::CLOCK_MONOTONIC)
+}
+
+#[cfg(target_os = "linux")]
+pub fn now_with_suspends() -> Time {
+    read(libc::CLOCK_BOOTTIME)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub use now as now_with_suspends;
+
+#[cfg(unix)]
+#[inline(always)]
+fn read(clock: libc::clockid_t) -> Time {
     let mut time = std::mem::MaybeUninit::uninit();
     // SAFETY: with a clock that exists and a valid pointer, the call fills in the time.
     let time = unsafe {
-        libc::clock_gettime(libc::CLOCK_MONOTONIC, time.as_mut_ptr());
+        libc::clock_gettime(clock, time.as_mut_ptr());
         time.assume_init()
     };
     time.tv_sec as Time * crate::SECOND + time.tv_nsec as Time

@@ -7,6 +7,8 @@ use crate::wheel::scale::Scale;
 use crate::wheel::storage::{Content, GROWTH, Place};
 use crate::{Cadence, Error, NEVER, Refused, TimerId, TimerSpec};
 
+const AT_MAX_PENDING: Error = Error::Full("max_pending timers are pending already");
+
 impl<T, A, S: Scale> Engine<T, A, S> {
     /// Adds any timer. A refused one's payload comes back, for the caller to drop where that is safe.
     #[inline(always)]
@@ -92,9 +94,16 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         Ok(self.table[index].id(index))
     }
 
+    /// Refuses a timer if the pending ones and `others` reach the limit.
+    pub fn check_room_beside(&mut self, others: usize) -> Result<(), Error> {
+        let is_full = (self.pending() + others) as u64 >= self.max_pending;
+        self.ledger.refused += u64::from(is_full);
+        if is_full { Err(AT_MAX_PENDING) } else { Ok(()) }
+    }
+
     fn make_room(&mut self, spec: &TimerSpec, extended: bool) -> Result<(), Error> {
         if self.ledger.pending() >= self.max_pending {
-            return Err(Error::Full("max_pending timers are pending already"));
+            return Err(AT_MAX_PENDING);
         }
         if extended {
             self.extensions.reserve_one()?;

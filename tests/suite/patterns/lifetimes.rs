@@ -163,3 +163,38 @@ fn done_may_drop_its_purgatory() {
     pass_at(&scheduler, S);
     assert_eq!(other.so_far(), [Completion::Stopped]);
 }
+
+#[test]
+fn an_id_is_valid_on_no_other_object() {
+    let schedulers = [manual(), manual()];
+    let retriers = schedulers.each_ref().map(|it| retrier(it));
+    let retries = retriers.each_ref().map(|it| it.start(each_second(), drop::<Attempt>).unwrap());
+    assert_eq!(retries.map(|id| retriers[1].cancel(id)), [Ok(false), Ok(true)]);
+    let purgatories = schedulers.each_ref().map(|it| Purgatory::new(it).unwrap());
+    let operations = purgatories.each_ref().map(|it| watch(it, &["a"], S, || false).0);
+    assert_eq!(operations.map(|id| purgatories[1].complete(id)), [Ok(false), Ok(true)]);
+}
+
+#[test]
+fn queued_work_can_tell_that_it_is_no_longer_wanted() {
+    let (scheduler, (sender, renewals)) = (manual(), reports());
+    let retrier = retrier(&scheduler);
+    let (cancelled, _) = deferred(&retrier, each_second());
+    let (timed_out, _) = deferred(&retrier, each_second().attempt_timeout(2 * S));
+    let (keeper, _) = keeper(&scheduler, 3 * S, move |renewal| drop(sender.send(renewal)));
+    let leases = ["released", "expired"].map(|key| keeper.hold(key).unwrap());
+    run_until(&scheduler, S);
+    let (attempts, renewals) = ([cancelled.result(), timed_out.result()], renewals.so_far());
+    let wanted = || {
+        let attempts = attempts.iter().map(Attempt::is_wanted);
+        attempts.chain(renewals.iter().map(Renewal::is_wanted)).collect::<Vec<_>>()
+    };
+    assert_eq!(wanted(), [true; 4]);
+
+    let [released, _expired] = leases;
+    drop((released, retrier.cancel(attempts[0].id())));
+    assert_eq!(wanted(), [false, true, false, true]);
+    run_until(&scheduler, 2 * S);
+    scheduler.set_time(3 * S).unwrap();
+    assert_eq!(wanted(), [false; 4]);
+}

@@ -3,9 +3,11 @@
 mod rig;
 
 mod backoff;
+mod chains;
 mod idle;
 mod lease;
 mod lifetimes;
+mod out_of_memory;
 mod purgatory;
 mod races;
 mod retry;

@@ -1,6 +1,6 @@
 //! Runs that the host begins itself, and passes that several threads share.
 
-use timewheel::{Cadence, NEVER, SchedulerHandle, SchedulerOptions, Status, TimerSpec};
+use timewheel::{Cadence, Error, NEVER, SchedulerHandle, SchedulerOptions, Status, TimerSpec};
 
 use super::rig::*;
 
@@ -90,4 +90,31 @@ fn dropping_the_scheduler_ends_its_open_runs() {
     background(|| drop(scheduler)).result();
     run.call();
     events.assert_released();
+}
+
+#[test]
+fn max_pending_counts_runs_that_wait_for_the_executor() {
+    let scheduler = build(SchedulerOptions::new().manual_clock().max_pending(3));
+    let (mut queued, mut accepted) = (Vec::new(), 0);
+    silent(&scheduler, AT_ONCE.every(MS));
+    for _ in 0..100 {
+        accepted += scheduler.schedule(0, |_| {}).iter().count();
+        queued.extend(std::iter::from_fn(|| scheduler.begin().unwrap()));
+    }
+    assert_eq!((accepted, scheduler.counters().unwrap().timers.refused), (2, 98));
+    assert!(matches!(scheduler.schedule(0, |_| {}), Err(Error::Full(_))));
+
+    queued.pop().unwrap().call();
+    drop(queued.pop());
+    assert_eq!([(); 3].map(|()| scheduler.schedule(MS, |_| {}).is_ok()), [true, true, false]);
+}
+
+#[test]
+fn a_last_run_that_has_started_leaves_room_for_its_successor() {
+    let scheduler = build(SchedulerOptions::new().manual_clock().max_pending(1));
+    let (_, answer) = reporting(&scheduler, AT_ONCE, |it, _| it.schedule(MS, |_| {}).map(drop));
+    let run = scheduler.begin().unwrap().unwrap();
+    assert!(scheduler.begin().unwrap().is_none());
+    run.call();
+    assert_eq!(answer.result(), Ok(()));
 }

@@ -16,4 +16,5 @@ mod retime;
 mod roll;
 mod stopping;
 mod stress;
+mod unix_time;
 mod verbs;
