@@ -6,14 +6,14 @@
 static size_t accepted, ended;
 static int32_t is_ready;
 
-static void count_end(void *user_data, void *context, tw_id id, int32_t why) {
+static void note_end(void *user_data, void *context, tw_id id, int32_t why) {
     (void)user_data, (void)context, (void)id, (void)why;
     ended++;
 }
 
 static void count_loss(void *context, const void *key, size_t length, tw_id id, int32_t why) {
     (void)key, (void)length;
-    count_end(NULL, context, id, why);
+    note_end(NULL, context, id, why);
 }
 
 static int32_t ready(void *user_data, void *context) { return (void)user_data, (void)context, is_ready; }
@@ -50,7 +50,7 @@ static void cap_address_space(size_t spare_bytes) {
 static tw_idle *watches[1 << 20];
 
 static tw_status add_watch(tw_scheduler *scheduler) {
-    tw_idle_options options = {.size = sizeof options, .read = TW_SECOND, .on_idle = on_idle, .release = count_end,
+    tw_idle_options options = {.size = sizeof options, .read = TW_SECOND, .on_idle = on_idle, .release = note_end,
                                .user_data = &watches[accepted]};
     return tw_idle_new(scheduler, &options, &watches[accepted]);
 }
@@ -58,9 +58,9 @@ static tw_status add_watch(tw_scheduler *scheduler) {
 int main(void) {
     static const tw_time gaps[] = {TW_SECOND, TW_MINUTE};
     tw_backoff ladder = {.size = sizeof ladder, .ladder = gaps, .ladder_length = 2};
-    tw_retry_spec retry = {.size = sizeof retry, .backoff = &ladder, .attempt = attempt, .done = count_end};
+    tw_retry_spec retry = {.size = sizeof retry, .backoff = &ladder, .attempt = attempt, .done = note_end};
     tw_operation_spec operation = {.size = sizeof operation, .keys = &(tw_key){"hot", 3}, .key_count = 1,
-                                   .timeout = TW_HOUR, .ready = ready, .done = count_end};
+                                   .timeout = TW_HOUR, .ready = ready, .done = note_end};
     tw_lease_keeper_options leases = {.size = sizeof leases, .ttl = TW_HOUR, .renew = renew, .on_lost = count_loss};
     tw_scheduler *scheduler = new_scheduler(TW_MANUAL_CLOCK, 0);
     tw_retrier *retrier;

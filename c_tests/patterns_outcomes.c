@@ -22,7 +22,11 @@ static void outcomes_reported_later(void) {
     start_all(0);
     CHECK_EQ(pass_at(1), 3);
     CHECK_EQ(tw_retrier_report(retrier, retry_id, 1, TW_OUTCOME_SUCCESS), TW_NOT_FOUND);
+    OK(tw_retrier_awaits(retrier, retry_id, 2));
+    OK(tw_lease_keeper_awaits(keeper, lease_id, 1));
     join_thread(start_thread(report_success, NULL));
+    CHECK_EQ(tw_retrier_awaits(retrier, retry_id, 2), TW_NOT_FOUND);
+    CHECK_EQ(tw_lease_keeper_awaits(keeper, lease_id, 1), TW_NOT_FOUND);
     TOLD_ONCE(retry, TW_END_COMPLETED);
     CHECK_EQ(tw_lease_keeper_report(keeper, lease_id, 1, TW_OUTCOME_GIVE_UP), TW_NOT_FOUND);
     pass_at(3);

@@ -8,11 +8,20 @@ static tw_scheduler *scheduler;
 /* A pipe of events. Each is written whole, being smaller than PIPE_BUF. */
 static int queue[2];
 
+static void make_run(const tw_event *event, bool uses_dispatch) {
+    if (uses_dispatch) {
+        OK(tw_scheduler_dispatch(scheduler, event));
+        return;
+    }
+    OK(tw_scheduler_start_run(scheduler, event->id));
+    event->callback(event->user_data, event);
+    OK(tw_scheduler_finish(scheduler, event->id));
+}
+
 static void *work(void *uses_dispatch) {
     tw_event event;
     while (read(queue[0], &event, sizeof event) == sizeof event) {
-        if (!uses_dispatch) event.callback(event.user_data, &event);
-        OK(uses_dispatch ? tw_scheduler_dispatch(scheduler, &event) : tw_scheduler_finish(scheduler, event.id));
+        make_run(&event, uses_dispatch);
     }
     return NULL;
 }
@@ -87,17 +96,30 @@ static void wait_for_self(void *counts, const tw_event *event) {
     count_run(counts, event);
 }
 
-static void *dispatch(void *event) {
-    OK(tw_scheduler_dispatch(scheduler, event));
-    return NULL;
-}
+static void *dispatch(void *event) { return make_run(event, true), NULL; }
 
-static void dispatched_run_does_not_wait_for_itself(void) {
+static void *start_and_finish(void *event) { return make_run(event, false), NULL; }
+
+static void moved_run_does_not_wait_for_itself(void *(*worker)(void *)) {
     tally counts = {0};
     tw_event event = open_a_run(&counts, wait_for_self);
-    join_thread(start_thread(dispatch, &event));
+    join_thread(start_thread(worker, &event));
     CHECK(counts.runs == 1 && counts.cancelled == 1);
     CHECK_EQ(tw_scheduler_dispatch(scheduler, &event), TW_NOT_FOUND);
+    CHECK_EQ(tw_scheduler_start_run(scheduler, event.id), TW_NOT_FOUND);
+    tw_scheduler_free(scheduler);
+}
+
+static void queued_run_counts_until_it_starts(void) {
+    tw_scheduler_options options = {.size = sizeof options, .flags = TW_MANUAL_CLOCK, .max_pending = 1};
+    tw_event queued = {0}, none = {0};
+    OK(tw_scheduler_new(&options, &scheduler));
+    OK(tw_scheduler_schedule(scheduler, 0, NULL, NULL, NULL));
+    OK(tw_scheduler_next(scheduler, &queued));
+    CHECK_EQ(tw_scheduler_next(scheduler, &none), TW_NOT_FOUND);
+    CHECK_EQ(tw_scheduler_schedule(scheduler, 0, NULL, NULL, NULL), TW_ERR_FULL);
+    OK(tw_scheduler_start_run(scheduler, queued.id));
+    OK(tw_scheduler_schedule(scheduler, 0, NULL, NULL, NULL));
     tw_scheduler_free(scheduler);
 }
 
@@ -122,7 +144,9 @@ int main(void) {
     pool_runs_every_repeat_in_turn(false);
     pool_runs_every_repeat_in_turn(true);
     cancel_wait_waits_for_an_open_run();
-    dispatched_run_does_not_wait_for_itself();
+    moved_run_does_not_wait_for_itself(dispatch);
+    moved_run_does_not_wait_for_itself(start_and_finish);
+    queued_run_counts_until_it_starts();
     next_finishes_its_run_after_stop();
     free_ends_an_open_run();
     return 0;

@@ -10,6 +10,7 @@ ON_A_QUEUE = ("queue_calls.c", "cpp_queue.cpp")
 FLAGS = {"cpp_no_exceptions.cpp": ["-fno-exceptions", "-fno-rtti"]}
 
 LEFT_OUT = {
+    "patterns_memory_cap.c": "the tools need more address space than it allows",
     "queue_churn.c": "a million messages, through the same calls as queue_calls.c",
     "queue_own_sqlite.c": "it tests only what is exported",
 }

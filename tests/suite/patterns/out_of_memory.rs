@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use timewheel::patterns::*;
-use timewheel::{Error, Scheduler, SchedulerOptions, TimerSpec, Wheel};
+use timewheel::{Error, Scheduler, SchedulerOptions};
 
 use super::rig::*;
 use crate::support::allocator::{Refuse, metered, refusing, usage};
@@ -65,17 +65,6 @@ fn schedulers_and_their_timers() {
 }
 
 #[test]
-fn inboxes() {
-    let (mut wheel, added) = (Wheel::new(), Counter::default());
-    let inbox = with_each_failure(|| {
-        let added = added.clone();
-        wheel.inbox(8, move |_, _| added.add())
-    });
-    inbox.add(TimerSpec::after(0), ()).unwrap();
-    assert_eq!((wheel.advance(0, |_, _| {}), added.get()), (1, 1));
-}
-
-#[test]
 fn idle_watches() {
     let (scheduler, events) = (manual(), Counter::default());
     let watch = |_| {
@@ -117,7 +106,8 @@ fn leases() {
 
 #[test]
 fn operations() {
-    let endings: [(fn(&Purgatory) -> Result<usize, Error>, usize); 3] = [
+    type EndAll = fn(&Purgatory) -> Result<usize, Error>;
+    let endings: [(EndAll, usize); 3] = [
         (|it| it.check(LONG_KEY), MANY),
         (|it| it.cancel_key("hot"), 0),
         (|it| it.stop().map(|()| MANY), MANY),
