@@ -36,7 +36,7 @@ def renew(key: str) -> bool:
 with ThreadPoolExecutor(1) as network_thread, tw.Scheduler() as scheduler:
     keeper = tw.LeaseKeeper(
         scheduler,
-        # Returning a future keeps Redis from holding up the timers.
+        # A future keeps Redis from holding up the timers, and is cancelled when the lease ends.
         renew=lambda key: network_thread.submit(renew, key),
         ttl=TTL,
         on_lost=lambda key: loss.set(),

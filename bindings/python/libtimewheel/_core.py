@@ -29,6 +29,7 @@ from ._native import (
     tw_timer_info,
 )
 from ._notices import deliver
+from ._signals import handle_held, held, shielded
 from ._timer import Timer
 
 
@@ -171,16 +172,23 @@ class Core:
                 list(self.groups[key].members.values()) if key in self.groups else []
             )
             count = self.on_group(self.calls.cancel_group, key)
+            running = [timer for timer in members if self.is_running(timer)]
             ended = [timer for timer in members if not self.is_running(timer)]
             for timer in ended:
                 self.forget(timer)
         for timer in ended:
             timer._let_go()
+        for timer in running:
+            self.withdraw(timer)
         return count
+
+    def withdraw(self, timer: Timer) -> None:
+        """For a timer that was cancelled with a run open: take that back, unless it has started."""
 
     def is_running(self, timer: Timer) -> bool:
         return timer is self.held
 
+    @shielded
     def firing(self, passes: Callable[..., int], *arguments: Any) -> int:
         """Call ``passes`` as the one thread that fires timers."""
         thread = threading.get_ident()
@@ -193,7 +201,7 @@ class Core:
                 self.firing_thread = thread
             return passes(*arguments)
         finally:
-            # Before the lock, where Ctrl-C could land and leave it set for good.
+            # Before the lock, where an exception could leave it set for good.
             if self.firing_thread == thread:
                 self.firing_thread = None
                 with self.lock:
@@ -214,6 +222,8 @@ class Core:
         was_mid_pass, self.is_mid_pass = self.is_mid_pass, True
         try:
             while fired != budget:
+                if held:
+                    handle_held()
                 with self.lock:
                     status = begin_next(self.handle, pointer)
                     finished, timer = timer, None if status else timers.get(event.id)
@@ -250,7 +260,7 @@ class Core:
                 if call(timer):
                     event.id, timer = 0, None
         except BaseException:
-            # Ctrl-C can land between a run's finish and its settling.
+            # The handler of a signal that is not held back can raise anywhere.
             if finished is not None and not self.is_running(finished):
                 self.finish(finished._id)
             if timer is not None and timer._id != event.id:

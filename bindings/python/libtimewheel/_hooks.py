@@ -10,11 +10,16 @@ from collections.abc import Callable
 from typing import Any
 
 from ._scheduler_core import SchedulerCore
+from ._signals import call_user, shielded
 
 # Long enough for a hook that was about to begin to have done so. A longer wait could be a deadlock.
 _SECONDS_TO_WAIT = 0.5
 
 Outcome = Callable[[Any, "BaseException | None"], None]
+
+
+def _always() -> bool:
+    return True
 
 
 class Hook:
@@ -27,29 +32,29 @@ class Hook:
     def run(self, fn: Callable[..., Any], *args: Any) -> Any:
         return fn(*args) if self.context is None else self.context.copy().run(fn, *args)
 
+    def ask(self, *args: Any) -> Any:
+        return self.run(call_user, self.fn, args)
+
     def call(
-        self, then: Outcome, *args: Any, gate: Gate | None = None
-    ) -> asyncio.Task[Any] | None:
-        """``then`` gets the result or the exception, even of a future. Returns a coroutine's task."""
-        task = None
+        self, then: Outcome, *args: Any, is_wanted: Callable[[], bool] = _always
+    ) -> Any:
+        """``then`` gets the result or the exception, even of a future or a task, which is returned."""
         try:
-            result = self.run(self.fn, *args)
+            result = self.ask(*args)
             if inspect.isawaitable(result) and not asyncio.isfuture(result):
-                result = task = self.run(
-                    self.core.spawn, result, lambda: gate is None or gate.is_open
-                )
+                result = self.run(self.core.spawn, result, is_wanted)
         except BaseException as error:
             then(None, error)
             return None
-        if is_future(result):
-            result.add_done_callback(lambda future: _pass_on(future, then))
-        else:
+        if not is_future(result):
             then(result, None)
-        return task
+            return None
+        result.add_done_callback(lambda future: _pass_on(future, then))
+        return result
 
-    def tell(self, *args: Any, gate: Gate | None = None) -> None:
+    def tell(self, *args: Any, is_wanted: Callable[[], bool] = _always) -> None:
         """For a hook whose result nobody wants."""
-        self.call(self._report_error, *args, gate=gate)
+        self.call(self._report_error, *args, is_wanted=is_wanted)
 
     def _report_error(self, _: object, error: BaseException | None) -> None:
         if error is not None and not isinstance(
@@ -58,16 +63,36 @@ class Hook:
             self.core.hook_failed(error)
 
 
+class PromptFuture(asyncio.Future[Any]):
+    """Acts on ``cancel`` at once. A done callback would wait for the loop, while an executor goes on."""
+
+    def __init__(
+        self, loop: asyncio.AbstractEventLoop, on_cancel: Callable[[], None]
+    ) -> None:
+        super().__init__(loop=loop)
+        self._on_cancel = on_cancel
+
+    def cancel(self, msg: object = None) -> bool:
+        is_cancelled = super().cancel(msg)
+        if is_cancelled:
+            self._on_cancel()
+        return is_cancelled
+
+
 def is_future(value: object) -> bool:
     return isinstance(value, concurrent.futures.Future) or asyncio.isfuture(value)
 
 
-def cancel_hook(task: asyncio.Task[Any]) -> None:
-    """A hook that ends its own pattern may finish."""
-    if task is not asyncio.current_task(task.get_loop()):
-        task.cancel()
+def _cancel_on_its_loop(future: asyncio.Future[Any]) -> None:
+    loop = future.get_loop()
+    if asyncio._get_running_loop() is not loop:
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(future.cancel)
+    elif future is not asyncio.current_task(loop):
+        future.cancel()  # A hook that ends its own pattern may finish.
 
 
+@shielded
 def _pass_on(future: Any, then: Outcome) -> None:
     error = (
         concurrent.futures.CancelledError()
@@ -78,12 +103,39 @@ def _pass_on(future: Any, then: Outcome) -> None:
 
 
 class Gate:
-    """Sees to it that no hook begins after ``shut`` has returned."""
+    """Sees to it that no hook begins after ``shut`` has returned, nor the work that one returned."""
 
     def __init__(self) -> None:
         self.lock, self.is_open = threading.RLock(), True
+        self._work: Any = None
 
-    def shut(self) -> None:
+    def call(
+        self, hook: Hook, then: Outcome, is_awaited: Callable[[], bool], *args: Any
+    ) -> None:
+        """As ``Hook.call``, if the outcome still ``is_awaited`` when the hook or its task begins."""
+
+        def pass_on(result: object, error: BaseException | None) -> None:
+            if self.is_open or not isinstance(error, concurrent.futures.CancelledError):
+                then(result, error)
+
+        with self.lock:
+            if self.is_open and hook.core.closed_at is None and is_awaited():
+                self._work = hook.call(pass_on, *args, is_wanted=is_awaited)
+        if not self.is_open:
+            self.withdraw()
+
+    def withdraw(self) -> None:
+        """Cancel what the last hook returned."""
+        work, self._work = self._work, None
+        if work is None or work.done():
+            return
+        if asyncio.isfuture(work):
+            _cancel_on_its_loop(work)
+        else:
+            work.cancel()
+
+    def shut(self, seconds_to_wait: float = _SECONDS_TO_WAIT) -> None:
         self.is_open = False
-        if self.lock.acquire(timeout=_SECONDS_TO_WAIT):
+        if self.lock.acquire(timeout=seconds_to_wait):
             self.lock.release()
+        self.withdraw()

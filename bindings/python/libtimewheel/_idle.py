@@ -80,10 +80,13 @@ class IdleWatch(Listener):
         self._core.retire(self)
 
     def _on_idle(self, kind: int, first: int) -> None:
+        def is_wanted() -> bool:
+            return self._gate.is_open and self._core.closed_at is None
+
         with self._gate.lock:
             hook = self._hook
-            if hook is not None and self._gate.is_open and self._core.closed_at is None:
-                hook.tell(Idle(kind), bool(first), gate=self._gate)
+            if hook is not None and is_wanted():
+                hook.tell(Idle(kind), bool(first), is_wanted=is_wanted)
 
 
 _ON_IDLE = noting(native.IdleHook, IdleWatch._on_idle)

@@ -127,6 +127,7 @@ SIGNATURES = {
     },
     "tw_scheduler_new": constructor(POINTER(tw_scheduler_options)),
     "tw_scheduler_next": method(POINTER(tw_event)),
+    "tw_scheduler_start_run": method(c_uint64),
     "tw_scheduler_wait": method(c_int64),
     "tw_scheduler_stop": method(c_void_p),
     "tw_scheduler_fd": method(POINTER(c_int)),

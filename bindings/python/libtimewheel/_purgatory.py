@@ -12,8 +12,18 @@ from . import _native_patterns as native
 from ._hooks import Hook, is_future
 from ._keys import any_key
 from ._native import TW_NOT_FOUND, TW_OK, Handle, library
-from ._notices import Listener, deliver, leave, listeners, noting
+from ._notices import (
+    Listener,
+    deliver_soon,
+    has_notices,
+    is_too_deep,
+    leave,
+    listeners,
+    noting,
+    postpone,
+)
 from ._scheduler_core import core_of
+from ._signals import shielded
 from ._values import Seconds, nanoseconds
 
 if TYPE_CHECKING:
@@ -37,10 +47,12 @@ _this_call = threading.local()
 class Operation(Listener):
     """What ``Purgatory.watch`` returns. Dropping it does not cancel it."""
 
-    def __init__(self, purgatory: Purgatory, ready: Hook | None, done: Hook) -> None:
+    def __init__(
+        self, purgatory: Purgatory, key: bytes, ready: Hook | None, done: Hook
+    ) -> None:
         super().__init__(purgatory._core)
         self._purgatory, self._id = purgatory, c_uint64()
-        self._ready = ready
+        self._first_key, self._ready = key, ready
         self._done: Hook | None = done
 
     def complete(self) -> bool:
@@ -56,7 +68,9 @@ class Operation(Listener):
 
     def _end(self, _: int, why: int) -> None:
         done, self._ready, self._done = self._done, None, None
-        if done is not None and why != native.TW_END_CANCELLED:
+        if done is None:
+            return
+        if why != native.TW_END_CANCELLED:
             done.tell(why != native.TW_END_COMPLETED)
         self._core.retire(self)
 
@@ -68,22 +82,33 @@ def _complete_if_ready(token: int, _: object) -> int:
     """The one hook that cannot wait. It acts on the answer itself, because ctypes gives C a stray
     value for the result of a hook that is interrupted."""
     operation = listeners.get(token)
-    if operation is not None and _is_ready(operation):
-        status = _complete(operation._purgatory._handle, operation._id)
-        _this_call.completed.value += status == TW_OK
+    if operation is None or not _is_ready(operation):
+        return 0
+    if _complete(operation._purgatory._handle, operation._id) == TW_OK:
+        _this_call.completed.value += 1
+        # Before the next is asked, which a `check` in `done` would otherwise pass over.
+        leave(operation, Operation._end, 0, native.TW_END_COMPLETED)
+        _deliver_in_hook(operation)
     return 0
 
 
-def _is_ready(operation: Operation) -> bool:
+def _deliver_in_hook(operation: Operation) -> None:
     try:
-        # An earlier operation's `done` may use up what this one waits for.
-        deliver()
+        deliver_soon()
     except BaseException as error:
         leave(operation, Operation._ready_failed, error)
+
+
+def _is_ready(operation: Operation) -> bool:
+    # An earlier operation's `done` may use up what this one waits for.
+    _deliver_in_hook(operation)
     if (ready := operation._ready) is None:
         return False  # It has just been ended.
+    if is_too_deep() and has_notices():
+        postpone(operation._purgatory, Purgatory._check_now, operation._first_key)
+        return False
     try:
-        answer = ready.run(ready.fn)
+        answer = ready.ask()
         if inspect.iscoroutine(answer):
             answer.close()
         if inspect.isawaitable(answer) or is_future(answer):
@@ -98,21 +123,19 @@ _IS_READY = native.ReadyHook(_complete_if_ready)
 _END = noting(native.EndHook, Operation._end)
 
 
-class Purgatory:
+class Purgatory(Listener):
     """Operations that wait for a condition or a timeout, whichever comes first.
 
     A key is text, bytes, an integer, or a tuple of keys.
     """
 
     def __init__(self, scheduler: RealTime[Any]) -> None:
-        self._scheduler, self._core, self._handle = (
-            scheduler,
-            core_of(scheduler),
-            Handle(_free),
-        )
+        super().__init__(core_of(scheduler))
+        self._scheduler, self._handle = scheduler, Handle(_free)
         with self._core.lock:
             self._core.check(_new(self._core.handle, None, self._handle))
 
+    @shielded
     def watch(
         self,
         keys: Iterable[Hashable],
@@ -132,7 +155,8 @@ class Purgatory:
         if inspect.iscoroutinefunction(ready):
             raise TypeError(_CANNOT_WAIT)
         ready_hook = None if ready is None else Hook(core, ready, "ready")
-        operation = Operation(self, ready_hook, Hook(core, done, "done"))
+        first_key = encoded[0] if encoded else b""
+        operation = Operation(self, first_key, ready_hook, Hook(core, done, "done"))
         pairs = [
             native.tw_key(cast(c_char_p(key), c_void_p), len(key)) for key in encoded
         ]
@@ -157,12 +181,18 @@ class Purgatory:
         return operation
 
     def check(self, key: Hashable) -> int:
-        """Try the operations under a key, oldest first. Returns how many that completed."""
-        return self._on_key(_check, key)
+        """Try the operations under a key, oldest first. Returns how many that completed.
+
+        Inside 16 nested hooks it returns 0, and they are tried before the outermost call returns.
+        """
+        if is_too_deep():
+            postpone(self, Purgatory._check_now, any_key(key))
+            return 0
+        return self._check_now(any_key(key))
 
     def cancel_key(self, key: Hashable) -> int:
         """End the operations under a key without ``done``. Returns how many."""
-        return self._on_key(_cancel_key, key)
+        return self._on_key(_cancel_key, any_key(key))
 
     def __len__(self) -> int:
         """The number of operations that have not ended."""
@@ -171,11 +201,15 @@ class Purgatory:
     def __repr__(self) -> str:
         return f"<Purgatory pending={len(self)}>"
 
-    def _on_key(self, call: Any, key: Hashable) -> int:
-        data, count, completed = any_key(key), c_size_t(), c_size_t()
-        self._call(call, data, len(data), count, completed=completed)
+    def _check_now(self, key: bytes) -> int:
+        return self._on_key(_check, key)
+
+    def _on_key(self, call: Any, key: bytes) -> int:
+        count, completed = c_size_t(), c_size_t()
+        self._call(call, key, len(key), count, completed=completed)
         return count.value + completed.value
 
+    @shielded
     def _call(
         self, call: Any, *arguments: object, completed: c_size_t | None = None
     ) -> int:
@@ -192,4 +226,4 @@ class Purgatory:
         finally:
             core.unlocked_calls.pop(mark, None)
             _this_call.completed = outer
-            deliver()
+            deliver_soon()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable
 from ctypes import c_uint64, pointer
 from functools import partial
@@ -11,10 +10,11 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from . import _native_patterns as native
 from ._backoff import Backoff
 from ._errors import FullError, GiveUp, TimedOut
-from ._hooks import Hook, cancel_hook
+from ._hooks import Gate, Hook
 from ._native import TW_OK, Handle, library
-from ._notices import Listener, deliver, listeners, noting
+from ._notices import Listener, deliver_soon, listeners, noting
 from ._scheduler_core import core_of
+from ._signals import shielded
 from ._values import Seconds, limit, positive_nanoseconds
 
 if TYPE_CHECKING:
@@ -26,27 +26,31 @@ _new = library.quick("tw_retrier_new")
 _free = library.blocking("tw_retrier_free")
 _start = library.quick("tw_retrier_start")
 _report = library.quick("tw_retrier_report")
+_awaits = library.quick("tw_retrier_awaits")
 _cancel = library.quick("tw_retrier_cancel")
 _in_flight = library.quick("tw_retrier_in_flight")
 
 
 class _Retry(Listener):
+    _is_told_at_exit = True
+
     def __init__(self, retrier: Retrier[Any], fn: Callable[[], object]) -> None:
         super().__init__(retrier._core)
         self.retrier, self.hook = retrier, Hook(self._core, fn, "fn")
-        self.id = c_uint64()
-        self.future = self._core.new_future()
-        self.task: asyncio.Task[Any] | None = None
+        self.id, self.gate = c_uint64(), Gate()
+        self.future = self._core.new_future(partial(_stop, self._token))
         self.result: object = None
         self.error: BaseException | None = GiveUp(
             "the backoff allows no further attempt"
         )
 
     def attempt(self, _: int, number: int) -> None:
-        if not self.future.done() and self._core.closed_at is None:
-            self.task = self.hook.call(
-                lambda result, error: self.report(number, result, error)
-            )
+        self.gate.call(
+            self.hook, partial(self.report, number), partial(self.awaits, number)
+        )
+
+    def awaits(self, number: int) -> bool:
+        return bool(_awaits(self.retrier._handle, self.id, number) == TW_OK)
 
     def report(self, number: int, result: object, error: BaseException | None) -> None:
         if error is None:
@@ -58,21 +62,20 @@ class _Retry(Listener):
         with self._core.lock:
             if _report(self.retrier._handle, self.id, number, outcome) == TW_OK:
                 self.result, self.error = result, error
-        deliver()
-        if isinstance(error, (KeyboardInterrupt, SystemExit)) and self.task is None:
+        deliver_soon()
+        if isinstance(error, (KeyboardInterrupt, SystemExit)):
             self._core.hook_failed(error)
+
+    def withdraw(self, *_: int) -> None:
+        self.gate.withdraw()
 
     def timed_out(self, _: int, number: int) -> None:
         self.error = TimedOut(f"attempt {number} timed out")
-        self.cancel_task()
 
-    def cancel_task(self) -> None:
-        task, self.task = self.task, None
-        if task is not None:
-            cancel_hook(task)
+    def shut(self, *_: int) -> None:
+        self.gate.shut()
 
     def done(self, _: int, why: int) -> None:
-        self.cancel_task()
         if why == native.TW_END_DROPPED:
             self.error = FullError(
                 "dropped to make room: max_in_flight retries were in flight"
@@ -85,18 +88,19 @@ class _Retry(Listener):
             self._core.retire(self)
 
 
-def _stop_if_cancelled(token: int, future: Any) -> None:
+@shielded
+def _stop(token: int) -> None:
     """By token, because a future keeps its callbacks, and would keep the scheduler with them."""
     retry = listeners.get(token)
-    if retry is not None and future.cancelled():
+    if retry is not None:
         with retry._core.lock:
             _cancel(retry.retrier._handle, retry.id)
-        deliver()
+        deliver_soon()
 
 
 _ATTEMPT = noting(native.AttemptHook, _Retry.attempt)
-_TIMED_OUT = noting(native.TimedOutHook, _Retry.timed_out)
-_DONE = noting(native.EndHook, _Retry.done)
+_TIMED_OUT = noting(native.TimedOutHook, _Retry.timed_out, urgent=_Retry.withdraw)
+_DONE = noting(native.EndHook, _Retry.done, urgent=_Retry.shut)
 
 
 class Retrier(Generic[FutureType]):
@@ -121,6 +125,7 @@ class Retrier(Generic[FutureType]):
         with self._core.lock:
             self._core.check(_new(self._core.handle, options, self._handle))
 
+    @shielded
     def retry(
         self,
         fn: Callable[[], object],
@@ -146,8 +151,7 @@ class Retrier(Generic[FutureType]):
             core.require_usable()
             core.check(_start(self._handle, spec, retry.id))
             core.enlist(retry)
-        retry.future.add_done_callback(partial(_stop_if_cancelled, retry._token))
-        deliver()
+        deliver_soon()
         future: FutureType = retry.future
         return future
 

@@ -28,6 +28,7 @@ from ._values import Seconds, from_nanoseconds, limit, nanoseconds
 
 # With no run open and no `ready` in progress, it waits only for other threads to leave their notices.
 _stop = library.blocking("tw_scheduler_stop")
+_start_run = library.quick("tw_scheduler_start_run")
 
 _SECONDS_BETWEEN_TRIES = 0.001
 
@@ -66,9 +67,14 @@ class SchedulerCore(Core, abc.ABC):
         super().after_fork()
         self.is_inherited = self.closed_at is None
         self.taken, self.watchers, self.unstopped = {}, [], None
+        self.unlocked_calls = {}
 
     def is_running(self, timer: Timer) -> bool:
         return timer is self.held or timer._id in self.taken
+
+    def is_busy(self) -> bool:
+        """Whether a callback or a hook may be running."""
+        return bool(self.firing_thread or self.taken or self.unlocked_calls)
 
     def is_idle(self) -> bool:
         # A signal handler that closes in the middle of an add leaves that timer noted.
@@ -84,12 +90,22 @@ class SchedulerCore(Core, abc.ABC):
             self.announce()
 
     def take_over(
-        self, timer: Timer, future: Any, done: Callable[[Timer, Any], None]
+        self,
+        timer: Timer,
+        future: Any,
+        done: Callable[[Timer, Any], None],
+        is_queued: bool = False,
     ) -> None:
         """Leave the held run open until ``future`` is done. Then ``done`` must finish it."""
         with self.lock:
             self.taken[timer._id], self.held = (timer, future), None
+        if not is_queued:
+            self.start_run(timer._id)
         future.add_done_callback(lambda _: done(timer, future))
+
+    def start_run(self, timer_id: int) -> None:
+        """From here on the run leaves its room under ``max_pending`` to others."""
+        _start_run(self.handle, timer_id)
 
     def run_finished(self, timer_id: int) -> None:
         if self.taken.pop(timer_id, None) is None:
@@ -157,7 +173,8 @@ class SchedulerCore(Core, abc.ABC):
     def hook_failed(self, error: BaseException) -> None: ...
 
     @abc.abstractmethod
-    def new_future(self) -> Any: ...
+    def new_future(self, on_cancel: Callable[[], None]) -> Any:
+        """``on_cancel`` is called before a ``cancel`` that succeeds has returned."""
 
     @abc.abstractmethod
     def resolve(self, future: Any, result: object, error: BaseException | None) -> None:

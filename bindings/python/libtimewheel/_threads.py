@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import logging
 import math
+import os
 import sys
 import threading
 import time
+import weakref
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, Future
 from typing import Any
@@ -15,6 +17,7 @@ from ._errors import ClosedError, Error, ForkedError
 from ._native import TW_NEVER, TW_OK, library
 from ._notices import deliver, is_delivering, raise_after_delivery
 from ._scheduler_core import SchedulerCore
+from ._signals import call_user
 from ._timer import Timer, call_here
 from ._values import Seconds, refuse_coroutine, require_plain_function
 
@@ -28,16 +31,31 @@ _SECONDS_BETWEEN_CHECKS = 0.5
 _this_thread = threading.local()
 
 
+# By `id`, which can be pickled.
+_with_executor: weakref.WeakValueDictionary[int, ThreadedCore] = (
+    weakref.WeakValueDictionary()
+)
+
+
 def _as_run(
     run: tuple[int, int], fn: Callable[..., object], args: tuple[Any, ...]
 ) -> None:
-    """A function of plain values, so that a process pool can pickle it."""
     outer = getattr(_this_thread, "run", None)
     _this_thread.run = run
     try:
-        refuse_coroutine(fn(*args))
+        refuse_coroutine(call_user(fn, args))
     finally:
         _this_thread.run = outer
+
+
+def _on_worker(
+    process: int, run: tuple[int, int], fn: Callable[..., object], args: tuple[Any, ...]
+) -> None:
+    """A function of plain values, for a process pool. Its runs keep their room until they end."""
+    core = _with_executor.get(run[0]) if process == os.getpid() else None
+    if core is not None:
+        core.start_run(run[1])
+    _as_run(run, fn, args)
 
 
 class ThreadedCore(SchedulerCore):
@@ -52,7 +70,11 @@ class ThreadedCore(SchedulerCore):
         self.executor, self.on_error, self.is_manual = executor, on_error, is_manual
         # The runs on the executor that are in `close`, and so cannot wait for each other.
         self.closing: set[int] = set()
+        # The open runs whose timers have been cancelled.
+        self.withdrawn: set[int] = set()
         super().__init__(tick, max_pending, is_manual)
+        if executor is not None:
+            _with_executor[id(self)] = self
         if not is_manual:
             threading.Thread(target=self._work, name="timewheel", daemon=True).start()
 
@@ -68,10 +90,25 @@ class ThreadedCore(SchedulerCore):
             call_here(timer)
             return False
         future = self.executor.submit(
-            _as_run, (id(self), timer._id), timer._fn, timer._args
+            _on_worker, self.process, (id(self), timer._id), timer._fn, timer._args
         )
-        self.take_over(timer, future, self._task_done)
+        self.take_over(timer, future, self._task_done, is_queued=True)
+        if timer._id in self.withdrawn:
+            future.cancel()
         return True
+
+    def withdraw(self, timer: Timer) -> None:
+        with self.lock:
+            if self.executor is None or not self.is_running(timer):
+                return
+            self.withdrawn.add(timer._id)
+            _, future = self.taken.get(timer._id, (None, None))
+        if future is not None:
+            future.cancel()
+
+    def run_finished(self, timer_id: int) -> None:
+        self.withdrawn.discard(timer_id)
+        super().run_finished(timer_id)
 
     def _call_and_report(self, timer: Timer) -> bool:
         try:
@@ -84,10 +121,10 @@ class ThreadedCore(SchedulerCore):
         try:
             if not future.cancelled():
                 error = future.exception()
-            elif self.closed_at is None:
+            elif self.closed_at is None and timer._id not in self.withdrawn:
                 error = CancelledError("the executor dropped a timer's run")
             else:
-                error = None  # `close` has withdrawn it, and returns its timer.
+                error = None  # A cancel or a close has withdrawn it.
             if error is not None:
                 _as_run((id(self), timer._id), self.report, (error,))
         finally:
@@ -130,8 +167,10 @@ class ThreadedCore(SchedulerCore):
         if not (must_surface and raise_after_delivery(error)):
             self.report(error)
 
-    def new_future(self) -> Future[Any]:
-        return Future()
+    def new_future(self, on_cancel: Callable[[], None]) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.add_done_callback(lambda it: on_cancel() if it.cancelled() else None)
+        return future
 
     def resolve(self, future: Any, result: object, error: BaseException | None) -> None:
         if not future.set_running_or_notify_cancel():
@@ -175,7 +214,7 @@ class ThreadedCore(SchedulerCore):
             lambda: self.is_idle() and self.firing_thread is None, timeout
         )
 
-    def close(self, timeout: float | None) -> list[Timer]:
+    def close(self) -> list[Timer]:
         if self.is_inherited or sys.is_finalizing():
             return []
         own_run = self._run_on_this_thread()
@@ -190,7 +229,7 @@ class ThreadedCore(SchedulerCore):
             return not awaited and (is_firing or self.firing_thread is None)
 
         with self.lock:
-            unfired = dict.fromkeys(self.halt(timeout))
+            unfired = dict.fromkeys(self.halt())
             if own_run:
                 self.closing.add(own_run)
                 self.announce()
@@ -199,5 +238,5 @@ class ThreadedCore(SchedulerCore):
         deliver()
         # Otherwise this is a `ready`, for which a run may be waiting in its own close.
         if self.unstopped is None:
-            self._wait_until(others_are_done, timeout)
+            self._wait_until(others_are_done, None)
         return list(unfired)

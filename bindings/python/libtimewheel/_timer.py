@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from . import _native
 from ._library import int64
 from ._native import TW_TIMER_PAUSED
+from ._signals import call_user
 from ._values import Seconds, refuse_coroutine
 
 if TYPE_CHECKING:
@@ -53,14 +54,18 @@ class Timer:
     _may_repeat: bool
 
     def cancel(self) -> bool:
-        """End the timer. A run in progress goes on, and no other will start."""
+        """End the timer. A run in progress goes on, and no other starts, even from an executor's queue."""
         core = self._core
         with core.lock:
             status = core.calls.cancel(core.handle, int64(self._id))
-            if status:
-                return core.found(status)
-            core.forget(self)
-        self._let_go()
+            if not status:
+                core.forget(self)
+            elif not core.found(status):
+                return False
+        if status:
+            core.withdraw(self)
+        else:
+            self._let_go()
         return True
 
     def reset(self, delay: Seconds) -> bool:
@@ -149,6 +154,6 @@ class Timer:
 
 
 def call_here(timer: Timer) -> None:
-    result = timer._fn(*timer._args)
+    result = call_user(timer._fn, timer._args)
     if result is not None:
         refuse_coroutine(result)

@@ -26,6 +26,7 @@ class Store:
 
     def answer_later(self):
         future = Future()
+        future.set_running_or_notify_cancel()
         self.answer = lambda: future
         return future
 
@@ -43,11 +44,11 @@ def test_renewal_comes_every_third_of_the_ttl(manual, store):
 
 
 def test_holds_are_counted_and_text_is_its_bytes(manual, store):
-    store.keeper.hold("é")
-    store.keeper.hold("é".encode())
-    assert store.keeper.release("é")
+    first, second = store.keeper.hold("é"), store.keeper.hold("é".encode())
+    assert [first.release() for _ in range(2)] == [True, False]
     manual.advance(10)
-    assert [store.keeper.release("é") for _ in range(2)] == [True, False]
+    assert (len(store.keeper), second.lost) == (1, False)
+    assert [second.release() for _ in range(2)] == [True, False]
     manual.advance(100)
     assert store.renewals == [10]
 
@@ -65,8 +66,8 @@ def test_no_renewal_starts_after_the_release(manual, store, held_for, report):
 
 
 def test_renew_may_release_its_key(manual, store):
-    store.answer = lambda: not store.keeper.release("a")
-    store.keeper.hold("a")
+    store.answer = lambda: not lease.release()
+    lease = store.keeper.hold("a")
     manual.advance(100)
     assert (store.renewals, store.losses, len(manual)) == ([10], [], 0)
 
@@ -115,10 +116,10 @@ def test_the_ttl_counts_from_when_the_good_renewal_began(manual, store):
 def test_a_hold_counts_as_a_good_renewal(manual, store):
     store.answer_later()
     for _ in range(2):
-        store.keeper.hold("a")
+        lease = store.keeper.hold("a")
         manual.advance(25)
     manual.advance(100)
-    assert (store.losses, store.keeper.release("a")) == ([(55, "a")], False)
+    assert (store.losses, lease.release()) == ([(55, "a")], False)
 
 
 def test_a_lost_key_is_renewed_afresh_and_the_old_holder_spares_it(manual, store):
@@ -129,6 +130,25 @@ def test_a_lost_key_is_renewed_afresh_and_the_old_holder_spares_it(manual, store
     manual.advance(20)
     assert (old.lost, new.lost) == (True, False)
     assert (store.renewals, store.losses) == ([10, 22, 32], [(10, "a")])
+
+
+def test_a_lost_hold_cannot_release_the_next_one(manual, store):
+    store.answer = lambda: manual.now != 10
+    old = store.keeper.hold("a")
+    manual.advance(12)
+    new = store.keeper.hold("a")
+    assert not old.release()
+    manual.advance(20)
+    assert (old.lost, new.lost, store.renewals) == (True, False, [10, 22, 32])
+
+
+def test_a_hold_released_inside_its_block_spares_the_others(manual, store):
+    other = store.keeper.hold("a")
+    with store.keeper.holding("a") as early:
+        assert early.release()
+    store.answer = lambda: False
+    manual.advance(10)
+    assert (early.lost, other.lost, store.renewals) == (False, True, [10])
 
 
 def test_on_lost_may_hold_the_key_again(manual):

@@ -80,6 +80,7 @@ def test_a_run_lasts_until_its_executor_task_ends():
         timer = scheduler.call_every(1, gate)
         scheduler.call_later(5, nothing)
         assert scheduler.advance(10) == 2
+        assert gate.entered.wait(PATIENCE)
         assert timer.cancel() and timer.active and not scheduler.join(0)
         gate.opened.set()
         assert scheduler.join(PATIENCE) and not timer.active

@@ -15,14 +15,9 @@ FOREVER = tw.Backoff.fixed(1)
 STARTERS = {
     "retry": lambda s, hook: s.retry(hook, FOREVER).cancel,
     "idle": lambda s, hook: s.watch_idle(hook, read=1, write=2, both=3).close,
-    "lease": lambda s, hook: hold(tw.LeaseKeeper(s, hook)),
+    "lease": lambda s, hook: tw.LeaseKeeper(s, hook).hold("a").release,
     "operation": lambda s, hook: tw.Purgatory(s).watch(["a"], 5, bool, hook).cancel,
 }
-
-
-def hold(keeper):
-    keeper.hold("a")
-    return lambda: keeper.release("a")
 
 
 @pytest.fixture(params=STARTERS)
@@ -137,10 +132,10 @@ START_ALL = """
         import gc, os, sys, threading, time, libtimewheel as tw
         def start_all(s):
             keeper, purgatory = tw.LeaseKeeper(s, bool, 0.003), tw.Purgatory(s)
-            keeper.hold("a")
+            lease = keeper.hold("a")
             purgatory.watch(["a"], 3600, bool, bool)
             future = s.retry(lambda: 1 / 0, tw.Backoff.fixed(0.001))
-            return keeper, purgatory, future, s.watch_idle(slice, read=0.001)
+            return keeper, purgatory, future, s.watch_idle(slice, read=0.001), lease
 """
 
 
@@ -150,8 +145,8 @@ def test_dropped_schedulers_leave_no_thread_or_descriptor():
             gc.collect()
             return threading.active_count(), len(os.listdir("/proc/self/fd"))
         def use():
-            keeper, purgatory, future, idle = start_all(tw.Scheduler())
-            keeper.release("a"), purgatory.cancel_key("a"), future.cancel(), idle.close()
+            keeper, purgatory, future, idle, lease = start_all(tw.Scheduler())
+            lease.release(), purgatory.cancel_key("a"), future.cancel(), idle.close()
         before = census()
         for _ in range(20):
             use()
@@ -196,10 +191,10 @@ def test_exit_with_live_patterns_is_clean(program):
 def test_inherited_patterns_name_fork_and_leave_the_parent_alone():
     source = """
         scheduler = tw.Scheduler()
-        keeper, purgatory, future, idle = start_all(scheduler)
+        keeper, purgatory, future, idle, lease = start_all(scheduler)
         if os.fork() == 0:
             for call in (
-                lambda: keeper.hold("b"), lambda: purgatory.check("a"),
+                lambda: keeper.hold("b"), lease.release, lambda: purgatory.check("a"),
                 lambda: purgatory.watch(["a"], 1, bool, bool),
                 lambda: scheduler.retry(int, tw.Backoff.fixed(1)),
                 lambda: scheduler.watch_idle(slice, read=1),
@@ -213,7 +208,7 @@ def test_inherited_patterns_name_fork_and_leave_the_parent_alone():
         print(os.wait()[1], len(purgatory), future.done())
     """
     output = output_of(START_ALL + source, PYTHONWARNINGS="ignore::DeprecationWarning")
-    assert output == "True\n" * 5 + "0 1 False\n"
+    assert output == "True\n" * 6 + "0 1 False\n"
 
 
 # These are programs of their own, because a failure is a deadlock.
@@ -291,11 +286,12 @@ def test_a_retrier_refuses_while_close_waits_for_a_ready():
     assert output_of(IN_READY + source) == "refused\n" * 2
 
 
-def test_exit_does_not_wait_for_ever_for_a_ready():
+def test_exit_waits_for_a_ready():
     source = """
-        enter_ready(tw.Scheduler(), threading.Event().wait)
+        s = tw.Scheduler(manual_clock=True)
+        enter_ready(s, lambda: (await_close(s), time.sleep(0.05), print("answered")))
     """
-    assert output_of(IN_READY + source) == ""
+    assert output_of(IN_READY + source).startswith("answered\n")
 
 
 def test_join_from_ready_is_refused(scheduler, errors):

@@ -90,6 +90,7 @@ def test_a_check_during_another_threads_ready_is_not_lost(scheduler, pool):
 def test_a_report_races_its_timeout(scheduler, pool):
     def retry(number):
         reply = Future()
+        reply.set_running_or_notify_cancel()
         future = scheduler.retry(lambda: reply, ONCE, attempt_timeout=0.0005)
         time.sleep(number % 8 * 0.0003)
         reply.set_result(number)
@@ -109,9 +110,9 @@ def test_a_release_races_its_renewal(scheduler, pool):
         return True
 
     def hold_briefly(key):
-        keeper.hold(key)
+        lease = keeper.hold(key)
         time.sleep(int(key) % 8 * 0.0004)
-        if keeper.release(key):
+        if lease.release():
             released.add(key)
 
     keeper = tw.LeaseKeeper(scheduler, renew, ttl=0.002, on_lost=lost.append)

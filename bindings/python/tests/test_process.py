@@ -1,7 +1,7 @@
 """Exit, fork and signals, each in an interpreter of its own."""
 
 import pytest
-from support import output_of
+from support import output_of, run_python
 
 
 def test_exit_without_close_is_clean_a_hundred_times():
@@ -33,9 +33,44 @@ def test_exit_with_a_busy_executor_is_clean(pool):
     assert output_of(source) == ""
 
 
-def test_a_stuck_callback_holds_up_neither_exit_nor_a_last_finalizer():
+def test_exit_waits_for_a_running_callback_and_abandons_the_rest():
     source = """
-        import os, threading, time, libtimewheel as tw
+        import threading, time, libtimewheel as tw
+        scheduler, entered = tw.Scheduler(), threading.Event()
+        def write():
+            entered.set()
+            time.sleep(1.3)
+            wheel = tw.Wheel()
+            wheel.call_later(1, int)
+            print(len(tw.Wheel.load(wheel.save(id), lambda _: (int, (), None))[1]))
+        scheduler.call_later(0, write)
+        scheduler.call_later(1, print, "abandoned")
+        tw.LeaseKeeper(scheduler, bool, on_lost=print).hold("abandoned")
+        entered.wait()
+    """
+    assert output_of(source) == "1\n"
+
+
+def test_exit_strands_no_callback_that_waits_for_a_retry_or_another_scheduler():
+    source = """
+        import concurrent.futures, threading, libtimewheel as tw
+        own, *others = [tw.Scheduler() for _ in range(8)]
+        entered, backoff = threading.Event(), tw.Backoff.fixed(1)
+        def wait():
+            future = own.retry(int, backoff)
+            entered.set()
+            concurrent.futures.wait([future])
+            print(future.cancelled(), [it.retry(int, backoff).result() for it in others])
+        own.call_later(0, wait)
+        entered.wait()
+    """
+    assert output_of(source) == f"True {[0] * 7}\n"
+
+
+def test_ctrl_c_ends_the_wait_at_exit_and_a_last_finalizer_waits_for_nothing():
+    source = """
+        import os, signal, threading, time, libtimewheel as tw
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         class Service:
             def __del__(self, write=os.write):
                 self.scheduler.close()
@@ -43,11 +78,18 @@ def test_a_stuck_callback_holds_up_neither_exit_nor_a_last_finalizer():
                 write(1, b"closed")
         service = Service()
         service.scheduler = tw.Scheduler()
-        service.scheduler.call_later(0, time.sleep, 3600)
+        # In globals of its own, or the thread would keep `service` alive.
+        scope = {"os": os, "time": time, "scheduler": service.scheduler}
+        stuck = (
+            "while 'closed' not in repr(scheduler): time.sleep(0.001)\\n"
+            "os.kill(os.getpid(), 2); time.sleep(3600)"
+        )
+        service.scheduler.call_later(0, exec, stuck, scope)
         while len(service.scheduler):
             time.sleep(0.001)
     """
-    assert output_of(source) == "closed"
+    result = run_python(source)
+    assert result.stdout == "closed" and "KeyboardInterrupt" in result.stderr
 
 
 def test_a_last_finalizer_closes_a_wheel_that_a_daemon_thread_was_inside():

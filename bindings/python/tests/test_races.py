@@ -120,7 +120,7 @@ def test_close_in_the_middle_of_a_call_leaves_nothing_to_wait_for(name):
         )
 
 
-def test_ctrl_c_anywhere_in_a_pass_costs_at_most_the_run_that_it_hits():
+def test_an_exception_anywhere_in_a_pass_costs_at_most_the_run_that_it_hits():
     for step in itertools.count():
         scheduler, runs = tw.Scheduler(manual_clock=True), []
         for number in range(3):

@@ -126,7 +126,9 @@ def test_a_gap_counts_from_a_failure_that_is_reported_later(manual):
 def test_an_attempt_times_out_and_its_late_report_is_ignored(manual):
     fn = Attempts(manual, Future)
     future = manual.retry(fn, THRICE, attempt_timeout=2)
-    manual.advance(8)
+    manual.advance(1)
+    fn.answers[0].set_running_or_notify_cancel()
+    manual.advance(7)
     fn.answers[0].set_result("late")
     manual.advance(100)
     assert fn.times == [0, 7, 14, 21]
