@@ -4,7 +4,7 @@
 ``AsyncScheduler`` on the running asyncio loop. ``DelayQueue`` keeps messages across restarts.
 """
 
-from . import _scheduler_exit as _scheduler_exit
+from . import _exit as _exit
 from ._async_queue import AsyncDelayQueue
 from ._async_scheduler import AsyncScheduler, Timeout
 from ._backoff import Backoff

@@ -8,9 +8,11 @@ from contextvars import Context, copy_context
 from ctypes import c_int
 from typing import Any
 
+from ._hooks import PromptFuture
 from ._native import library
 from ._notices import raise_after_delivery
 from ._scheduler_core import SchedulerCore
+from ._signals import call_user
 from ._timer import Timer
 from ._values import Seconds, require_callable
 
@@ -36,7 +38,7 @@ class LoopCore(SchedulerCore):
     def _call(self, timer: Timer) -> bool:
         context = timer._context or Context()
         try:
-            result = context.run(timer._fn, *timer._args)
+            result = context.run(call_user, timer._fn, timer._args)
         except (SystemExit, KeyboardInterrupt):
             raise
         except BaseException as error:
@@ -116,8 +118,8 @@ class LoopCore(SchedulerCore):
         else:
             self.report(error)
 
-    def new_future(self) -> asyncio.Future[Any]:
-        return self.loop.create_future()
+    def new_future(self, on_cancel: Callable[[], None]) -> asyncio.Future[Any]:
+        return PromptFuture(self.loop, on_cancel)
 
     def resolve(self, future: Any, result: object, error: BaseException | None) -> None:
         if future.done():

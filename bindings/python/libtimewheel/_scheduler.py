@@ -58,7 +58,7 @@ class Scheduler(RealTime[Future[Any]]):
         It is safe from any thread, from a callback, and twice. A run that is still in the
         executor's queue is withdrawn, and its timer returned.
         """
-        return self._core.close(None)
+        return self._core.close()
 
     def advance(self, seconds: Seconds) -> int:
         """Manual clock: let time pass, stopping at each deadline. Returns the number of runs.
