@@ -83,13 +83,13 @@ def is_future(value: object) -> bool:
     return isinstance(value, concurrent.futures.Future) or asyncio.isfuture(value)
 
 
-def _cancel_on_its_loop(future: asyncio.Future[Any]) -> None:
+def _cancel_on_its_loop(future: asyncio.Future[Any], spares_caller: bool) -> None:
     loop = future.get_loop()
     if asyncio._get_running_loop() is not loop:
         if not loop.is_closed():
             loop.call_soon_threadsafe(future.cancel)
-    elif future is not asyncio.current_task(loop):
-        future.cancel()  # A hook that ends its own pattern may finish.
+    elif not (spares_caller and future is asyncio.current_task(loop)):
+        future.cancel()
 
 
 @shielded
@@ -124,18 +124,20 @@ class Gate:
         if not self.is_open:
             self.withdraw()
 
-    def withdraw(self) -> None:
-        """Cancel what the last hook returned."""
+    def withdraw(self, spares_caller: bool = True) -> None:
+        """Cancel what the last hook returned. By default a task that ends its own pattern may finish."""
         work, self._work = self._work, None
         if work is None or work.done():
             return
         if asyncio.isfuture(work):
-            _cancel_on_its_loop(work)
+            _cancel_on_its_loop(work, spares_caller)
         else:
             work.cancel()
 
-    def shut(self, seconds_to_wait: float = _SECONDS_TO_WAIT) -> None:
+    def shut(
+        self, seconds_to_wait: float = _SECONDS_TO_WAIT, spares_caller: bool = True
+    ) -> None:
         self.is_open = False
         if self.lock.acquire(timeout=seconds_to_wait):
             self.lock.release()
-        self.withdraw()
+        self.withdraw(spares_caller)

@@ -72,8 +72,8 @@ class _Retry(Listener):
     def timed_out(self, _: int, number: int) -> None:
         self.error = TimedOut(f"attempt {number} timed out")
 
-    def shut(self, *_: int) -> None:
-        self.gate.shut()
+    def shut(self, _: int, why: int) -> None:
+        self.gate.shut(spares_caller=why != native.TW_END_CANCELLED)
 
     def done(self, _: int, why: int) -> None:
         if why == native.TW_END_DROPPED:
