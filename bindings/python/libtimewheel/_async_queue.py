@@ -19,8 +19,8 @@ from ._message import Message, QueueStats
 from ._native_patterns import TW_OUTCOME_SUCCESS
 from ._queue import DelayQueue, Flag, Item, State
 from ._queue_core import Clock, Consumer, deadline_after, outcome_of
-from ._queue_values import Address, Payload, refuse_generator
-from ._values import Seconds, require_callable
+from ._queue_values import Address, Payload
+from ._values import Seconds, refuse_generator, require_callable
 
 _T = TypeVar("_T")
 
@@ -159,7 +159,6 @@ class AsyncDelayQueue:
         If this is cancelled, the message in hand is due again at once.
         """
         require_callable(handler, "handler")
-        refuse_generator(handler)
         consumer = await self._run(lambda q: Consumer(q._core, backoff, lease))
         # One thread, so that its close follows a step that was cancelled midway.
         thread, loop = ThreadPoolExecutor(1, "tw-consume"), asyncio.get_running_loop()
@@ -251,7 +250,8 @@ async def _attempt(handler: Callable[[Message], object], message: Message) -> in
                 raise
             if task.cancelled():
                 return outcome_of(asyncio.CancelledError(), message)
-            task.result()
+            result = task.result()
+        refuse_generator(result)
     except Exception as error:
         return outcome_of(error, message)
     return TW_OUTCOME_SUCCESS

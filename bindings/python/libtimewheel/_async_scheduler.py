@@ -124,8 +124,7 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
         await self.aclose()
 
     def _new_timer(self, fn: Callable[..., object], args: tuple[Any, ...]) -> Timer:
-        if not callable(fn):
-            require_callable(fn, "fn")
+        require_callable(fn, "fn")
         if self._core.loop.is_closed():
             raise ClosedError("the scheduler's event loop is closed")
         timer = Timer()

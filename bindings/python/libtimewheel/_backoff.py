@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Iterable
 from ctypes import c_int64
 
 from ._native import TW_OK, check, library
 from ._native_patterns import tw_backoff
-from ._values import Seconds, from_nanoseconds, nanoseconds, whole
+from ._values import Seconds, from_nanoseconds, nanoseconds, real, whole
 
 _gap = library.quick("tw_backoff_gap")
 
@@ -20,12 +19,6 @@ def _count(value: int, name: str) -> int:
     if count < 0:
         raise ValueError(f"{name} is negative")
     return min(count, _MOST)
-
-
-def _real(value: float, name: str) -> float:
-    if not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
-    return float(value)
 
 
 def _unless_zero(value: float) -> float:
@@ -68,7 +61,7 @@ class Backoff:
         """Each gap is ``factor`` times the one before, and never longer than ``cap``."""
         native = tw_backoff(
             first=nanoseconds(first, "first"),
-            factor=_unless_zero(_real(factor, "factor")),
+            factor=_unless_zero(real(factor, "factor")),
             cap=0 if cap is None else _unless_zero(nanoseconds(cap, "cap")),
         )
         text = f"exponential({first!r}, factor={factor}, cap={cap!r}, retries={retries}"
@@ -87,7 +80,7 @@ class Backoff:
         cls, text: str, native: tw_backoff, retries: int | None, jitter: float
     ) -> Backoff:
         native.retries = _MOST if retries is None else _count(retries, "retries")
-        native.jitter = _real(jitter, "jitter")
+        native.jitter = real(jitter, "jitter")
         self = object.__new__(cls)
         self._native, self._text = (
             native,

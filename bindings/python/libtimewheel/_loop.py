@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+import inspect
+from collections.abc import Awaitable, Callable
 from contextvars import Context, copy_context
 from ctypes import c_int
 from typing import Any
@@ -12,7 +13,7 @@ from ._native import library
 from ._notices import raise_after_delivery
 from ._scheduler_core import SchedulerCore
 from ._timer import Timer
-from ._values import Seconds, require_callable
+from ._values import Seconds, refuse_generator, require_callable
 
 _fd = library.quick("tw_scheduler_fd")
 
@@ -37,17 +38,21 @@ class LoopCore(SchedulerCore):
         context = timer._context or Context()
         try:
             result = context.run(timer._fn, *timer._args)
+            if result is None or asyncio.isfuture(result):
+                return False
+            if not inspect.isawaitable(result):
+                refuse_generator(result)
+                return False
         except (SystemExit, KeyboardInterrupt):
             raise
         except BaseException as error:
             self.report(error)
             return False
-        if result is None or not asyncio.iscoroutine(result):
-            return False
-        self.take_over(
-            timer, context.run(self.loop.create_task, result), self._task_done
-        )
+        self.take_over(timer, context.run(self._start, result), self._task_done)
         return True
+
+    def _start(self, awaitable: Awaitable[object]) -> asyncio.Task[object]:
+        return asyncio.ensure_future(awaitable, loop=self.loop)
 
     def _task_done(self, timer: Timer, task: asyncio.Task[object]) -> None:
         error = None if task.cancelled() else task.exception()

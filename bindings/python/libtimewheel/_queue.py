@@ -35,7 +35,6 @@ from ._queue_values import (
     Payload,
     batch_limit,
     payload_bytes,
-    refuse_generator,
     since_epoch,
     text,
     when,
@@ -238,7 +237,6 @@ class DelayQueue:
         dead letter. An unavailable store is logged and outlasted.
         """
         require_plain_function(handler, "handler")
-        refuse_generator(handler)
         consumer = Consumer(self._core, backoff, lease)
         with contextlib.closing(consumer), contextlib.suppress(ClosedError):
             while stop is None or not stop.is_set():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 from datetime import datetime, timedelta, timezone
 from typing import Union
@@ -32,12 +31,6 @@ def payload_bytes(payload: Payload) -> bytes:
     if not isinstance(payload, (bytes, bytearray, memoryview)):
         raise TypeError(f"payload must be bytes, not {type(payload).__name__}")
     return bytes(payload)
-
-
-def refuse_generator(handler: object) -> None:
-    """Calling one runs none of it, so its messages would be acknowledged unhandled."""
-    if inspect.isgeneratorfunction(handler) or inspect.isasyncgenfunction(handler):
-        raise TypeError("handler is a generator function")
 
 
 def batch_limit(limit: int) -> int:

@@ -7,6 +7,16 @@ import math
 import numbers
 import operator
 from datetime import timedelta
+from decimal import Decimal
+from fractions import Fraction
+from functools import partial
+from types import (
+    AsyncGeneratorType,
+    BuiltinFunctionType,
+    FunctionType,
+    GeneratorType,
+    MethodType,
+)
 from typing import Any, Union
 
 from ._native import TW_NEVER
@@ -16,7 +26,7 @@ Seconds = Union[float, timedelta]
 _MICROSECOND = timedelta(microseconds=1)
 
 
-def _saturated(value: float, name: str) -> int:
+def _saturated(value: float | Fraction, name: str) -> int:
     if value != value:
         raise ValueError(f"{name} is NaN")
     return round(max(-TW_NEVER, min(value, TW_NEVER)))
@@ -27,15 +37,25 @@ def nanoseconds(seconds: Seconds, name: str) -> int:
         return (seconds * 1e9).__round__()  # At under half the cost of `round`.
     if type(seconds) is int and -9_000_000_000 < seconds < 9_000_000_000:
         return seconds * 1_000_000_000
-    if isinstance(seconds, timedelta):
+    if type(seconds) is timedelta:
         return _saturated(seconds // _MICROSECOND * 1000, name)
-    if isinstance(seconds, numbers.Integral):
-        return _saturated(int(seconds) * 1_000_000_000, name)
-    if isinstance(seconds, numbers.Real):
-        return _saturated(float(max(min(seconds, 1e10), -1e10)) * 1e9, name)
-    raise TypeError(
-        f"{name} must be seconds or a timedelta, not {type(seconds).__name__}"
-    )
+    if isinstance(seconds, timedelta):
+        # Subclasses keep their own fields, and redefine the operators.
+        microseconds = _saturated(seconds.total_seconds() * 1e6, name)
+        return _saturated(microseconds * 1000, name)
+    if isinstance(seconds, Fraction):
+        return _saturated(seconds * 1_000_000_000, name)
+    if hasattr(seconds, "__index__"):
+        return _saturated(whole(seconds, name) * 1_000_000_000, name)
+    return _saturated(real(seconds, name, "seconds or a timedelta") * 1e9, name)
+
+
+def real(value: Any, name: str, wanted: str = "a number") -> float:
+    # numpy.timedelta64 passes for an integer, and as a float would lose its unit.
+    has_unit = isinstance(value, numbers.Integral) and not hasattr(value, "__index__")
+    if has_unit or not isinstance(value, (numbers.Real, Decimal)):
+        raise TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
+    return float(value)
 
 
 def positive_nanoseconds(seconds: Seconds | None, name: str) -> int:
@@ -82,20 +102,51 @@ def limit(value: int | None, name: str) -> int:
 
 _ONLY_ASYNC = "which only AsyncScheduler and AsyncDelayQueue can await"
 
+_AWAITED = inspect.CO_COROUTINE | inspect.CO_ITERABLE_COROUTINE
+_YIELDS = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 
-def require_callable(fn: object, name: str) -> None:
+
+def _code_flags(fn: Any) -> int:
+    """Those of the function that a call reaches. Not through a decorator, which may drive it."""
+    kind = type(fn)
+    if kind is FunctionType:
+        flags: int = fn.__code__.co_flags
+        return flags
+    if kind is MethodType:
+        return _code_flags(fn.__func__)
+    if kind is BuiltinFunctionType:
+        return 0
+    if isinstance(fn, partial):
+        return _code_flags(fn.func)
+    if inspect.iscoroutinefunction(fn):
+        return inspect.CO_COROUTINE  # A compiled function, or a mock.
+    return _code_flags(kind.__call__) if type(kind.__call__) is FunctionType else 0
+
+
+def require_callable(fn: object, name: str, can_await: bool = True) -> None:
     if not callable(fn):
         raise TypeError(f"{name} must be callable, not {type(fn).__name__}")
+    flags = _code_flags(fn)
+    if flags & _AWAITED:
+        if not can_await:
+            raise TypeError(f"{name} is a coroutine function, {_ONLY_ASYNC}")
+    elif flags & _YIELDS:
+        raise TypeError(f"{name} is a generator function, so a call runs none of it")
 
 
 def require_plain_function(fn: object, name: str) -> None:
-    require_callable(fn, name)
-    if inspect.iscoroutinefunction(fn):
-        raise TypeError(f"{name} is a coroutine function, {_ONLY_ASYNC}")
+    require_callable(fn, name, False)
+
+
+def refuse_generator(result: object) -> None:
+    """For the generator functions that show only when called, such as a lambda around one."""
+    if isinstance(result, (GeneratorType, AsyncGeneratorType)):
+        raise TypeError("a callback returned a generator, which nothing would run")
 
 
 def refuse_coroutine(result: object) -> None:
-    """For the coroutine functions that show only when called, such as a lambda around one."""
+    """The same for coroutine functions too, where nothing can await."""
+    refuse_generator(result)
     if inspect.iscoroutine(result):
         result.close()
         raise TypeError(f"a callback returned a coroutine, {_ONLY_ASYNC}")

@@ -5,8 +5,10 @@ import functools
 import math
 import pickle
 from datetime import timedelta
+from decimal import Decimal
 from fractions import Fraction
 
+import numpy
 import pytest
 from support import nothing
 
@@ -129,6 +131,48 @@ def test_handles_cannot_be_duplicated(owner):
                 duplicate(handle)
 
 
+class OwnFields(timedelta):
+    """Like pandas.Timedelta, it may leave the fields of its base at zero."""
+
+    def __new__(cls, seconds):
+        self = super().__new__(cls)
+        self.total_seconds = lambda: seconds
+        return self
+
+
+NUMPY_TIMES = [
+    *(numpy.timedelta64(100, unit) for unit in "Y M W D h m s ms us ns ps as".split()),
+    numpy.timedelta64(100),
+    numpy.timedelta64("NaT"),
+    numpy.datetime64("NaT"),
+    numpy.datetime64("2030-01-01", "ns"),
+]
+
+
+def test_numpy_times_are_not_read_as_bare_numbers(timer_in):
+    for time in NUMPY_TIMES:
+        with pytest.raises(TypeError, match=type(time).__name__):
+            timer_in(time)
+    assert timer_in(numpy.int64(7)).remaining == 7
+
+
+def test_a_backoff_takes_the_same_numbers():
+    assert tw.Backoff.exponential(Decimal("0.5"), Decimal(3)).gap(2) == 1.5
+    for time in NUMPY_TIMES:
+        with pytest.raises(TypeError, match="gap"):
+            tw.Backoff.fixed(time)
+        with pytest.raises(TypeError, match="factor"):
+            tw.Backoff.exponential(1, factor=time)
+
+
+@pytest.mark.parametrize(
+    "delay", [Decimal("NaN"), Decimal("sNaN"), numpy.float32("nan")]
+)
+def test_every_kind_of_nan_is_refused(manual, delay):
+    with pytest.raises(ValueError, match="NaN"):
+        manual.call_later(delay, nothing)
+
+
 @pytest.mark.parametrize(
     ("delay", "seconds"),
     [
@@ -136,6 +180,16 @@ def test_handles_cannot_be_duplicated(owner):
         (timedelta.max, math.inf),
         (timedelta.min, 0),
         (Fraction(1, 4), 0.25),
+        (Fraction(10**400, 3), math.inf),
+        (Decimal("0.1"), 0.1),
+        (Decimal("1e999999"), math.inf),
+        (Decimal("-Infinity"), 0),
+        (numpy.int8(100), 100),
+        (numpy.uint64(2**64 - 1), math.inf),
+        (numpy.float16(1.5), 1.5),
+        (numpy.float32(100), 100),
+        (numpy.float64(0.1), 0.1),
+        (OwnFields(90.5), 90.5),
         (1.4e-9, 1e-9),
         (1.6e-9, 2e-9),
         (9.1e9, 9.1e9),
