@@ -14,6 +14,7 @@ import threading
 import weakref
 from collections.abc import Callable, Hashable
 from ctypes import Structure, byref, c_size_t, c_uint64
+from time import monotonic
 from typing import Any
 
 from ._errors import ClosedError, Error, ForkedError
@@ -200,7 +201,11 @@ class Core:
                     self.announce()
 
     def run_pass(
-        self, call: Callable[[Timer], object], budget: int, begin_next: Any = None
+        self,
+        call: Callable[[Timer], object],
+        budget: int,
+        begin_next: Any = None,
+        until: float | None = None,
     ) -> int:
         """Fire what is due. If ``call`` returns true, it has taken over finishing that run."""
         event, fired = tw_event(), 0
@@ -213,7 +218,7 @@ class Core:
         finished: Timer | None = None
         was_mid_pass, self.is_mid_pass = self.is_mid_pass, True
         try:
-            while fired != budget:
+            while fired != budget and (until is None or monotonic() < until):
                 with self.lock:
                     status = begin_next(self.handle, pointer)
                     finished, timer = timer, None if status else timers.get(event.id)
