@@ -45,8 +45,8 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
 
     Callbacks run on the loop, in the ``contextvars`` of the call that set them, and their exceptions
     go to the loop's handler. A coroutine function's run lasts until its task ends, and delays no
-    other timer. Deadlines round up to a multiple of ``tick``. Beyond ``max_pending``, new timers
-    raise ``FullError``.
+    other timer. However many are due, the loop gets a turn after every 3 ms of callbacks. Deadlines
+    round up to a multiple of ``tick``. Beyond ``max_pending``, new timers raise ``FullError``.
 
     A scheduler that is dropped goes on until its timers have ended.
     """
@@ -79,7 +79,7 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
         core = self._core
         if core.is_inherited:
             core.require_usable()
-        if asyncio.current_task() in core.tasks():
+        if await core.is_in_callback():
             raise Error(
                 "join cannot be called from a callback, which it would wait for"
             )
@@ -109,7 +109,7 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
     async def aclose(self) -> list[Timer]:
         """``close``, then wait for the coroutine callbacks that are running."""
         core, unfired = self._core, self.close()
-        is_callback = asyncio.current_task() in core.tasks()
+        is_callback = await core.is_in_callback()
         # Callbacks that close at once must not wait for each other.
         spared = self._closing if is_callback else set()
         spared.add(asyncio.current_task())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import time
 from collections.abc import Awaitable, Callable
 from contextvars import Context, copy_context
 from ctypes import c_int
@@ -17,11 +18,14 @@ from ._values import Seconds, refuse_generator, require_callable
 
 _fd = library.quick("tw_scheduler_fd")
 
+_SECONDS_PER_TURN = 0.003
+
 
 class LoopCore(SchedulerCore):
     def __init__(self, tick: Seconds, max_pending: int | None) -> None:
         self.loop = asyncio.get_running_loop()
         self.hook_tasks: set[asyncio.Task[Any]] = set()
+        self.tasks_starting = 0
         super().__init__(tick, max_pending, manual_clock=False)
         fd = c_int()
         self.check(_fd(self.handle, fd))
@@ -32,7 +36,9 @@ class LoopCore(SchedulerCore):
         if self.closed_at is not None:
             self.loop.remove_reader(fd)
         else:
-            self.firing(self.run_pass, self._call, -1)
+            # The descriptor stays readable while more is due.
+            until = time.monotonic() + _SECONDS_PER_TURN
+            self.firing(self.run_pass, self._call, -1, None, until)
 
     def _call(self, timer: Timer) -> bool:
         context = timer._context or Context()
@@ -52,7 +58,17 @@ class LoopCore(SchedulerCore):
         return True
 
     def _start(self, awaitable: Awaitable[object]) -> asyncio.Task[object]:
-        return asyncio.ensure_future(awaitable, loop=self.loop)
+        self.tasks_starting += 1
+        try:
+            return asyncio.ensure_future(awaitable, loop=self.loop)
+        finally:
+            self.tasks_starting -= 1
+
+    async def is_in_callback(self) -> bool:
+        if self.tasks_starting:
+            # An eager task takes its first step before it can be noted in `tasks`.
+            await asyncio.sleep(0)
+        return asyncio.current_task() in self.tasks()
 
     def _task_done(self, timer: Timer, task: asyncio.Task[object]) -> None:
         error = None if task.cancelled() else task.exception()
@@ -95,7 +111,7 @@ class LoopCore(SchedulerCore):
         async def hook() -> object:
             return await awaitable if is_wanted() else None
 
-        task = self.loop.create_task(hook())
+        task = self._start(hook())
         if asyncio.iscoroutine(awaitable):
             # One that never began would warn.
             task.add_done_callback(lambda _: awaitable.close())
