@@ -6,7 +6,7 @@
 
 from . import _scheduler_exit as _scheduler_exit
 from ._async_queue import AsyncDelayQueue
-from ._async_scheduler import AsyncScheduler, Timeout
+from ._async_scheduler import AsyncScheduler
 from ._backoff import Backoff
 from ._errors import (
     ClosedError,
@@ -27,6 +27,7 @@ from ._purgatory import Operation, Purgatory
 from ._queue import DelayQueue
 from ._retry import Retrier
 from ._scheduler import Scheduler
+from ._timeout import Timeout
 from ._timer import Cadence, Timer
 from ._wheel import Wheel
 

@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-import sys
 from collections.abc import Callable
 from contextvars import copy_context
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
-from ._errors import ClosedError, Error, TimedOut
+from ._errors import ClosedError, Error
 from ._loop import LoopCore
 from ._notices import deliver
 from ._real_time import RealTime
+from ._timeout import Timeout
 from ._timer import Timer
 from ._values import Seconds, nanoseconds, require_callable
 
 Self = TypeVar("Self")
-
-if sys.version_info < (3, 11):
-    # Stands in for `Task.cancelling`, so that an inner timeout cannot swallow an outer one.
-    _expiries: WeakKeyDictionary[asyncio.Task[Any], int] = WeakKeyDictionary()
 
 
 def _wake(future: asyncio.Future[None]) -> None:
@@ -31,13 +26,6 @@ def _wake(future: asyncio.Future[None]) -> None:
 def _fail(future: asyncio.Future[None]) -> None:
     if not future.done():
         future.set_exception(ClosedError("the scheduler was closed during the sleep"))
-
-
-def _expire(timeout: Timeout, task: asyncio.Task[Any]) -> None:
-    timeout._has_expired = True
-    if sys.version_info < (3, 11):
-        _expiries[task] = _expiries.get(task, 0) + 1
-    task.cancel()
 
 
 class AsyncScheduler(RealTime[asyncio.Future[Any]]):
@@ -93,18 +81,19 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
     def close(self) -> list[Timer]:
         """End the pending timers without running them, and return them. Running tasks go on.
 
-        Sleeps raise ``ClosedError``, and timeouts no longer apply.
+        Sleeps raise ``ClosedError``, and a timeout that has been entered still applies.
         """
         core, unfired = self._core, self._core.halt()
         deliver()
+        returned = []
         for timer in unfired:
-            if timer._fn is _wake and not core.loop.is_closed():
-                core.loop.call_soon_threadsafe(_fail, *timer._args)
-        return [
-            timer
-            for timer in unfired
-            if timer._fn is not _wake and timer._fn is not _expire
-        ]
+            if timer._fn is _wake:
+                core.soon(_fail, *timer._args)
+            elif timer._fn is Timeout._expire:
+                core.soon(Timeout._go_on_without_scheduler, *timer._args)
+            else:
+                returned.append(timer)
+        return returned
 
     async def aclose(self) -> list[Timer]:
         """``close``, then wait for the coroutine callbacks that are running."""
@@ -133,74 +122,3 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
         timer._context = copy_context() or None
         timer._group, timer._may_repeat = None, False
         return timer
-
-
-class Timeout:
-    """What ``AsyncScheduler.timeout`` returns. It can be entered once."""
-
-    __slots__ = (
-        "_cancels_before",
-        "_delay",
-        "_has_expired",
-        "_scheduler",
-        "_task",
-        "_timer",
-    )
-
-    _scheduler: AsyncScheduler
-    _delay: Seconds
-    _has_expired: bool
-    _timer: Timer | None
-
-    @classmethod
-    def _make(cls, scheduler: AsyncScheduler, delay: Seconds | None) -> Timeout:
-        self = cls()
-        self._scheduler, self._delay = (
-            scheduler,
-            float("inf") if delay is None else delay,
-        )
-        self._has_expired, self._timer = False, None
-        return self
-
-    def reset(self, delay: Seconds) -> bool:
-        """Give the block ``delay`` from now. False unless it is running and still in time."""
-        return self._timer is not None and self._timer.reset(delay)
-
-    @property
-    def expired(self) -> bool:
-        """Whether the time ran out."""
-        return self._has_expired
-
-    async def __aenter__(self) -> Timeout:
-        task = asyncio.current_task()
-        if task is None or self._timer is not None:
-            raise Error("a timeout can be entered once, inside a task")
-        self._task = task
-        if sys.version_info >= (3, 11):
-            self._cancels_before = task.cancelling()
-        else:
-            self._cancels_before = _expiries.get(task, 0)
-        self._timer = self._scheduler.call_later(self._delay, _expire, self, task)
-        return self
-
-    async def __aexit__(
-        self, kind: object, error: BaseException | None, _: object
-    ) -> None:
-        if self._timer is not None:
-            self._timer.cancel()
-        if not self._has_expired:
-            return
-        # A cancellation from elsewhere must stay one.
-        if sys.version_info >= (3, 11):
-            cancels = self._task.uncancel()
-        else:
-            cancels = _expiries[self._task] = _expiries[self._task] - 1
-        if cancels > self._cancels_before:
-            return
-        if isinstance(error, asyncio.CancelledError):
-            raise TimedOut from error
-
-    def __repr__(self) -> str:
-        if self._has_expired:
-            return "<Timeout expired>"
-        return f"<Timeout remaining={self._delay if self._timer is None else self._timer.remaining}>"

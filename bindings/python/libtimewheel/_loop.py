@@ -90,8 +90,7 @@ class LoopCore(SchedulerCore):
         changed = asyncio.Event()
 
         def wake() -> None:
-            if not self.loop.is_closed():
-                self.loop.call_soon_threadsafe(changed.set)
+            self.soon(changed.set)
 
         self.watchers.append(wake)
         try:
@@ -127,7 +126,11 @@ class LoopCore(SchedulerCore):
     def at_home(self, fn: Callable[..., object], *args: object) -> None:
         if asyncio._get_running_loop() is self.loop:
             fn(*args)
-        elif not self.loop.is_closed():
+        else:
+            self.soon(fn, *args)
+
+    def soon(self, fn: Callable[..., object], *args: object) -> None:
+        if not self.loop.is_closed():
             self.loop.call_soon_threadsafe(fn, *args)
 
     def hook_failed(self, error: BaseException) -> None:

@@ -6,6 +6,7 @@ import inspect
 import math
 import numbers
 import operator
+import time
 from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -24,6 +25,7 @@ from ._native import TW_NEVER
 Seconds = Union[float, timedelta]
 
 _MICROSECOND = timedelta(microseconds=1)
+_YEAR = 365 * 86400
 
 
 def _saturated(value: float | Fraction, name: str) -> int:
@@ -64,6 +66,21 @@ def positive_nanoseconds(seconds: Seconds | None, name: str) -> int:
     if seconds is not None and count <= 0:
         raise ValueError(f"{name} must be positive")
     return count
+
+
+def wait_seconds(wait: Seconds | None, name: str) -> float:
+    """For a wait that Python times, which the library cannot check. None has no end."""
+    if wait is None:
+        return math.inf
+    seconds = from_nanoseconds(nanoseconds(wait, name))
+    if is_about_now(seconds):
+        raise ValueError(f"{name} looks like a Unix time; give the seconds from now")
+    return seconds
+
+
+def is_about_now(unix_time: float) -> bool:
+    """By the same bounds as the library's."""
+    return -_YEAR <= unix_time - time.time() <= 5 * _YEAR
 
 
 def from_nanoseconds(count: int) -> float:

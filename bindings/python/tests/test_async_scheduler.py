@@ -230,3 +230,72 @@ def test_a_scheduler_whose_loop_has_closed_refuses_timers():
 
     with pytest.raises(tw.ClosedError, match="loop"):
         asyncio.run(make()).call_later(1, list)
+
+
+BACKLOGS = {
+    "timers": lambda timers, fn: [timers.call_later(0, fn) for _ in range(30)],
+    "catching up": lambda timers, fn: timers.call_every(
+        1e-6, fn, cadence=tw.Cadence.CATCH_UP, max_runs=30
+    ),
+    "hooks": lambda timers, fn: [
+        timers.retry(fn, tw.Backoff.fixed(0)) for _ in range(30)
+    ],
+}
+
+
+@pytest.mark.parametrize("backlog", BACKLOGS)
+def test_the_loop_gets_turns_during_a_backlog(on_loop, backlog):
+    @on_loop
+    async def _(timers):
+        runs, most_in_a_turn = [], 0
+        BACKLOGS[backlog](timers, lambda: runs.append(time.sleep(0.002)))
+        time.sleep(0.002)
+        while (before := len(runs)) < 30:
+            await asyncio.sleep(0)
+            most_in_a_turn = max(most_in_a_turn, len(runs) - before)
+        assert most_in_a_turn <= 2
+
+
+def test_a_backlog_keeps_its_order_and_needs_nothing_else_to_wake_the_loop(on_loop):
+    @on_loop
+    async def _(timers):
+        runs = []
+
+        def run(number):
+            time.sleep(0.004)
+            runs.append(number)
+            timers.call_later(3600, nothing).cancel()
+            if number < 5:
+                timers.call_later(0, run, number + 5)
+
+        for number in range(5):
+            timers.call_later(0, run, number)
+        await timers.join()
+        assert runs == list(range(10))
+
+
+@pytest.mark.parametrize("from_thread", [False, True])
+def test_a_timeout_outlasts_a_close(on_loop, from_thread):
+    @on_loop
+    async def _(timers):
+        before = time.monotonic()
+        with pytest.raises(TimeoutError):
+            async with timers.timeout(0.05):
+                await (
+                    asyncio.to_thread(timers.close) if from_thread else timers.aclose()
+                )
+                await asyncio.Event().wait()
+        assert time.monotonic() - before >= 0.05
+
+
+def test_after_a_close_a_timeout_can_be_reset_or_met(on_loop):
+    @on_loop
+    async def _(timers):
+        with pytest.raises(TimeoutError):
+            async with timers.timeout(None) as outer:
+                async with timers.timeout(0) as met:
+                    timers.close()
+                await asyncio.sleep(0.005)
+                assert not met.reset(0) and outer.reset(0.001)
+                await asyncio.Event().wait()
+        assert (outer.expired, met.expired, outer.reset(1)) == (True, False, False)
