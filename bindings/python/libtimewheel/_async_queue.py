@@ -15,6 +15,7 @@ from typing import TypeVar
 
 from ._backoff import Backoff
 from ._errors import ClosedError, ForkedError
+from ._green import require_real_threads
 from ._message import Message, QueueStats
 from ._native_patterns import TW_OUTCOME_SUCCESS
 from ._queue import DelayQueue, Flag, Item, State
@@ -46,6 +47,7 @@ class AsyncDelayQueue:
         relaxed_sync: bool = False,
         allow_eviction: bool = False,
     ) -> None:
+        require_real_threads("AsyncDelayQueue", "DelayQueue")
         self._name, self._process, self._is_closed = name, os.getpid(), False
         self._threads = ThreadPoolExecutor(_MOST_THREADS, "tw-queue")
         self._waiting: Future[bool] | None = None

@@ -22,6 +22,7 @@ from ._errors import (
     UnavailableError,
     UnknownOutcomeError,
 )
+from ._green import without_stalling
 from ._library import Library
 from ._native import Sized, constructor, fields, method
 from ._native_patterns import tw_backoff
@@ -134,9 +135,15 @@ def function(verb: str) -> Any:
     return (library.quick if name.startswith(_NEVER_BLOCK) else library.blocking)(name)
 
 
+def _status_and_cause(verb: str, arguments: tuple[Any, ...]) -> tuple[int, bytes]:
+    """In one step, because the cause is kept by the thread that made the call."""
+    status: int = function(verb)(*arguments)
+    return status, function("last_error")() if status < 0 else b""
+
+
 def call(verb: str, *arguments: Any) -> bool:
     """Whether the status is TW_OK. An error is raised as its exception."""
-    status: int = function(verb)(*arguments)
+    status, cause = without_stalling(_status_and_cause, verb, arguments)
     if status < 0:
-        raise _native.error_for(status, function("last_error")(), _EXCEPTIONS)
+        raise _native.error_for(status, cause, _EXCEPTIONS)
     return status == _native.TW_OK

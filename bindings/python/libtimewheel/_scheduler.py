@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any
 
+from ._green import require_real_threads
 from ._manual_clock import advance, jump
 from ._real_time import RealTime
 from ._threads import ThreadedCore
@@ -21,6 +22,7 @@ class Scheduler(RealTime[Future[Any]]):
     ``max_pending``, new timers raise ``FullError``.
 
     With ``manual_clock`` there is no thread: time starts at 0 and moves by ``advance`` and ``jump``.
+    Any other scheduler raises ``Error`` once gevent or eventlet has patched ``threading``.
 
     A scheduler that is dropped goes on until its timers have ended. Exit abandons them.
     """
@@ -41,6 +43,8 @@ class Scheduler(RealTime[Future[Any]]):
             raise TypeError(
                 f"executor must be an Executor, not {type(executor).__name__}"
             )
+        if not manual_clock:
+            require_real_threads("Scheduler", "their timers or a Wheel")
         self._core = ThreadedCore(
             tick, max_pending, executor, on_error, bool(manual_clock)
         )

@@ -131,7 +131,7 @@ def _code_flags(fn: Any) -> int:
         return flags
     if kind is MethodType:
         return _code_flags(fn.__func__)
-    if kind is BuiltinFunctionType:
+    if kind is BuiltinFunctionType or kind is type:
         return 0
     if isinstance(fn, partial):
         return _code_flags(fn.func)
