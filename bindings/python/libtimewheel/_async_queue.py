@@ -10,7 +10,6 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from datetime import datetime
 from typing import TypeVar
 
 from ._backoff import Backoff
@@ -21,7 +20,7 @@ from ._native_patterns import TW_OUTCOME_SUCCESS
 from ._queue import DelayQueue, Flag, Item, State
 from ._queue_core import Clock, Consumer, deadline_after, outcome_of
 from ._queue_values import Address, Payload
-from ._values import Seconds, refuse_generator, require_callable
+from ._values import Moment, Seconds, refuse_generator, require_callable
 
 _T = TypeVar("_T")
 
@@ -68,7 +67,7 @@ class AsyncDelayQueue:
         payload: Payload = b"",
         delay: Seconds | None = None,
         *,
-        at: datetime | None = None,
+        at: Moment | None = None,
         replace: bool = False,
     ) -> bool:
         """As ``DelayQueue.put``."""
@@ -86,7 +85,7 @@ class AsyncDelayQueue:
         return await self._run(lambda q: q.cancel(id))
 
     async def reschedule(
-        self, id: str, delay: Seconds | None = None, *, at: datetime | None = None
+        self, id: str, delay: Seconds | None = None, *, at: Moment | None = None
     ) -> bool:
         """As ``DelayQueue.reschedule``."""
         return await self._run(lambda q: q.reschedule(id, delay, at=at))

@@ -13,7 +13,7 @@ from ._notices import deliver
 from ._real_time import RealTime
 from ._timeout import Timeout
 from ._timer import Timer
-from ._values import Seconds, nanoseconds, require_callable
+from ._values import Seconds, require_callable, wait_seconds
 
 Self = TypeVar("Self")
 
@@ -71,7 +71,7 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
             raise Error(
                 "join cannot be called from a callback, which it would wait for"
             )
-        seconds = None if timeout is None else nanoseconds(timeout, "timeout") / 1e9
+        seconds = None if timeout is None else wait_seconds(timeout, "timeout")
         try:
             await asyncio.wait_for(core.wait_until(core.is_idle), seconds)
         except asyncio.TimeoutError:

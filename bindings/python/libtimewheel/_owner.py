@@ -13,10 +13,11 @@ from ._timer import Cadence, Timer
 from ._values import limit, require_plain_function
 
 Time = TypeVar("Time")
+When = TypeVar("When")
 Self = TypeVar("Self")
 
 
-class Owner(Generic[Time]):
+class Owner(Generic[Time, When]):
     _core: Core
 
     def call_later(
@@ -38,15 +39,16 @@ class Owner(Generic[Time]):
         return timer
 
     def call_at(
-        self, when: Time, fn: Callable[..., object], *args: Any, group: Hashable = None
+        self, when: When, fn: Callable[..., object], *args: Any, group: Hashable = None
     ) -> Timer:
-        """Call ``fn(*args)`` once, when ``now`` reaches ``when``."""
-        core, timer = self._core, self._new_timer(fn, args)
-        core.add(
-            timer,
-            tw_timer_spec(flags=TW_ABSOLUTE, first=core.to_time(when, "when")),
-            group,
-        )
+        """Call ``fn(*args)`` once, when ``now`` reaches ``when``.
+
+        A scheduler also takes an aware datetime. It waits the time that is left until then, whatever
+        the wall clock does meanwhile.
+        """
+        timer = self._new_timer(fn, args)
+        spec = tw_timer_spec(flags=TW_ABSOLUTE, first=self._time_of(when))
+        self._core.add(timer, spec, group)
         return timer
 
     def call_every(
@@ -109,6 +111,9 @@ class Owner(Generic[Time]):
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(f"a {type(self).__name__} cannot be copied or pickled")
+
+    def _time_of(self, when: When) -> int:
+        return self._core.to_time(when, "when")
 
     def _new_timer(self, fn: Callable[..., object], args: tuple[Any, ...]) -> Timer:
         require_plain_function(fn, "fn")

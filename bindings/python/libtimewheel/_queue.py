@@ -35,12 +35,13 @@ from ._queue_values import (
     Payload,
     batch_limit,
     payload_bytes,
-    since_epoch,
     text,
+    unix_time,
     when,
     without_nul,
 )
 from ._values import (
+    Moment,
     Seconds,
     from_nanoseconds,
     nanoseconds,
@@ -70,9 +71,9 @@ def _id(id: str) -> tuple[bytes, int]:
 
 def _item(id: str, payload: Payload, due: Seconds | datetime, flags: int) -> Any:
     if isinstance(due, datetime):
-        time, kind = since_epoch(due, "its time"), TW_ABSOLUTE
+        time, kind = unix_time(due, "its time"), TW_ABSOLUTE
     else:
-        time, kind = when(due, None)
+        time, kind = nanoseconds(due, "delay"), 0
     body = payload_bytes(payload)
     return (sizeof(tw_queue_item), flags | kind, time, *_id(id), body, len(body))
 
@@ -119,14 +120,15 @@ class DelayQueue:
         payload: Payload = b"",
         delay: Seconds | None = None,
         *,
-        at: datetime | None = None,
+        at: Moment | None = None,
         replace: bool = False,
     ) -> bool:
-        """Store a message, due after ``delay``, at an aware datetime, or at once.
+        """Store a message, due after ``delay``, ``at`` an aware datetime or a Unix time, or at once.
 
         False if the id is there already, even as a dead letter, unless ``replace`` is set.
         """
-        (time, flags), body = when(delay, at), payload_bytes(payload)
+        time, flags = when(delay, at, self._core.clock is None)
+        body = payload_bytes(payload)
         flags |= TW_QUEUE_REPLACE if replace else 0
         return self._core.call("put", *_id(id), body, len(body), time, flags)
 
@@ -153,10 +155,11 @@ class DelayQueue:
         return self._core.call("cancel", *_id(id))
 
     def reschedule(
-        self, id: str, delay: Seconds | None = None, *, at: datetime | None = None
+        self, id: str, delay: Seconds | None = None, *, at: Moment | None = None
     ) -> bool:
         """Move a message, and void its claim. False if there is none, or it is a dead letter."""
-        return self._core.call("reschedule", *_id(id), *when(delay, at))
+        due = when(delay, at, self._core.clock is None)
+        return self._core.call("reschedule", *_id(id), *due)
 
     def claim(
         self, limit: int = 100, wait: Seconds | None = 0, lease: Seconds = 30

@@ -8,8 +8,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from ctypes import pointer
-from datetime import datetime
-from typing import Any, Union
+from typing import Any
 
 from ._backoff import Backoff
 from ._errors import ClosedError, Error, GiveUp, UnavailableError, UnknownOutcomeError
@@ -17,10 +16,10 @@ from ._message import Message, fetch, to_native
 from ._native import Handle
 from ._native_patterns import TW_OUTCOME_AGAIN, TW_OUTCOME_GIVE_UP
 from ._native_queue import call, function, tw_queue_consumer_options
-from ._queue_values import clock_reading
-from ._values import Seconds, from_nanoseconds, nanoseconds
+from ._queue_values import unix_time
+from ._values import Moment, Seconds, nanoseconds, wait_seconds
 
-Clock = Callable[[], Union[float, datetime]]
+Clock = Callable[[], Moment]
 
 # A native wait is cut into these, to notice Ctrl-C, `stop` and the clock. They cost the store nothing.
 SLICE = 0.05
@@ -29,20 +28,18 @@ log = logging.getLogger("libtimewheel")
 
 
 def deadline_after(wait: Seconds | None) -> float:
-    if wait is None:
-        return math.inf
-    return time.monotonic() + from_nanoseconds(nanoseconds(wait, "wait"))
+    return time.monotonic() + wait_seconds(wait, "wait")
 
 
 class QueueCore:
     def __init__(self, clock: Clock | None) -> None:
         self.handle = Handle(function("free"))
-        self._clock = clock
+        self.clock = clock
 
     def on_time(self) -> Handle:
         """The handle, with its manual clock brought up to date."""
-        if self._clock is not None:
-            call("set_time", self.handle, clock_reading(self._clock()))
+        if self.clock is not None:
+            call("set_time", self.handle, unix_time(self.clock(), "the clock's time"))
         return self.handle
 
     def call(self, verb: str, *arguments: Any) -> bool:

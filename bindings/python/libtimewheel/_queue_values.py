@@ -7,12 +7,21 @@ from datetime import datetime, timedelta, timezone
 from typing import Union
 
 from ._native import TW_ABSOLUTE, TW_NEVER
-from ._values import Seconds, nanoseconds, whole
+from ._values import (
+    EPOCH,
+    Moment,
+    Seconds,
+    from_nanoseconds,
+    is_about_now,
+    moment,
+    nanoseconds,
+    whole,
+)
 
 Address = Union[str, bytes, "os.PathLike[str]"]
 Payload = Union[bytes, bytearray, memoryview]
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_YEAR_2001 = 1_000_000_000
 
 
 def text(value: str, name: str) -> bytes:
@@ -39,31 +48,33 @@ def batch_limit(limit: int) -> int:
     return min(int(limit), TW_NEVER)
 
 
-def since_epoch(time: datetime, name: str) -> int:
-    if not isinstance(time, datetime):
-        raise TypeError(f"{name} must be a datetime, not {type(time).__name__}")
-    if time.utcoffset() is None:
-        raise ValueError(f"{name} is a naive datetime; give it a timezone")
-    return nanoseconds(time - _EPOCH, name)
+def unix_time(time: Moment, name: str) -> int:
+    # A float this large is not exact to the nanosecond, and the queue would round it.
+    return max(-TW_NEVER, min(round(moment(time, name), -3), TW_NEVER))
 
 
 def from_epoch(count: int) -> datetime:
     if count == TW_NEVER:
         return datetime.max.replace(tzinfo=timezone.utc)
-    return _EPOCH + timedelta(microseconds=count // 1000)
+    return EPOCH + timedelta(microseconds=count // 1000)
 
 
-def when(delay: Seconds | None, at: datetime | None) -> tuple[int, int]:
+def when(
+    delay: Seconds | None, at: Moment | None, is_real_clock: bool
+) -> tuple[int, int]:
     """The time and its flags. With neither, it is now."""
     if at is None:
         return (0 if delay is None else nanoseconds(delay, "delay")), 0
     if delay is not None:
         raise ValueError("give delay or at, not both")
-    return since_epoch(at, "at"), TW_ABSOLUTE
-
-
-def clock_reading(now: float | datetime) -> int:
-    if isinstance(now, datetime):
-        return since_epoch(now, "the clock's time")
-    # A float this large is not exact to the nanosecond, and the queue would round it down.
-    return min(round(nanoseconds(now, "the clock's time"), -3), TW_NEVER)
+    time = unix_time(at, "at")
+    if is_real_clock and not isinstance(at, datetime):
+        if 0 < from_nanoseconds(time) < _YEAR_2001:
+            raise ValueError(
+                "at is too small for a Unix time; is it a delay, or monotonic?"
+            )
+        if time == TW_NEVER and any(
+            is_about_now(float(min(at, TW_NEVER)) / unit) for unit in (1e3, 1e6, 1e9)
+        ):
+            raise ValueError("at is a Unix time in too small a unit; give seconds")
+    return time, TW_ABSOLUTE

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
+from datetime import datetime
 from typing import Generic
 
 from ._backoff import Backoff
 from ._idle import Idle, IdleWatch
+from ._native import TW_NEVER
 from ._owner import Owner
 from ._retry import FutureType, Retrier
 from ._scheduler_core import SchedulerCore
-from ._values import Seconds, from_nanoseconds
+from ._values import Moment, Seconds, from_nanoseconds, moment
+
+_MOST_EPOCH_ERROR = 1_000_000
 
 
-class RealTime(Owner[Seconds], Generic[FutureType]):
+class RealTime(Owner[Seconds, Moment], Generic[FutureType]):
     _core: SchedulerCore
+    # The scheduler's time at the Unix epoch, never below the truth.
+    _epoch = -TW_NEVER
 
     @property
     def now(self) -> float:
@@ -54,3 +61,13 @@ class RealTime(Owner[Seconds], Generic[FutureType]):
         return IdleWatch(
             self._core, on_idle, {"read": read, "write": write, "both": both}
         )
+
+    def _time_of(self, when: Moment) -> int:
+        count = moment(when, "when")
+        if not isinstance(when, datetime) or abs(count) == TW_NEVER:
+            return count
+        before, wall, after = self._core.now(), time.time_ns(), self._core.now()
+        # Kept while it holds, so that equal datetimes give equal deadlines, and fire in order.
+        if not before - wall <= self._epoch <= after - wall + _MOST_EPOCH_ERROR:
+            self._epoch = after - wall
+        return max(-TW_NEVER, min(self._epoch + count, TW_NEVER))

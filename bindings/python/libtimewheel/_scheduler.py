@@ -11,7 +11,7 @@ from ._manual_clock import advance, jump
 from ._real_time import RealTime
 from ._threads import ThreadedCore
 from ._timer import Timer
-from ._values import Seconds, nanoseconds, require_plain_function
+from ._values import Seconds, nanoseconds, require_plain_function, wait_seconds
 
 
 class Scheduler(RealTime[Future[Any]]):
@@ -52,9 +52,7 @@ class Scheduler(RealTime[Future[Any]]):
 
     def join(self, timeout: Seconds | None = None) -> bool:
         """Wait until nothing is pending or running. False if ``timeout`` ran out first."""
-        if timeout is None:
-            return self._core.join(None)
-        return self._core.join(nanoseconds(timeout, "timeout") / 1e9)
+        return self._core.join(wait_seconds(timeout, "timeout"))
 
     def close(self) -> list[Timer]:
         """End the pending timers without running them, wait for running ones, and return the former.

@@ -7,7 +7,7 @@ import math
 import numbers
 import operator
 import time
-from datetime import timedelta
+from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
@@ -23,7 +23,9 @@ from typing import Any, Union
 from ._native import TW_NEVER
 
 Seconds = Union[float, timedelta]
+Moment = Union[float, datetime]
 
+EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MICROSECOND = timedelta(microseconds=1)
 _YEAR = 365 * 86400
 
@@ -58,6 +60,22 @@ def real(value: Any, name: str, wanted: str = "a number") -> float:
     if has_unit or not isinstance(value, (numbers.Real, Decimal)):
         raise TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
     return float(value)
+
+
+def moment(when: Moment, name: str) -> int:
+    """Nanoseconds: since the Unix epoch for a datetime, and on its own clock for a number."""
+    if isinstance(when, datetime):
+        if when.utcoffset() is None:
+            raise ValueError(f"{name} is a naive datetime; give it a timezone")
+        return nanoseconds(when - EPOCH, name)
+    if isinstance(when, timedelta):
+        raise TypeError(f"{name} is a timedelta, which is a delay and not a moment")
+    try:
+        return nanoseconds(when, name)
+    except TypeError:
+        raise TypeError(
+            f"{name} must be seconds or a datetime, not {type(when).__name__}"
+        ) from None
 
 
 def positive_nanoseconds(seconds: Seconds | None, name: str) -> int:

@@ -28,7 +28,7 @@ def _point_in_time(value: int, name: str) -> int:
     return max(count, -1)
 
 
-class Wheel(Owner[float]):
+class Wheel(Owner[float, float]):
     """Timers on integer ticks, which pass only when ``advance`` is called.
 
     A tick is whatever the caller says: a frame, a millisecond. Timers fire by tick, then in the

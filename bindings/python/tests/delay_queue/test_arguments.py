@@ -3,10 +3,12 @@
 import copy
 import math
 import pickle
-from datetime import datetime
+import time
+from datetime import datetime, timedelta
 
+import numpy
 import pytest
-from queue_support import at, counts
+from queue_support import START, at, counts
 from support import nothing, output_of
 
 import libtimewheel as tw
@@ -22,7 +24,13 @@ BAD = [
     (lambda q: q.put("a", at=datetime(2030, 1, 1)), ValueError, "naive"),
     (lambda q: q.put_many([("a", b"", datetime(2030, 1, 1))]), ValueError, "naive"),
     (lambda q: q.put("a", delay=1, at=at(0)), ValueError, "not both"),
-    (lambda q: q.put("a", at=5), TypeError, "datetime"),
+    (lambda q: q.put("a", at="noon"), TypeError, "datetime"),
+    (lambda q: q.put("a", at=timedelta(1)), TypeError, "not a moment"),
+    (lambda q: q.reschedule("kept", at=timedelta(1)), TypeError, "not a moment"),
+    (lambda q: q.put("a", at=numpy.datetime64(1, "ns")), TypeError, "datetime64"),
+    (lambda q: q.put("a", delay=numpy.timedelta64(1, "ns")), TypeError, "timedelta64"),
+    (lambda q: q.put("a", at=math.nan), ValueError, "NaN"),
+    (lambda q: q.claim(wait=time.time() + 5), ValueError, "Unix time"),
     (lambda q: q.put("a", delay=math.nan), ValueError, "NaN"),
     (lambda q: q.put("é" * 257), ValueError, "id is 514 bytes"),
     (lambda q: q.cancel("x" * 513), ValueError, "id is 513 bytes"),
@@ -58,6 +66,24 @@ def test_bad_call(queue, call, error, cause):
 def test_bad_option(address, options):
     with pytest.raises(ValueError, match=[*options][0]):
         tw.DelayQueue(address, **options)
+
+
+def test_at_takes_a_unix_time(queue):
+    queue.put("a", at=START + 0.1)
+    queue.put("b", at=math.inf)
+    queue.put("c", at=-math.inf)
+    assert queue.reschedule("c", at=START + 7) and counts(queue) == (3, 0, 0, 0)
+    assert [message.due for message in queue.list()][:2] == [at(0.1), at(7)]
+
+
+def test_on_the_real_clock_at_must_look_like_a_unix_time(opener):
+    queue, now = opener(), time.time()
+    for wrong in (60, time.monotonic() + 60, now * 1e3, now * 1e6, time.time_ns()):
+        with pytest.raises(ValueError, match="Unix time"):
+            queue.put("a", at=wrong)
+    for number, right in enumerate((0, now - 1, now + 60, math.inf, 10**400)):
+        queue.put(str(number), at=right)
+    assert counts(queue) == (3, 2, 0, 0)
 
 
 def test_a_claim_can_travel_to_another_handle(opener):
