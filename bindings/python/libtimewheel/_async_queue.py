@@ -46,7 +46,7 @@ class AsyncDelayQueue:
         relaxed_sync: bool = False,
         allow_eviction: bool = False,
     ) -> None:
-        require_real_threads("AsyncDelayQueue", "DelayQueue")
+        require_real_threads("AsyncDelayQueue", "use DelayQueue", uses="queue")
         self._name, self._process, self._is_closed = name, os.getpid(), False
         self._threads = ThreadPoolExecutor(_MOST_THREADS, "tw-queue")
         self._waiting: Future[bool] | None = None

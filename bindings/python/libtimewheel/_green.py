@@ -25,11 +25,14 @@ def _has_eventlet_patched_threads() -> bool:
     return patcher is not None and patcher.is_monkey_patched("thread")
 
 
-def require_real_threads(name: str, instead: str) -> None:
-    if _has_gevent_patched("threading") or _has_eventlet_patched_threads():
+def require_real_threads(name: str, remedy: str, uses: str = "threading") -> None:
+    """``uses`` is a module that those threads need as it was."""
+    if (
+        any(map(_has_gevent_patched, ("threading", uses)))
+        or _has_eventlet_patched_threads()
+    ):
         raise Error(
-            f"{name} needs real threads, and gevent or eventlet has patched threading; "
-            f"use {instead}, or patch with thread=False"
+            f"{name} needs real threads, which the patch of gevent or eventlet rules out; {remedy}"
         )
 
 

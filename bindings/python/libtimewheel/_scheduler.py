@@ -44,7 +44,9 @@ class Scheduler(RealTime[Future[Any]]):
                 f"executor must be an Executor, not {type(executor).__name__}"
             )
         if not manual_clock:
-            require_real_threads("Scheduler", "their timers or a Wheel")
+            require_real_threads(
+                "Scheduler", "use their timers or a Wheel, or patch with thread=False"
+            )
         self._core = ThreadedCore(
             tick, max_pending, executor, on_error, bool(manual_clock)
         )

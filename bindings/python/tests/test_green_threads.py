@@ -96,15 +96,14 @@ def test_a_queue_lets_other_greenlets_run_while_it_waits(start, tmp_path):
     assert lines_of(start, program, cwd=tmp_path) == ["a", "b", "True"]
 
 
-def test_an_async_queue_works_while_threads_are_real(patch, tmp_path):
+def test_an_async_queue_is_refused_where_its_threads_would_share_a_green_queue(
+    tmp_path,
+):
     program = """
-        import asyncio
-
-        async def main():
-            async with tw.AsyncDelayQueue("queue.db") as queue:
-                both = queue.claim(wait=None), queue.put("a", delay=0.01)
-                print((await asyncio.gather(*both))[0][0].id)
-
-        asyncio.run(main())
+        try:
+            tw.AsyncDelayQueue("queue.db")
+        except tw.Error as error:
+            print("gevent" in str(error))
     """
-    assert lines_of(patch % "thread=False", IMPORT, program, cwd=tmp_path) == ["a"]
+    patch = PATCHES["gevent"] % "thread=False"
+    assert lines_of(patch, IMPORT, program, cwd=tmp_path) == ["True"]
