@@ -48,6 +48,7 @@ from ._values import (
     refuse_coroutine,
     require_callable,
     require_plain_function,
+    wait_nanoseconds,
 )
 
 Item = tuple[str, Payload, Union[Seconds, datetime]]
@@ -101,7 +102,7 @@ class DelayQueue:
         options = tw_queue_options(
             name=without_nul(text(name, "name"), "name"),
             # To C, 0 means the default. This way C refuses it, with the reason.
-            timeout=nanoseconds(timeout, "timeout") or -1,
+            timeout=wait_nanoseconds(timeout, "timeout") or -1,
             flags=(TW_QUEUE_RELAXED_SYNC if relaxed_sync else 0)
             | (TW_QUEUE_ALLOW_EVICTION if allow_eviction else 0),
         )

@@ -86,14 +86,17 @@ def positive_nanoseconds(seconds: Seconds | None, name: str) -> int:
     return count
 
 
-def wait_seconds(wait: Seconds | None, name: str) -> float:
-    """For a wait that Python times, which the library cannot check. None has no end."""
-    if wait is None:
-        return math.inf
-    seconds = from_nanoseconds(nanoseconds(wait, name))
-    if is_about_now(seconds):
+def wait_nanoseconds(wait: Seconds, name: str) -> int:
+    """For a wait that the library does not check."""
+    count = nanoseconds(wait, name)
+    if is_about_now(count / 1e9):
         raise ValueError(f"{name} looks like a Unix time; give the seconds from now")
-    return seconds
+    return count
+
+
+def wait_seconds(wait: Seconds | None, name: str) -> float:
+    """None has no end."""
+    return math.inf if wait is None else from_nanoseconds(wait_nanoseconds(wait, name))
 
 
 def is_about_now(unix_time: float) -> bool:

@@ -1,7 +1,9 @@
 """Moments and delays, and one given as the other."""
 
+import asyncio
 import math
 import time
+import weakref
 from datetime import datetime, timedelta, timezone
 
 import numpy
@@ -71,3 +73,75 @@ def test_a_unix_time_is_no_timeout_for_join(manual, on_loop):
     async def _(timers):
         with pytest.raises(ValueError, match="Unix time"):
             await timers.join(time.time() + 1)
+
+
+ONCE = tw.Backoff.fixed(0, retries=0)
+
+MIX_UPS = {
+    "later": lambda s, t, fn: s.call_later(t, fn),
+    "grouped": lambda s, t, fn: s.call_later(t, fn, group="g"),
+    "at": lambda s, t, fn: s.call_at(t, fn, group="g"),
+    "period": lambda s, t, fn: s.call_every(t, fn, first=1),
+    "first": lambda s, t, fn: s.call_every(1, fn, first=t),
+    "gap": lambda s, t, fn: s.retry(fn, tw.Backoff.fixed(t)),
+    "ladder": lambda s, t, fn: s.retry(fn, tw.Backoff.ladder([1, t])),
+    "attempt": lambda s, t, fn: s.retry(fn, ONCE, attempt_timeout=t),
+    "idle": lambda s, t, fn: s.watch_idle(fn, read=1, both=t),
+    "ttl": lambda s, t, fn: tw.LeaseKeeper(s, fn, t),
+    "operation": lambda s, t, fn: tw.Purgatory(s).watch(["a"], t, fn, fn),
+}
+
+
+@pytest.mark.parametrize("mix_up", MIX_UPS)
+def test_a_unix_time_is_refused_and_leaves_nothing(manual, on_loop, mix_up):
+    def check(scheduler):
+        calls = []
+
+        def fn(*args):
+            calls.append(args)
+
+        with pytest.raises(ValueError, match="Unix time"):
+            MIX_UPS[mix_up](scheduler, time.time() + 1, fn)
+        watch, fn = weakref.ref(fn), None
+        assert (watch(), calls, len(scheduler)) == (None, [], 0)
+        assert scheduler.cancel_group("g") == 0
+
+    check(manual)
+    assert manual.join(0)
+
+    @on_loop
+    async def _(timers):
+        check(timers)
+        assert await timers.join(0)
+
+
+def test_a_refused_change_leaves_the_timer_as_it_was(manual):
+    timer, unix = manual.call_later(5, nothing), time.time()
+    for change in (timer.reset, timer.retime, lambda time: timer.retime(1, time)):
+        with pytest.raises(ValueError, match="Unix time"):
+            change(unix)
+    assert (timer.remaining, manual.advance(5), manual.join(0)) == (5, 1, True)
+
+
+def test_a_unix_time_is_no_sleep_and_no_timeout(on_loop):
+    @on_loop
+    async def _(timers):
+        unix = time.time() + 1
+        for wait in (timers.sleep(unix), timers.timeout(unix).__aenter__()):
+            with pytest.raises(ValueError, match="Unix time"):
+                await wait
+        assert len(timers) == 0
+        with pytest.raises(TimeoutError):
+            async with timers.timeout(0) as timeout:
+                for _ in ("open", "closed"):
+                    with pytest.raises(ValueError, match="Unix time"):
+                        timeout.reset(unix)
+                    timers.close()
+                await asyncio.Event().wait()
+
+
+def test_a_wheel_may_count_in_unix_time():
+    now = time.time_ns()
+    wheel = tw.Wheel(start=now)
+    wheel.call_at(now + 1, nothing)
+    assert wheel.advance(now + 1) == 1

@@ -1,5 +1,6 @@
 """Bad arguments name their cause, and change nothing."""
 
+import asyncio
 import copy
 import math
 import pickle
@@ -61,11 +62,50 @@ def test_bad_call(queue, call, error, cause):
 
 
 @pytest.mark.parametrize(
-    "options", [{"name": ""}, {"name": "a\0b"}, {"name": "x" * 513}, {"timeout": 0}]
+    "options",
+    [
+        {"name": ""},
+        {"name": "a\0b"},
+        {"name": "x" * 513},
+        {"timeout": 0},
+        {"timeout": time.time()},
+    ],
 )
 def test_bad_option(address, options):
     with pytest.raises(ValueError, match=[*options][0]):
         tw.DelayQueue(address, **options)
+
+
+MIX_UPS = {
+    "put": lambda q, t, _: q.put("a", delay=t),
+    "replace": lambda q, t, _: q.put("due", delay=t, replace=True),
+    "put_many": lambda q, t, _: q.put_many([("a", b"", 0), ("b", b"", t)]),
+    "reschedule": lambda q, t, _: q.reschedule("due", t),
+    "requeue": lambda q, t, _: q.requeue("dead", t),
+    "nack": lambda q, t, message: q.nack(message, t),
+    "extend": lambda q, t, message: q.extend(message, t),
+    "lease": lambda q, t, _: q.claim(lease=t),
+    "wait": lambda q, t, _: q.claim(wait=t),
+    "consume": lambda q, t, _: q.consume(lambda _: pytest.fail("handled"), lease=t),
+}
+
+
+@pytest.mark.parametrize("mix_up", MIX_UPS)
+def test_a_unix_time_is_no_span(opener, address, name, mix_up):
+    queue, unix = opener(), time.time() + 5
+    queue.put_many((id, b"", 0) for id in ("dead", "claimed", "due"))
+    dead, claimed = queue.claim(2, wait=None)
+    queue.dead_letter(dead)
+
+    async def awaited():
+        async with tw.AsyncDelayQueue(address, name) as other:
+            await MIX_UPS[mix_up](other, unix, claimed)
+
+    with pytest.raises(ValueError, match="Unix time"):
+        MIX_UPS[mix_up](queue, unix, claimed)
+    with pytest.raises(ValueError, match="Unix time"):
+        asyncio.run(awaited())
+    assert counts(queue) == (0, 1, 1, 1) and queue.ack(claimed)
 
 
 def test_at_takes_a_unix_time(queue):
