@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import threading
 
 import pytest
 from support import nothing
@@ -94,7 +95,7 @@ class TestAHiddenOneIsRefusedWhenItShows:
             assert "generator" in str(errors.pop())
 
     def test_without_acknowledging_its_message(self, tmp_path, hidden):
-        stop = asyncio.Event()
+        stop = threading.Event()
 
         def handler(_):
             stop.set()
