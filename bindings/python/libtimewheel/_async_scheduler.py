@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-import sys
 from collections.abc import Callable
 from contextvars import copy_context
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
-from ._errors import ClosedError, Error, TimedOut
+from ._errors import ClosedError, Error
 from ._loop import LoopCore
 from ._notices import deliver
 from ._real_time import RealTime
+from ._timeout import Timeout
 from ._timer import Timer
-from ._values import Seconds, nanoseconds, require_callable
+from ._values import Seconds, require_callable, wait_seconds
 
 Self = TypeVar("Self")
-
-if sys.version_info < (3, 11):
-    # Stands in for `Task.cancelling`, so that an inner timeout cannot swallow an outer one.
-    _expiries: WeakKeyDictionary[asyncio.Task[Any], int] = WeakKeyDictionary()
 
 
 def _wake(future: asyncio.Future[None]) -> None:
@@ -33,20 +28,13 @@ def _fail(future: asyncio.Future[None]) -> None:
         future.set_exception(ClosedError("the scheduler was closed during the sleep"))
 
 
-def _expire(timeout: Timeout, task: asyncio.Task[Any]) -> None:
-    timeout._has_expired = True
-    if sys.version_info < (3, 11):
-        _expiries[task] = _expiries.get(task, 0) + 1
-    task.cancel()
-
-
 class AsyncScheduler(RealTime[asyncio.Future[Any]]):
     """Timers on the running asyncio loop. Times are seconds or ``timedelta``.
 
     Callbacks run on the loop, in the ``contextvars`` of the call that set them, and their exceptions
     go to the loop's handler. A coroutine function's run lasts until its task ends, and delays no
-    other timer. Deadlines round up to a multiple of ``tick``. Beyond ``max_pending``, new timers
-    raise ``FullError``.
+    other timer. However many are due, the loop gets a turn after every 3 ms of callbacks. Deadlines
+    round up to a multiple of ``tick``. Beyond ``max_pending``, new timers raise ``FullError``.
 
     A scheduler that is dropped goes on until its timers have ended.
     """
@@ -79,11 +67,11 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
         core = self._core
         if core.is_inherited:
             core.require_usable()
-        if asyncio.current_task() in core.tasks():
+        if await core.is_in_callback():
             raise Error(
                 "join cannot be called from a callback, which it would wait for"
             )
-        seconds = None if timeout is None else nanoseconds(timeout, "timeout") / 1e9
+        seconds = None if timeout is None else wait_seconds(timeout, "timeout")
         try:
             await asyncio.wait_for(core.wait_until(core.is_idle), seconds)
         except asyncio.TimeoutError:
@@ -93,23 +81,24 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
     def close(self) -> list[Timer]:
         """End the pending timers without running them, and return them. Running tasks go on.
 
-        Sleeps raise ``ClosedError``, and timeouts no longer apply.
+        Sleeps raise ``ClosedError``, and a timeout that has been entered still applies.
         """
         core, unfired = self._core, self._core.halt()
         deliver()
+        returned = []
         for timer in unfired:
-            if timer._fn is _wake and not core.loop.is_closed():
-                core.loop.call_soon_threadsafe(_fail, *timer._args)
-        return [
-            timer
-            for timer in unfired
-            if timer._fn is not _wake and timer._fn is not _expire
-        ]
+            if timer._fn is _wake:
+                core.soon(_fail, *timer._args)
+            elif timer._fn is Timeout._expire:
+                core.soon(Timeout._go_on_without_scheduler, *timer._args)
+            else:
+                returned.append(timer)
+        return returned
 
     async def aclose(self) -> list[Timer]:
         """``close``, then wait for the coroutine callbacks that are running."""
         core, unfired = self._core, self.close()
-        is_callback = asyncio.current_task() in core.tasks()
+        is_callback = await core.is_in_callback()
         # Callbacks that close at once must not wait for each other.
         spared = self._closing if is_callback else set()
         spared.add(asyncio.current_task())
@@ -124,8 +113,7 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
         await self.aclose()
 
     def _new_timer(self, fn: Callable[..., object], args: tuple[Any, ...]) -> Timer:
-        if not callable(fn):
-            require_callable(fn, "fn")
+        require_callable(fn, "fn")
         if self._core.loop.is_closed():
             raise ClosedError("the scheduler's event loop is closed")
         timer = Timer()
@@ -134,74 +122,3 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
         timer._context = copy_context() or None
         timer._group, timer._may_repeat = None, False
         return timer
-
-
-class Timeout:
-    """What ``AsyncScheduler.timeout`` returns. It can be entered once."""
-
-    __slots__ = (
-        "_cancels_before",
-        "_delay",
-        "_has_expired",
-        "_scheduler",
-        "_task",
-        "_timer",
-    )
-
-    _scheduler: AsyncScheduler
-    _delay: Seconds
-    _has_expired: bool
-    _timer: Timer | None
-
-    @classmethod
-    def _make(cls, scheduler: AsyncScheduler, delay: Seconds | None) -> Timeout:
-        self = cls()
-        self._scheduler, self._delay = (
-            scheduler,
-            float("inf") if delay is None else delay,
-        )
-        self._has_expired, self._timer = False, None
-        return self
-
-    def reset(self, delay: Seconds) -> bool:
-        """Give the block ``delay`` from now. False unless it is running and still in time."""
-        return self._timer is not None and self._timer.reset(delay)
-
-    @property
-    def expired(self) -> bool:
-        """Whether the time ran out."""
-        return self._has_expired
-
-    async def __aenter__(self) -> Timeout:
-        task = asyncio.current_task()
-        if task is None or self._timer is not None:
-            raise Error("a timeout can be entered once, inside a task")
-        self._task = task
-        if sys.version_info >= (3, 11):
-            self._cancels_before = task.cancelling()
-        else:
-            self._cancels_before = _expiries.get(task, 0)
-        self._timer = self._scheduler.call_later(self._delay, _expire, self, task)
-        return self
-
-    async def __aexit__(
-        self, kind: object, error: BaseException | None, _: object
-    ) -> None:
-        if self._timer is not None:
-            self._timer.cancel()
-        if not self._has_expired:
-            return
-        # A cancellation from elsewhere must stay one.
-        if sys.version_info >= (3, 11):
-            cancels = self._task.uncancel()
-        else:
-            cancels = _expiries[self._task] = _expiries[self._task] - 1
-        if cancels > self._cancels_before:
-            return
-        if isinstance(error, asyncio.CancelledError):
-            raise TimedOut from error
-
-    def __repr__(self) -> str:
-        if self._has_expired:
-            return "<Timeout expired>"
-        return f"<Timeout remaining={self._delay if self._timer is None else self._timer.remaining}>"
