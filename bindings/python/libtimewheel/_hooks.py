@@ -108,6 +108,8 @@ class Gate:
     def __init__(self) -> None:
         self.lock, self.is_open = threading.RLock(), True
         self._work: Any = None
+        # Whether a task that ends its own pattern may finish.
+        self.spares_caller = True
 
     def call(
         self, hook: Hook, then: Outcome, is_awaited: Callable[[], bool], *args: Any
@@ -121,23 +123,24 @@ class Gate:
         with self.lock:
             if self.is_open and hook.core.closed_at is None and is_awaited():
                 self._work = hook.call(pass_on, *args, is_wanted=is_awaited)
-        if not self.is_open:
+        # The pattern ended during the call. A hook's own task has then either ended it, in an eager
+        # first step, or will find that it is not awaited.
+        is_spared = self.spares_caller and self._work in hook.core.activities
+        if not self.is_open and not is_spared:
             self.withdraw()
 
-    def withdraw(self, spares_caller: bool = True) -> None:
-        """Cancel what the last hook returned. By default a task that ends its own pattern may finish."""
+    def withdraw(self) -> None:
+        """Cancel what the last hook returned."""
         work, self._work = self._work, None
         if work is None or work.done():
             return
         if asyncio.isfuture(work):
-            _cancel_on_its_loop(work, spares_caller)
+            _cancel_on_its_loop(work, self.spares_caller)
         else:
             work.cancel()
 
-    def shut(
-        self, seconds_to_wait: float = _SECONDS_TO_WAIT, spares_caller: bool = True
-    ) -> None:
+    def shut(self, seconds_to_wait: float = _SECONDS_TO_WAIT) -> None:
         self.is_open = False
         if self.lock.acquire(timeout=seconds_to_wait):
             self.lock.release()
-        self.withdraw(spares_caller)
+        self.withdraw()

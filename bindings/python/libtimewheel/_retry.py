@@ -73,7 +73,8 @@ class _Retry(Listener):
         self.error = TimedOut(f"attempt {number} timed out")
 
     def shut(self, _: int, why: int) -> None:
-        self.gate.shut(spares_caller=why != native.TW_END_CANCELLED)
+        self.gate.spares_caller = why != native.TW_END_CANCELLED
+        self.gate.shut()
 
     def done(self, _: int, why: int) -> None:
         if why == native.TW_END_DROPPED:

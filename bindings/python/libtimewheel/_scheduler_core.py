@@ -121,7 +121,7 @@ class SchedulerCore(Core, abc.ABC):
     def outlive(self, scheduler: object) -> None:
         """Once the user has dropped ``scheduler``, close with the last timer."""
         # Weakly, or a callback that names the scheduler would keep all three for good.
-        finalizer = weakref.finalize(scheduler, _abandon, weakref.ref(self))
+        finalizer: Any = weakref.finalize(scheduler, _abandon, weakref.ref(self))
         # A callback that exit waits for may still use it.
         finalizer.atexit = False
 
