@@ -12,7 +12,7 @@ command -v "$cargo" >/dev/null ||
 mkdir -p "$2"
 out=$(cd "$2" && pwd)
 # One for each crate: the queue builds a libtimewheel.so with no exports.
-target=$out/cargo/$crate
+target=$out/cargo/$name
 built=$target/release
 log=$out/$name.log
 

@@ -5,16 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import CARGO_CACHE, ROOT, run, share_cargo_cache
-
-
-@pytest.fixture(scope="session", autouse=True)
-def compiled_dependencies():
-    """Starts the cache from what `make test` has built, which saves minutes."""
-    for name in ["queue", "release"]:
-        built, cache = ROOT / "target" / name, CARGO_CACHE / name
-        if built.exists() and not cache.exists():
-            shutil.copytree(built, cache, ignore=shutil.ignore_patterns("incremental"))
+from support import ROOT, run
 
 
 @pytest.fixture(scope="session")
@@ -46,9 +37,14 @@ def no_rust(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def make(repository, no_rust):
-    """Runs make with no Rust, as sudo would, in a checkout where `make` has run."""
-    share_cargo_cache(repository / "target" / "dist")
-    # target/release plays no part in an install, and would double the time.
-    run("make", "--assume-old=library", "--assume-old=queue", cwd=repository)
-    return lambda *words: run("make", *words, cwd=repository, PATH=no_rust)
+def clone(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clone")
+    run("git", "clone", repository, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def make(clone, no_rust):
+    """Runs make with no Rust, as sudo would, in a fresh clone where `make` has run."""
+    run("make", "-j2", cwd=clone)
+    return lambda *words: run("make", *words, cwd=clone, PATH=no_rust)

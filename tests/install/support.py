@@ -7,8 +7,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(__file__).resolve().parent / "programs"
-# Shared by every route and kept between runs, so that dependencies compile once.
-CARGO_CACHE = ROOT / "target" / "install-tests"
 VERSION = re.findall(r'(?m)^version = "(.*)"', (ROOT / "Cargo.toml").read_text())[0]
 FIRED = f"fired {VERSION}\n"
 NO_CARGO = "needs Rust, but cargo is not on PATH"
@@ -16,14 +14,21 @@ NO_CARGO = "needs Rust, but cargo is not on PATH"
 # These could lead a route back to the checkout, or an install out of its scratch folder.
 _HIDDEN = re.compile(
     r"PYTHONPATH|LD_LIBRARY_PATH|LIBTIMEWHEEL_DIR|CARGO|PREFIX|LIBDIR|DESTDIR|MAKE.*"
-    r"|GIT_(DIR|WORK_TREE|INDEX_FILE)"
+    r"|CARGO_(BUILD_)?TARGET_DIR|CARGO_BUILD_BUILD_DIR|GIT_(DIR|WORK_TREE|INDEX_FILE)"
 )
+# Every route compiles everything from nothing, as a user's first build does. These keep that short.
+_UNOPTIMISED = {
+    "CARGO_INCREMENTAL": "0",
+    "CARGO_PROFILE_DEV_DEBUG": "0",
+    "CARGO_PROFILE_RELEASE_OPT_LEVEL": "0",
+}
 
 
 def _attempt(command, cwd, variables):
     env = {
         key: value for key, value in os.environ.items() if not _HIDDEN.fullmatch(key)
     }
+    env.update(_UNOPTIMISED)
     env.update({key: str(value) for key, value in variables.items()})
     return subprocess.run(
         list(map(str, command)),
@@ -60,21 +65,3 @@ def files_in(folder):
 def needed_timewheel(program):
     """The names by which a program asks the loader for the library."""
     return re.findall(r"NEEDED.*\[(.*timewheel.*)\]", run("readelf", "-d", program))
-
-
-def share_cargo_cache(out):
-    """Makes packaging/build.sh use the shared cache when it builds into `out`."""
-    CARGO_CACHE.mkdir(parents=True, exist_ok=True)
-    out.mkdir(parents=True, exist_ok=True)
-    (out / "cargo").symlink_to(CARGO_CACHE)
-
-
-def skip_optimising_under(folder):
-    """For routes that test only packaging: it saves half a minute a build. Dependencies stay cached."""
-    (folder / ".cargo").mkdir()
-    (folder / ".cargo" / "config.toml").write_text(
-        "[profile.release.package]\n"
-        "libtimewheel.opt-level = 0\n"
-        "libtimewheel-queue.opt-level = 0\n"
-    )
-    return folder

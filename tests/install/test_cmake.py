@@ -1,17 +1,7 @@
 """The installed CMake package, and FetchContent."""
 
 import pytest
-from support import (
-    FIRED,
-    NO_CARGO,
-    PROGRAMS,
-    VERSION,
-    needed_timewheel,
-    refusal,
-    run,
-    share_cargo_cache,
-    skip_optimising_under,
-)
+from support import FIRED, NO_CARGO, PROGRAMS, VERSION, needed_timewheel, refusal, run
 
 
 @pytest.fixture(scope="module")
@@ -56,8 +46,7 @@ def test_find_package_checks_the_version(moved_prefix, tmp_path):
 
 
 def test_fetch_content(repository, tmp_path):
-    run(*configure(skip_optimising_under(tmp_path), REPOSITORY=repository.as_uri()))
-    share_cargo_cache(tmp_path / "_deps" / "timewheel-build" / "dist")
+    run(*configure(tmp_path, REPOSITORY=repository.as_uri()))
     build_and_run_each_target(tmp_path)
     source = tmp_path / "_deps" / "timewheel-src"
     assert run("git", "status", "--porcelain", "--ignored", cwd=source) == ""

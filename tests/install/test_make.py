@@ -125,7 +125,7 @@ def test_destdir_stages_every_file_and_uninstall_removes_them(
 
 
 @pytest.mark.usefixtures("make")
-def test_a_relative_libdir_is_refused(repository, tmp_path):
+def test_a_relative_libdir_is_refused(clone, tmp_path):
     places = [f"DESTDIR={tmp_path}/", "LIBDIR=lib64"]
-    assert "must be absolute" in refusal("make", "install", *places, cwd=repository)
+    assert "must be absolute" in refusal("make", "install", *places, cwd=clone)
     assert not files_in(tmp_path)

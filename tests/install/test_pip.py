@@ -6,43 +6,25 @@ import venv
 import zipfile
 
 import pytest
-from support import (
-    CARGO_CACHE,
-    FIRED,
-    NO_CARGO,
-    PROGRAMS,
-    VERSION,
-    refusal,
-    run,
-    skip_optimising_under,
-)
+from support import FIRED, NO_CARGO, PROGRAMS, VERSION, refusal, run
 
-BUILD = [sys.executable, "-m", "build", "--no-isolation"]
+PIP = [sys.executable, "-m", "pip"]
 
 
 @pytest.fixture(scope="module")
-def building(tmp_path_factory):
-    """The environment of a build, which runs in a temporary folder."""
-    folder = skip_optimising_under(tmp_path_factory.mktemp("building"))
-    return {"CARGO_TARGET_DIR": CARGO_CACHE, "TMPDIR": folder}
-
-
-@pytest.fixture(scope="module")
-def dist(repository, tmp_path_factory, building):
-    """The sdist, and a wheel built from it."""
+def sdist(repository, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
-    run(*BUILD, "--outdir", folder, repository, **building)
-    return folder
+    build = [sys.executable, "-m", "build", "--no-isolation", "--sdist"]
+    run(*build, "--outdir", folder, repository)
+    return folder / f"libtimewheel-{VERSION}.tar.gz"
 
 
-@pytest.fixture
-def sdist(dist):
-    return dist / f"libtimewheel-{VERSION}.tar.gz"
-
-
-@pytest.fixture
-def wheel(dist):
-    return dist / f"libtimewheel-{VERSION}-py3-none-linux_{platform.machine()}.whl"
+@pytest.fixture(scope="module")
+def wheel(sdist):
+    """What pip builds from the sdist, as it does to install that."""
+    run(*PIP, "wheel", "--no-cache-dir", sdist, cwd=sdist.parent)
+    tag = f"py3-none-linux_{platform.machine()}"
+    return sdist.with_name(f"libtimewheel-{VERSION}-{tag}.whl")
 
 
 @pytest.fixture
@@ -55,24 +37,11 @@ def python(tmp_path):
 @pytest.fixture
 def pip_install(python):
     # Its own pip would take seconds to set up, and a cached wheel would stand in for a build.
-    return [
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        python,
-        "install",
-        "--no-cache-dir",
-    ]
+    return [*PIP, "--python", python, "install", "--no-cache-dir"]
 
 
-def test_from_git(repository, pip_install, python, building):
-    run(*pip_install, f"git+{repository.as_uri()}", **building)
-    assert run(python, PROGRAMS / "timer.py") == FIRED
-
-
-def test_from_the_sdist(sdist, pip_install, python, building):
-    run(*pip_install, sdist, **building)
+def test_from_git(repository, pip_install, python):
+    run(*pip_install, f"git+{repository.as_uri()}")
     assert run(python, PROGRAMS / "timer.py") == FIRED
 
 
