@@ -2,32 +2,11 @@
 // show which of them the wrapper reaches.
 #include <poll.h>
 
-#include <limits>
 #include <vector>
 
 #include "cpp_rig.hpp"
 
 using tw::Status;
-
-template <class Rep, class Period = std::ratio<1>> constexpr tw_time nanoseconds(Rep count) {
-    return tw::Delay(std::chrono::duration<Rep, Period>(count)).count();
-}
-
-static_assert(tw::Delay(30s).count() == 30 * TW_SECOND);
-static_assert(tw::Delay(-5ms).count() == -5 * TW_MILLISECOND);
-static_assert(tw::Delay(std::chrono::hours::max()).count() == tw::never);
-static_assert(tw::Delay(std::chrono::hours::min()).count() == -tw::never);
-static_assert(tw::Delay(std::chrono::nanoseconds::max() - 1ns).count() == tw::never - 1);
-static_assert(tw::Delay(UINT64_MAX).count() == tw::never);
-static_assert(tw::Deadline(std::chrono::steady_clock::time_point::max()).count() == tw::never);
-static_assert(nanoseconds<int, std::pico>(1) == 1 && nanoseconds<int, std::pico>(-1500) == -1);
-static_assert(nanoseconds<int, std::ratio<1, 60>>(1) == 16'666'667);
-static_assert(nanoseconds(UINT64_MAX) == tw::never);
-static_assert(nanoseconds(1e-12) == 1 && nanoseconds(1.5f) == 1500 * unit && nanoseconds(-0.5) == -500 * unit);
-static_assert(nanoseconds(0.1) == 100 * unit && nanoseconds(1.1) == 1100 * unit);
-static_assert(nanoseconds(1e300) == tw::never && nanoseconds(-1e300) == -tw::never);
-static_assert(!std::is_convertible_v<double, tw::Delay>);
-static_assert(!std::is_convertible_v<std::chrono::system_clock::time_point, tw::Deadline>);
 
 static int function_calls;
 static void count_call() { function_calls++; }
@@ -47,14 +26,36 @@ template <class Owner> void takes_any_callable() {
     CHECK_EQ(part.fired + run_to(owner, unit).fired, 6);
     CHECK_EQ(sum, 111);
     CHECK_EQ(function_calls, 1);
+}
 
-    // Small enough to travel in place, which would lose its count.
-    auto timer = owner.after(0, [runs = 0]() mutable { function_calls = ++runs; });
-    auto run = next_due(owner);
-    CHECK(timer.restart(unit));
-    (*run)();
-    run_to(owner, 2 * unit);
-    CHECK_EQ(function_calls, 2);
+// Small enough to travel in place, and nothing in its type says that a call changes it.
+template <class Owner, bool throws> struct Tally {
+    mutable int runs = 0;
+
+    void operator()() const {
+        function_calls = ++runs;
+        if (throws) throw runs;
+    }
+};
+
+template <class Owner, class Counting> void state_survives_restarts(Counting counting) {
+    auto owner = make<Owner>();
+    // Two from before any has run, and one from after.
+    tw::Timer timers[3] = {owner.after(tw::never, counting), owner.after(tw::never, counting), {}};
+    for (tw::Timer &timer : timers) {
+        if (!timer) timer = owner.after(tw::never, counting);
+        CHECK(timer.restart(0));
+        for (int runs = 1; runs <= 3; runs++) {
+            auto run = next_due(owner);
+            CHECK(!next_due(owner) && (runs == 3 || timer.restart(0)));
+            try {
+                (*run)();
+            } catch (int thrown) {
+                CHECK_EQ(thrown, runs);
+            }
+            CHECK_EQ(function_calls, runs);
+        }
+    }
 }
 
 template <class Owner> void timer_controls() {
@@ -127,6 +128,9 @@ template <class Owner> void runs_are_called_once_or_dropped() {
 
 template <class Owner> void shared_calls() {
     takes_any_callable<Owner>();
+    state_survives_restarts<Owner>([runs = 0]() mutable { function_calls = ++runs; });
+    state_survives_restarts<Owner>(Tally<Owner, false>{});
+    state_survives_restarts<Owner>([tally = Tally<Owner, true>{}] { tally(); });
     timer_controls<Owner>();
     calls_by_id<Owner>();
     specs_groups_and_walks<Owner>();
@@ -161,8 +165,6 @@ static void scheduler_calls() {
 }
 
 int main() {
-    CHECK_EQ(nanoseconds(std::numeric_limits<double>::quiet_NaN()), tw::never);
-    CHECK_EQ(nanoseconds(std::numeric_limits<double>::infinity()), tw::never);
     shared_calls<tw::Wheel>();
     shared_calls<tw::Scheduler>();
     wheel_calls();

@@ -19,15 +19,6 @@ static int thrown_by(const std::function<void()> &body) {
     return 0;
 }
 
-static bool is_refused(Status status, const char *cause, const std::function<void()> &call) {
-    try {
-        call();
-    } catch (const tw::Error &error) {
-        return error.status() == status && std::strstr(error.what(), cause);
-    }
-    return false;
-}
-
 static tw::ErrorHandler recording(std::vector<int> &handled) {
     return [&handled](std::exception_ptr error) {
         handled.push_back(thrown_by([&] { std::rethrow_exception(error); }));

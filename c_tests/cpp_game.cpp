@@ -23,15 +23,26 @@ template <class Body> bool is_bad_argument(Body body) {
 }
 
 template <class Owner> void retime_and_adopt() {
-    auto owner = make<Owner>();
+    int reported = 0;
+    auto owner = make<Owner>(0, counting_refusals(reported, Status::bad_argument, "period"));
     tw::Timer timer = owner.add(TimerSpec::after(unit).every(9 * unit).max_runs(3), nullptr);
     run_to(owner, unit);
     CHECK(timer.retime(2 * unit, 3 * unit) && !timer.retime(0, -1) && timer.remaining() == 2 * unit);
+    CHECK_EQ(reported, 1);
     const tw::Id id = timer.detach();
     CHECK(owner.retime(id, unit) == Status::ok && is_bad_argument([&] { owner.retime(id, 0, -1); }));
     CHECK(owner.info(id)->runs == 1 && owner.info(id)->period == 3 * unit);
     CHECK(owner.adopt(id).remaining() == unit);
     CHECK(owner.retime(id, unit) == Status::not_found && !owner.adopt(id).retime(unit) && !owner.adopt(0));
+}
+
+template <class Owner> void adopting_its_own_id_keeps_a_timer() {
+    auto owner = make<Owner>(), other = make<Owner>();
+    tw::Timer timer = owner.after(unit, nullptr);
+    timer = owner.adopt(timer.id());
+    CHECK(timer.active());
+    timer = other.adopt(timer.id());
+    CHECK_EQ(owner.pending(), 0);
 }
 
 static void posts_come_from_any_thread() {
@@ -50,7 +61,8 @@ static void posts_come_from_any_thread() {
 }
 
 static void every_posted_callable_dies_once() {
-    std::optional wheel = make<tw::Wheel>(1);
+    int reported = 0;
+    std::optional wheel = make<tw::Wheel>(1, counting_refusals(reported, Status::full, "max_pending"));
     const tw::Inbox inbox(*wheel, {2});
     int deaths = 0;
     const auto post = [&](tw_time gap) { return inbox.add(TimerSpec::at(9).every(gap), counting_death(deaths)); };
@@ -59,7 +71,40 @@ static void every_posted_callable_dies_once() {
     wheel->advance(0);
     CHECK(post(0) == Status::ok && deaths == 3);
     wheel.reset();
-    CHECK(post(0) == Status::stopped && deaths == 6);
+    CHECK(post(0) == Status::stopped && deaths == 6 && reported == 1);
+}
+
+static void a_post_with_no_room_is_reported() {
+    int reported = 0, runs = 0;
+    auto wheel = make<tw::Wheel>(1, counting_refusals(reported, Status::full, "max_pending"));
+    const tw::Inbox inbox(wheel);
+    for (int i = 0; i < 3; i++) CHECK(inbox.add(TimerSpec::after(0), [&runs] { runs++; }) == Status::ok);
+    CHECK(inbox.add(TimerSpec::after(0), nullptr) == Status::ok);
+    wheel.advance(0);
+    CHECK(runs == 1 && reported == 3);
+}
+
+static void the_report_of_a_post_may_destroy_the_wheel() {
+    int deaths = 0;
+    std::optional<tw::Wheel> wheel;
+    wheel = make<tw::Wheel>(1, [&](std::exception_ptr) { wheel.reset(); });
+    const tw::Inbox inbox(*wheel);
+    for (int i = 0; i < 3; i++) CHECK(inbox.add(TimerSpec::after(0), counting_death(deaths)) == Status::ok);
+    CHECK(!wheel->next(0) && !wheel && deaths == 3);
+}
+
+template <class Pass> void on_added_goes_after_the_last_post_of_its_inbox(Pass pass) {
+    tw::Wheel wheel;
+    auto added = std::make_shared<int>(0);
+    std::optional<tw::Inbox> inbox(std::in_place, wheel, tw::InboxOptions{8, [added](auto &) { ++*added; }});
+    wheel.after(0, [&] {
+        CHECK(inbox->add(TimerSpec::after(9), nullptr) == Status::ok);
+        inbox.reset();
+    }).detach();
+    pass(wheel);
+    CHECK(*added == 0 && added.use_count() == 2);
+    pass(wheel);
+    CHECK(*added == 1 && added.use_count() == 1);
 }
 
 static void on_added_may_throw_or_destroy_the_wheel() {
@@ -155,7 +200,15 @@ static void failed_saves_and_loads_leak_nothing() {
 int main() {
     retime_and_adopt<tw::Wheel>();
     retime_and_adopt<tw::Scheduler>();
+    adopting_its_own_id_keeps_a_timer<tw::Wheel>();
+    adopting_its_own_id_keeps_a_timer<tw::Scheduler>();
     posts_come_from_any_thread();
+    a_post_with_no_room_is_reported();
+    the_report_of_a_post_may_destroy_the_wheel();
+    on_added_goes_after_the_last_post_of_its_inbox([](tw::Wheel &wheel) { wheel.advance(0); });
+    on_added_goes_after_the_last_post_of_its_inbox([](tw::Wheel &wheel) {
+        while (auto run = wheel.next(0)) (*run)();
+    });
     every_posted_callable_dies_once();
     on_added_may_throw_or_destroy_the_wheel();
     a_loaded_wheel_has_the_same_future();

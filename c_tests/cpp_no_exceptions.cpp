@@ -41,7 +41,21 @@ void patterns_run_and_return_their_refusals() {
     CHECK(calls == 4 && watch && !lease.lost());
 }
 
+void refusals_with_no_caller_reach_the_handler() {
+    int reported = 0, deaths = 0;
+    tw::Wheel wheel(tw::WheelOptions{0, 0, 1, [&](std::exception_ptr) { reported++; }});
+    const tw::Inbox inbox(wheel);
+    CHECK(!wheel.after(1s, counting_death(deaths)) && deaths == 1);
+    tw::Timer timer = wheel.after(5, nullptr);
+    CHECK(wheel.reset(timer.id(), 1s) == Status::bad_argument && wheel.advance(1s).fired == 0);
+    CHECK(inbox.add(tw::TimerSpec::after(1s), nullptr) == Status::bad_argument && reported == 0);
+    CHECK(!timer.restart(1s) && reported == 1 && timer.remaining() == 5);
+    CHECK(inbox.add(tw::TimerSpec::after(0), nullptr) == Status::ok && wheel.advance(0).fired == 0);
+    CHECK_EQ(reported, 2);
+}
+
 int main() {
+    refusals_with_no_caller_reach_the_handler();
     patterns_run_and_return_their_refusals();
     refusals_are_returned<tw::Wheel>();
     refusals_are_returned<tw::Scheduler>();

@@ -33,17 +33,6 @@ struct Rig {
     tw::Scheduler scheduler = make<tw::Scheduler>(0, [this](std::exception_ptr) { errors++; });
 };
 
-template <class Call> bool refused(Status status, const char *cause, Call call) {
-    try {
-        call();
-    } catch (const tw::Error &error) {
-        return error.status() == status && std::strstr(error.what(), cause);
-    }
-    return false;
-}
-
-#define REFUSED(status, cause, ...) CHECK(refused(Status::status, cause, [&] { (void)(__VA_ARGS__); }))
-
 template <class Ticket> bool report_elsewhere(const Ticket &ticket, Outcome outcome) {
     return std::async(std::launch::async, [ticket, outcome] { return ticket.report(outcome); }).get();
 }

@@ -14,7 +14,7 @@ constexpr tw_time unit = TW_MILLISECOND;
 
 template <class Owner> Owner make(std::uint64_t max_pending = 0, tw::ErrorHandler on_error = {}) {
     if constexpr (std::is_same_v<Owner, tw::Wheel>) {
-        return Owner(tw::WheelOptions{0, 0, max_pending, on_error});
+        return Owner(tw::WheelOptions{0, 0, max_pending, on_error, 1ns});
     } else {
         tw::SchedulerOptions options;
         options.manual_clock = true;
@@ -35,6 +35,27 @@ inline tw::Progress run_to(tw::Scheduler &scheduler, tw_time now, std::size_t bu
 
 inline auto next_due(tw::Wheel &wheel) { return wheel.next(wheel.now()); }
 inline auto next_due(tw::Scheduler &scheduler) { return scheduler.next(); }
+
+#ifdef __cpp_exceptions
+inline bool is_refused(tw::Status status, const char *cause, const std::function<void()> &call) {
+    try {
+        call();
+    } catch (const tw::Error &error) {
+        return error.status() == status && std::strstr(error.what(), cause);
+    }
+    return false;
+}
+
+// An error handler that counts, and accepts only this refusal.
+inline tw::ErrorHandler counting_refusals(int &count, tw::Status status, const char *cause) {
+    return [&count, status, cause](std::exception_ptr error) {
+        CHECK(is_refused(status, cause, [&] { std::rethrow_exception(error); }));
+        count++;
+    };
+}
+
+#define REFUSED(status, cause, ...) CHECK(is_refused(tw::Status::status, cause, [&] { (void)(__VA_ARGS__); }))
+#endif
 
 // A move-only capture that calls `action` when it is destroyed.
 template <class Action> auto on_destruction(Action action) {

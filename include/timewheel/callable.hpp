@@ -2,11 +2,14 @@
 #ifndef TIMEWHEEL_CALLABLE_HPP
 #define TIMEWHEEL_CALLABLE_HPP
 
+#include <atomic>
 #include <cstdio>
 #include <cstring>
 #include <exception>
 #include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <new>
 #include <type_traits>
 #include <utility>
@@ -18,10 +21,30 @@ namespace tw {
 // One run of a timer. Its user_data and context belong to the wrapper.
 using Event = tw_event;
 
-// Gets the exceptions that no call can rethrow. The default prints one line to stderr.
+// Gets the exceptions that no call can rethrow, and the refusals that no call can throw. The default prints one line
+// to stderr. With -fno-exceptions that line is always printed, since a handler cannot look into its argument.
 using ErrorHandler = std::function<void(std::exception_ptr)>;
 
 namespace detail {
+
+// The bytes of the callables that travel in place and have changed themselves, for a run after a restart.
+class ChangedCallables {
+public:
+    void keep(tw_id id, void *bytes) {
+        const std::lock_guard lock(mutex_);
+        bytes_[id] = bytes;
+    }
+
+    void *latest(tw_id id, void *original) {
+        const std::lock_guard lock(mutex_);
+        const auto kept = bytes_.find(id);
+        return kept == bytes_.end() ? original : kept->second;
+    }
+
+private:
+    std::mutex mutex_;
+    std::map<tw_id, void *> bytes_;
+};
 
 // An owner's context in C.
 struct ErrorSink : std::enable_shared_from_this<ErrorSink> {
@@ -47,7 +70,26 @@ struct ErrorSink : std::enable_shared_from_this<ErrorSink> {
     }
 #endif
 
+    // A refusal that has no caller to be thrown at.
+    void report(Status status, const char *cause) const noexcept {
+        // The handler may destroy the owner.
+        const auto keep = shared_from_this();
+#ifdef __cpp_exceptions
+        if (!handler) return detail::print(cause);
+        try {
+            throw Error(status, cause);
+        } catch (...) {
+            report(std::current_exception());
+        }
+#else
+        detail::print(cause);
+        if (handler) handler(std::make_exception_ptr(Error(status, cause)));
+#endif
+    }
+
     ErrorHandler handler;
+    ChangedCallables changed;
+    bool is_owner_freed = false;
     // A scheduler's handle, for a run to keep: one that destroys the scheduler must still be waited for.
     std::weak_ptr<void> awaited_through;
 };
@@ -109,21 +151,23 @@ template <class Body> bool guarded([[maybe_unused]] void *context, Body &&body) 
     return true;
 }
 
+template <class Fn> void call(Fn &fn, [[maybe_unused]] const Event &event) {
+    if constexpr (std::is_invocable_v<Fn &>) {
+        static_cast<void>(fn());
+    } else {
+        static_assert(std::is_invocable_v<Fn &, const Event &>,
+                      "a timer's callable takes no argument, or a const tw::Event &");
+        static_cast<void>(fn(event));
+    }
+}
+
 template <class Fn> void invoke(Fn &fn, const Event &event) noexcept {
     const auto keep = static_cast<ErrorSink *>(event.context)->awaited_through.lock();
-    guarded(event.context, [&] {
-        if constexpr (std::is_invocable_v<Fn &>) {
-            static_cast<void>(fn());
-        } else {
-            static_assert(std::is_invocable_v<Fn &, const Event &>,
-                          "a timer's callable takes no argument, or a const tw::Event &");
-            static_cast<void>(fn(event));
-        }
-    });
+    guarded(event.context, [&] { detail::call(fn, event); });
 }
 
 // A callable such as [this] travels as the user data itself, so its timer costs what one in C does.
-// Each run then gets a fresh copy, so it must be one that a call does not change.
+// Each run then gets a fresh copy, so it should be one that a call does not change.
 template <class Fn> constexpr bool travels_in_place() noexcept {
     if constexpr (sizeof(Fn) > sizeof(void *) || !std::is_trivially_copyable_v<Fn>) {
         return false;
@@ -134,10 +178,36 @@ template <class Fn> constexpr bool travels_in_place() noexcept {
     }
 }
 
+// No trait shows a `mutable` member, so only a run can tell. Later timers of the type are then boxed, which
+// bounds ChangedCallables.
+template <class Fn> inline std::atomic<bool> changes_itself{false};
+
 template <class Fn> void call_in_place(void *user_data, const Event *event) noexcept {
-    alignas(void *) unsigned char bytes[sizeof user_data];
-    std::memcpy(bytes, &user_data, sizeof bytes);
-    detail::invoke(*std::launder(reinterpret_cast<Fn *>(bytes)), *event);
+    ChangedCallables &changed = static_cast<ErrorSink *>(event->context)->changed;
+    const auto run = [&] {
+        if (changes_itself<Fn>.load(std::memory_order_relaxed)) user_data = changed.latest(event->id, user_data);
+        alignas(void *) unsigned char bytes[sizeof user_data];
+        std::memcpy(bytes, &user_data, sizeof bytes);
+        const auto keep_changes = [&] {
+            if (std::memcmp(bytes, &user_data, sizeof bytes) == 0) return;
+            changes_itself<Fn>.store(true, std::memory_order_relaxed);
+            std::memcpy(&user_data, bytes, sizeof bytes);
+            changed.keep(event->id, user_data);
+        };
+        Fn &fn = *std::launder(reinterpret_cast<Fn *>(bytes));
+#ifdef __cpp_exceptions
+        try {
+            detail::call(fn, *event);
+        } catch (...) {
+            keep_changes();
+            throw;
+        }
+#else
+        detail::call(fn, *event);
+#endif
+        keep_changes();
+    };
+    detail::invoke(run, *event);
 }
 
 template <class Fn> void call_boxed(void *user_data, const Event *event) noexcept {
@@ -160,7 +230,7 @@ template <class Fn, class Add> Status with_callable(tw_timer_spec spec, Fn fn, A
             if (!fn) return add(spec);
         }
         if constexpr (travels_in_place<Fn>()) {
-            if (spec.period == 0) {
+            if (spec.period == 0 && !changes_itself<Fn>.load(std::memory_order_relaxed)) {
                 if constexpr (!std::is_empty_v<Fn>) std::memcpy(&spec.user_data, &fn, sizeof fn);
                 spec.callback = call_in_place<Fn>;
                 return add(spec);

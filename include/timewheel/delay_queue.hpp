@@ -40,9 +40,7 @@ public:
         native.name = options.name.c_str();
         native.ca_file = options.ca_file.empty() ? nullptr : options.ca_file.c_str();
         if ((address + options.name + options.ca_file).find('\0') != std::string::npos) {
-#ifdef __cpp_exceptions
-            throw Error(Status::bad_argument, "the address, the name or ca_file holds a NUL");
-#endif
+            detail::refuse("the address, the name or ca_file holds a NUL");
             return;
         }
         tw_queue *opened = nullptr;

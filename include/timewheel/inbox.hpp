@@ -12,7 +12,7 @@ namespace tw {
 // As tw_inbox_options.
 struct InboxOptions {
     std::uint64_t capacity = 4096;
-    // Called by the wheel for each posted timer that it accepts. It lives as long as the wheel.
+    // Called by the wheel for each posted timer that it accepts.
     std::function<void(const TimerInfo &)> on_added{};
 };
 
@@ -20,10 +20,11 @@ struct InboxOptions {
 // and may outlive the wheel.
 //
 // A full inbox and a wheel that is gone are ordinary, so a post returns Status::full or Status::stopped, and
-// throws only for a bad argument.
+// throws only for a bad argument. A posted timer that the wheel then has no room for goes to the wheel's on_error,
+// as Status::full.
 class Inbox {
 public:
-    explicit Inbox(Wheel &wheel, InboxOptions options = {}) {
+    explicit Inbox(Wheel &wheel, InboxOptions options = {}) : timebase_(wheel.timebase()) {
         auto native = detail::sized<tw_inbox_options>();
         native.capacity = options.capacity;
         const auto listener = std::make_shared<Listener>();
@@ -34,12 +35,15 @@ public:
         tw_inbox *made = nullptr;
         if (detail::check(tw_inbox_new(wheel.native_handle(), &native, &made)) != Status::ok) return;
         handle_.reset(made, tw_inbox_free);
-        if (native.on_added) wheel.shared_->dependants.push_back(listener);
+        if (native.on_added) wheel.shared_->inbox_hooks.push_back({listener, handle_});
     }
 
-    // The timer is detached. Only a one-shot one whose callable is no larger than [this] allocates nothing.
+    // The timer is detached. Posting allocates, unless it is one-shot and its callable is no larger than [this].
     template <class Fn> [[nodiscard]] Status add(const TimerSpec &spec, Fn fn) const {
-        return detail::with_callable(spec.native(), std::move(fn), [&](const tw_timer_spec &filled) {
+        const auto native = spec.in(timebase_);
+        if (!native) return Status::bad_argument;
+        return detail::with_callable(*native, std::move(fn), [&](tw_timer_spec filled) {
+            filled.release = filled.release ? release_boxed<Fn> : report_if_refused;
             return posted(tw_inbox_add(native_handle(), &filled));
         });
     }
@@ -47,7 +51,8 @@ public:
     [[nodiscard]] Status cancel(Id id) const { return posted(tw_inbox_cancel(native_handle(), id)); }
 
     [[nodiscard]] Status reset(Id id, Delay delay) const {
-        return posted(tw_inbox_reset(native_handle(), id, delay.count()));
+        if (const char *const cause = timebase_.objection(delay)) return detail::refuse(cause);
+        return posted(tw_inbox_reset(native_handle(), id, timebase_.rounded_up(delay)));
     }
 
     [[nodiscard]] Status cancel_group(std::uint64_t group) const {
@@ -70,10 +75,24 @@ private:
         std::function<void(const TimerInfo &)> on_added;
     };
 
+    // A post that is waiting when the wheel is freed ends quietly, as the wheel's own timers do.
+    static void report_if_refused(void *, void *context, Id, std::int32_t why) noexcept {
+        if (why != TW_END_REFUSED) return;
+        const auto &sink = *static_cast<detail::ErrorSink *>(context);
+        if (sink.is_owner_freed) return;
+        sink.report(Status::full, "a posted timer will not run: the wheel is at max_pending, or out of memory");
+    }
+
+    template <class Fn> static void release_boxed(void *box, void *context, Id id, std::int32_t why) noexcept {
+        const std::unique_ptr<Fn> callable(static_cast<Fn *>(box));
+        report_if_refused(box, context, id, why);
+    }
+
     static Status posted(tw_status status) {
         return status == TW_ERR_FULL || status == TW_ERR_STOPPED ? Status{status} : detail::check(status);
     }
 
+    detail::Timebase timebase_;
     std::shared_ptr<tw_inbox> handle_;
 };
 

@@ -24,7 +24,7 @@ class Span : public Delay {
 public:
     constexpr Span() noexcept : Delay(0) {}
     constexpr Span(Never) noexcept : Delay(never) {}
-    template <class Rep, class Period> constexpr Span(std::chrono::duration<Rep, Period> span) noexcept : Delay(span) {}
+    template <class Rep, class Period> constexpr Span(std::chrono::duration<Rep, Period> span) : Delay(span) {}
 };
 
 // When a message is due: after a Span, or at a time of std::chrono::system_clock. By default, at once.
@@ -33,10 +33,10 @@ public:
     constexpr When() noexcept : When(Span()) {}
 
     template <class After, std::enable_if_t<std::is_convertible_v<After, Span>, int> = 0>
-    constexpr When(After delay) noexcept : count_(Span(delay).count()), flags_(0) {}
+    constexpr When(After delay) : count_(Span(delay).count()), flags_(0) {}
 
     template <class Duration>
-    constexpr When(std::chrono::time_point<std::chrono::system_clock, Duration> time) noexcept
+    constexpr When(std::chrono::time_point<std::chrono::system_clock, Duration> time)
         : count_(Delay(time.time_since_epoch()).count()), flags_(TW_ABSOLUTE) {}
 
 private:

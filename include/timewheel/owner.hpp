@@ -5,10 +5,10 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "callable.hpp"
 #include "timer.hpp"
@@ -24,29 +24,51 @@ struct Progress {
 
 namespace detail {
 
+// Keeps an inbox's on_added for as long as the wheel may call it.
+struct InboxHook {
+    std::shared_ptr<void> listener;
+    std::weak_ptr<tw_inbox> inbox;
+    // The inbox was gone when the last pass ended, so the next one applies its last posts.
+    bool is_on_last_pass = false;
+};
+
 // Owns a C handle. A call holds it meanwhile, so free overlaps none.
 template <class Api> struct Shared final : TimerCalls {
     explicit Shared(ErrorHandler on_error) : sink(std::make_shared<ErrorSink>(std::move(on_error))) {}
     Shared(const Shared &) = delete;
     Shared &operator=(const Shared &) = delete;
-    ~Shared() override { Api::destroy(handle); }
+
+    ~Shared() override {
+        sink->is_owner_freed = true;
+        Api::destroy(handle);
+    }
 
     tw_status cancel(Id id) noexcept override { return Api::cancel(handle, id); }
     tw_status cancel_wait(Id id) noexcept override { return Api::cancel_wait(handle, id); }
-    tw_status reset(Id id, tw_time delay) noexcept override { return Api::reset(handle, id, delay); }
-    tw_status reset_at(Id id, tw_time due) noexcept override { return Api::reset_at(handle, id, due); }
-    tw_status retime(Id id, tw_time left, tw_time period) noexcept override {
-        return Api::retime(handle, id, left, period);
+    tw_status reset(Id id, Delay delay) noexcept override { return reporting(Api::reset, id, delay); }
+    tw_status reset_at(Id id, Deadline due) noexcept override { return reporting(Api::reset_at, id, due); }
+    tw_status retime(Id id, Delay left, Delay period) noexcept override {
+        return reporting(Api::retime, id, left, period);
     }
     tw_status pause(Id id) noexcept override { return Api::pause(handle, id); }
     tw_status resume(Id id) noexcept override { return Api::resume(handle, id); }
     tw_status remaining(Id id, tw_time *out) noexcept override { return Api::remaining(handle, id, out); }
 
+    // Sets a deadline for a caller that cannot throw. Being stopped is no news: the timer is ending anyway.
+    template <class Call, class... Times> tw_status reporting(Call call, Id id, Times... times) noexcept {
+        const char *const objection = timebase.objection(times...);
+        const tw_status status = objection ? TW_ERR_ARGUMENT : call(handle, id, timebase.rounded_up(times)...);
+        if (status < 0 && status != TW_ERR_STOPPED) {
+            sink->report(Status{status}, objection ? objection : tw_last_error());
+        }
+        return status;
+    }
+
     typename Api::Handle *handle = nullptr;
+    Timebase timebase;
     std::shared_ptr<ErrorSink> sink;
     std::atomic<bool> has_lent_runs{false};
-    // What the handle may call until it is freed.
-    std::vector<std::shared_ptr<void>> dependants;
+    std::list<InboxHook> inbox_hooks;
 };
 
 // A run that `next` has begun. Destroying it finishes the run without the call.
@@ -110,8 +132,10 @@ public:
     template <class Fn> [[nodiscard]] Timer add(const TimerSpec &spec, Fn fn) {
         Timer timer;
         timer.owner_ = shared_;
+        const auto native = spec.in(timebase());
+        if (!native) return timer;
         // Checked inside, before a refused callable's destructor can overwrite tw_last_error.
-        detail::with_callable(spec.native(), std::move(fn),
+        detail::with_callable(*native, std::move(fn),
                               [&](const tw_timer_spec &filled) { return check(submit(filled, &timer.id_)); });
         return timer;
     }
@@ -127,15 +151,16 @@ public:
     // For a detached timer, or the id in an event.
 
     Status cancel(Id id) { return check(Api::cancel(native_handle(), id)); }
-    Status reset(Id id, Delay delay) { return check(Api::reset(native_handle(), id, delay.count())); }
-    Status reset_at(Id id, Deadline due) { return check(Api::reset_at(native_handle(), id, due.count())); }
-    Status retime(Id id, Delay remaining, Delay period = 0) {
-        return check(Api::retime(native_handle(), id, remaining.count(), period.count()));
-    }
+    Status reset(Id id, Delay delay) { return set_deadline(Api::reset, id, delay); }
+    Status reset_at(Id id, Deadline due) { return set_deadline(Api::reset_at, id, due); }
+    Status retime(Id id, Delay remaining, Delay period = 0) { return set_deadline(Api::retime, id, remaining, period); }
     Status pause(Id id) { return check(Api::pause(native_handle(), id)); }
     Status resume(Id id) { return check(Api::resume(native_handle(), id)); }
     void discard(Id id) noexcept { Api::discard(native_handle(), id); }
-    void touch(Id id, Delay delay) noexcept { Api::touch(native_handle(), id, delay.count()); }
+    // A delay that is refused goes to on_error.
+    void touch(Id id, Delay delay) noexcept {
+        if (view_) view_->reporting(Api::touch, id, delay);
+    }
 
     // In ticks or nanoseconds. Empty once the timer has ended.
     std::optional<tw_time> remaining(Id id) const { return ask(Api::remaining, id, tw_time{}); }
@@ -190,6 +215,8 @@ protected:
 
     ~Owner() { close(); }
 
+    Timebase timebase() const noexcept { return view_ ? view_->timebase : Timebase(); }
+
     template <class Call> Status rethrowing(Call &&call) const {
         return detail::rethrowing(view_ ? view_->sink : nullptr, call);
     }
@@ -217,6 +244,11 @@ private:
         if (native_handle()) Api::halt(native_handle(), view_->has_lent_runs);
         shared_.reset();
         view_ = nullptr;
+    }
+
+    template <class Call, class... Times> Status set_deadline(Call call, Id id, Times... times) {
+        if (const char *const cause = timebase().objection(times...)) return refuse(cause);
+        return check(call(native_handle(), id, timebase().rounded_up(times)...));
     }
 
     // A plain timer takes C's shorter path.
@@ -281,7 +313,6 @@ struct Access {
     static constexpr auto pause = prefix##_pause;                                                              \
     static constexpr auto resume = prefix##_resume;                                                            \
     static constexpr auto discard = prefix##_discard;                                                          \
-    static constexpr auto touch = prefix##_touch;                                                              \
     static constexpr auto remaining = prefix##_remaining;                                                      \
     static constexpr auto info = prefix##_info;                                                                \
     static constexpr auto cancel_group = prefix##_cancel_group;                                                \
@@ -299,6 +330,11 @@ struct WheelApi {
     static constexpr auto cancel_wait = tw_wheel_cancel;
     static void halt(tw_wheel *, bool) noexcept {}
 
+    static tw_status touch(tw_wheel *wheel, Id id, tw_time delay) noexcept {
+        tw_wheel_touch(wheel, id, delay);
+        return TW_OK;
+    }
+
     static tw_status dispatch(tw_wheel *wheel, const Event *event) noexcept {
         if (event->callback) event->callback(event->user_data, event);
         return tw_wheel_finish(wheel, event->id);
@@ -309,6 +345,8 @@ struct SchedulerApi {
     TW_DETAIL_SHARED_CALLS(tw_scheduler);
     static constexpr auto cancel_wait = tw_scheduler_cancel_wait;
     static constexpr auto dispatch = tw_scheduler_dispatch;
+    // tw_scheduler_touch would hide a refusal.
+    static constexpr auto touch = tw_scheduler_reset;
 
     static void halt(tw_scheduler *scheduler, bool has_lent_runs) noexcept {
         // As free does. Otherwise a Run still in a queue would block the stop, or start after it.

@@ -17,7 +17,7 @@ struct SchedulerOptions {
     std::uint64_t threads = 1;
     std::string thread_name = "timewheel";
     // Gets the exceptions on the scheduler's threads, perhaps on several at once, and those of a poll after
-    // its first.
+    // its first; and the refusals of a Timer's calls and of touch.
     ErrorHandler on_error{};
 };
 
@@ -35,6 +35,7 @@ public:
         native.threads = options.threads;
         native.thread_name = options.thread_name.c_str();
         native.context = shared_->sink.get();
+        shared_->timebase = {std::chrono::nanoseconds(1), !options.manual_clock};
         shared_->sink->awaited_through = shared_;
         detail::check(tw_scheduler_new(&native, &shared_->handle));
     }

@@ -2,6 +2,7 @@
 #ifndef TIMEWHEEL_STATUS_HPP
 #define TIMEWHEEL_STATUS_HPP
 
+#include <cstdio>
 #include <stdexcept>
 
 #include "../timewheel.h"
@@ -9,7 +10,7 @@
 namespace tw {
 
 // A tw_status. The errors are thrown as tw::Error; with -fno-exceptions they are returned instead, or the
-// result is empty, and tw_last_error names the cause.
+// result is empty, and tw_last_error names the cause, or a line on stderr if the wrapper itself refused.
 enum class Status : tw_status {
     ok = TW_OK,
     more = TW_MORE,
@@ -51,6 +52,18 @@ inline Status check_with([[maybe_unused]] const char *(*last_error)(), tw_status
 }
 
 inline Status check(tw_status status) { return check_with(tw_last_error, status); }
+
+inline void print(const char *cause) noexcept { std::fprintf(stderr, "libtimewheel: %s\n", cause); }
+
+// For an argument that C never sees, so that tw_last_error cannot name the cause.
+inline Status refuse(const char *cause) {
+#ifdef __cpp_exceptions
+    throw Error(Status::bad_argument, cause);
+#else
+    print(cause);
+    return Status::bad_argument;
+#endif
+}
 
 // A struct of the C API with its size set, and every other field at its default.
 template <class Struct> Struct sized() noexcept {

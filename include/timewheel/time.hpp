@@ -3,37 +3,66 @@
 #define TIMEWHEEL_TIME_HPP
 
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <limits>
+#include <ratio>
 #include <type_traits>
 
-#include "../timewheel.h"
+#include "status.hpp"
 
 namespace tw {
 
 // The deadline that never comes.
 enum Never : tw_time { never = TW_NEVER };
 
-// A delay: an integer in the owner's unit, or a std::chrono duration as nanoseconds, rounded up.
-// One too large saturates at tw::never, as NaN does.
-class Delay {
+namespace detail {
+
+class Timebase;
+
+// A time that remembers how it was given, since only its owner can tell what that means.
+class Time {
 public:
-    template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
-    constexpr Delay(Integer count) noexcept
-        : count_(count > 0 && static_cast<std::uint64_t>(count) > TW_NEVER ? TW_NEVER : tw_time(count)) {}
-
-    constexpr Delay(Never) noexcept : count_(never) {}
-
-    template <class Rep, class Period>
-    constexpr Delay(std::chrono::duration<Rep, Period> delay) noexcept : count_(saturated(delay)) {}
-
+    // A number as it was given; anything else in nanoseconds.
     constexpr tw_time count() const noexcept { return count_; }
 
+protected:
+    enum class Form { number, nanoseconds, nanoseconds_since_zero };
+    constexpr Time(tw_time count, Form form) noexcept : count_(count), form_(form) {}
+
+    constexpr Time since_zero() const noexcept {
+        return Time(count_, form_ == Form::number ? form_ : Form::nanoseconds_since_zero);
+    }
+
 private:
+    friend class Timebase;
+    tw_time count_;
+    Form form_;
+};
+
+} // namespace detail
+
+// A delay: an integer in the owner's unit, or a std::chrono duration, rounded up.
+// One too large saturates at tw::never, and NaN is refused.
+class Delay : public detail::Time {
+public:
+    template <class Integer, std::enable_if_t<std::is_integral_v<Integer> && !std::is_same_v<Integer, bool>, int> = 0>
+    constexpr Delay(Integer count) noexcept
+        : Time(count > 0 && static_cast<std::uint64_t>(count) > TW_NEVER ? TW_NEVER : tw_time(count), Form::number) {}
+
+    constexpr Delay(Never) noexcept : Time(never, Form::number) {}
+
     template <class Rep, class Period>
-    static constexpr tw_time saturated(std::chrono::duration<Rep, Period> delay) noexcept {
+    constexpr Delay(std::chrono::duration<Rep, Period> delay) : Time(saturated(delay), Form::nanoseconds) {}
+
+private:
+    friend class Deadline;
+
+    template <class Rep, class Period>
+    static constexpr tw_time saturated(std::chrono::duration<Rep, Period> delay) {
         // In floating point, because std::chrono's integer conversions overflow silently.
         const long double exact = std::chrono::duration<long double, std::nano>(delay).count();
+        if (exact != exact) detail::refuse("a duration is NaN");
         if (!(exact < static_cast<long double>(never))) return never;
         if (exact <= -static_cast<long double>(never)) return -never;
         const auto whole = static_cast<tw_time>(exact);
@@ -41,8 +70,6 @@ private:
         const long double noise = (exact < 0 ? -exact : exact) * std::numeric_limits<Rep>::epsilon();
         return whole + (exact - static_cast<long double>(whole) > noise);
     }
-
-    tw_time count_;
 };
 
 // A scheduler's time. On Linux std::chrono::steady_clock is the scheduler's clock; a manual one starts at
@@ -50,21 +77,77 @@ private:
 using TimePoint = std::chrono::time_point<std::chrono::steady_clock, std::chrono::nanoseconds>;
 
 // A point in time: one of std::chrono::steady_clock, or anything that makes a Delay, counted from 0.
-class Deadline {
+// A scheduler on the real clock refuses a duration, because its 0 is long past.
+class Deadline : public detail::Time {
 public:
     template <class Since, std::enable_if_t<std::is_convertible_v<Since, Delay>, int> = 0>
-    constexpr Deadline(Since since_zero) noexcept : count_(Delay(since_zero).count()) {}
+    constexpr Deadline(Since since_zero) : Time(Delay(since_zero).since_zero()) {}
 
     template <class Duration>
-    constexpr Deadline(std::chrono::time_point<std::chrono::steady_clock, Duration> time) noexcept
-        : Deadline(time.time_since_epoch()) {}
-
-    constexpr tw_time count() const noexcept { return count_; }
-
-private:
-    tw_time count_;
+    constexpr Deadline(std::chrono::time_point<std::chrono::steady_clock, Duration> time)
+        : Time(Delay(time.time_since_epoch())) {}
 };
 
+// How long a wheel's tick is: a std::chrono duration with an integer count, at least a nanosecond.
+// It is kept exactly, so duration<int, std::ratio<1, 60>>(1) gives 60 ticks in every second.
+class Tick {
+public:
+    constexpr Tick() noexcept = default;
+
+    template <class Rep, class Period, std::enable_if_t<std::is_integral_v<Rep>, int> = 0>
+    constexpr Tick(std::chrono::duration<Rep, Period> length) noexcept
+        : nanoseconds_(static_cast<long double>(length.count()) * std::ratio_divide<Period, std::nano>::num),
+          ticks_(std::ratio_divide<Period, std::nano>::den) {}
+
+private:
+    friend class detail::Timebase;
+    // So many nanoseconds hold so many ticks.
+    long double nanoseconds_ = 0;
+    long double ticks_ = 1;
+};
+
+namespace detail {
+
+// Turns times into one owner's unit.
+class Timebase {
+public:
+    Timebase() noexcept = default;
+    Timebase(Tick tick, bool is_real_clock) noexcept : tick_(tick), is_real_clock_(is_real_clock) {}
+
+    // Why one of them has no meaning here, or null.
+    template <class... More> const char *objection(Time time, More... more) const noexcept {
+        if (time.form_ != Time::Form::number && tick_.nanoseconds_ < tick_.ticks_) {
+            return "a std::chrono time needs the wheel's unit: set WheelOptions::tick to 1ns or more, or pass ticks";
+        }
+        if (time.form_ == Time::Form::nanoseconds_since_zero && is_real_clock_) {
+            return "a duration is not a point in time: pass it as a delay, or add steady_clock::now()";
+        }
+        if constexpr (sizeof...(more) > 0) return objection(more...);
+        return nullptr;
+    }
+
+    // For the present, which must never run ahead.
+    tw_time rounded_down(Time time) const noexcept { return is_in_ticks(time) ? time.count_ : tick_at(time.count_); }
+
+    // For all else. A negative time stays negative.
+    tw_time rounded_up(Time time) const noexcept {
+        return is_in_ticks(time) || time.count_ < 0 ? rounded_down(time) : tick_at(time.count_ - 1) + 1;
+    }
+
+private:
+    bool is_in_ticks(Time time) const noexcept {
+        return time.form_ == Time::Form::number || time.count_ == never || tick_.nanoseconds_ == tick_.ticks_;
+    }
+
+    tw_time tick_at(tw_time nanoseconds) const noexcept {
+        return static_cast<tw_time>(std::floor(nanoseconds * tick_.ticks_ / tick_.nanoseconds_));
+    }
+
+    Tick tick_ = std::chrono::nanoseconds(1);
+    bool is_real_clock_ = false;
+};
+
+} // namespace detail
 } // namespace tw
 
 #endif

@@ -23,25 +23,46 @@ enum class Cadence : std::uint64_t {
     fixed_delay = TW_CADENCE_FIXED_DELAY,
 };
 
+namespace detail {
+template <class Api> class Owner;
+}
+
 // Describes any timer: tw::TimerSpec::after(1s).every(1s).max_runs(8).group(entity).
 class [[nodiscard]] TimerSpec {
 public:
-    static TimerSpec after(Delay delay) noexcept { return TimerSpec(0, delay.count()); }
-    static TimerSpec at(Deadline due) noexcept { return TimerSpec(TW_ABSOLUTE, due.count()); }
+    static TimerSpec after(Delay delay) noexcept { return TimerSpec(0, delay); }
+    static TimerSpec at(Deadline due) noexcept { return TimerSpec(TW_ABSOLUTE, due); }
 
-    TimerSpec every(Delay period) const noexcept { return with(&tw_timer_spec::period, period.count()); }
+    TimerSpec every(Delay period) const noexcept {
+        TimerSpec changed = with(&tw_timer_spec::period, period.count());
+        changed.period_ = period;
+        return changed;
+    }
     TimerSpec cadence(Cadence cadence) const noexcept {
         return with(&tw_timer_spec::cadence, static_cast<std::uint64_t>(cadence));
     }
     TimerSpec max_runs(std::uint64_t runs) const noexcept { return with(&tw_timer_spec::max_runs, runs); }
     TimerSpec group(std::uint64_t group) const noexcept { return with(&tw_timer_spec::group, group); }
 
+    // Its durations are in nanoseconds.
     const tw_timer_spec &native() const noexcept { return spec_; }
 
 private:
-    TimerSpec(std::uint32_t flags, tw_time first) noexcept {
+    template <class Api> friend class detail::Owner;
+    friend class Inbox;
+
+    TimerSpec(std::uint32_t flags, detail::Time first) noexcept : first_(first) {
         spec_.flags = flags;
-        spec_.first = first;
+        spec_.first = first.count();
+    }
+
+    // Empty if it is refused.
+    std::optional<tw_timer_spec> in(const detail::Timebase &timebase) const {
+        if (const char *const cause = timebase.objection(first_, period_)) return detail::refuse(cause), std::nullopt;
+        tw_timer_spec converted = spec_;
+        converted.first = timebase.rounded_up(first_);
+        converted.period = timebase.rounded_up(period_);
+        return converted;
     }
 
     template <class Field> TimerSpec with(Field tw_timer_spec::*field, Field value) const noexcept {
@@ -51,20 +72,20 @@ private:
     }
 
     tw_timer_spec spec_ = detail::sized<tw_timer_spec>();
+    detail::Time first_;
+    Delay period_ = 0;
 };
 
 namespace detail {
-
-template <class Api> class Owner;
 
 // What a Timer needs of either kind of owner.
 struct TimerCalls {
     virtual ~TimerCalls() = default;
     virtual tw_status cancel(Id) noexcept = 0;
     virtual tw_status cancel_wait(Id) noexcept = 0;
-    virtual tw_status reset(Id, tw_time) noexcept = 0;
-    virtual tw_status reset_at(Id, tw_time) noexcept = 0;
-    virtual tw_status retime(Id, tw_time, tw_time) noexcept = 0;
+    virtual tw_status reset(Id, Delay) noexcept = 0;
+    virtual tw_status reset_at(Id, Deadline) noexcept = 0;
+    virtual tw_status retime(Id, Delay, Delay) noexcept = 0;
     virtual tw_status pause(Id) noexcept = 0;
     virtual tw_status resume(Id) noexcept = 0;
     virtual tw_status remaining(Id, tw_time *) noexcept = 0;
@@ -77,6 +98,7 @@ struct TimerCalls {
 // that callable's destructor, and after the owner is gone.
 //
 // Its calls never throw. They return false once the timer has ended, and true otherwise, even during a run.
+// A time that is refused changes nothing, gives false too, and goes to the owner's on_error.
 class [[nodiscard]] Timer {
 public:
     Timer() noexcept = default;
@@ -87,6 +109,8 @@ public:
         Timer old(std::move(other));
         owner_.swap(old.owner_);
         std::swap(id_, old.id_);
+        // As after timer = owner.adopt(timer.id()).
+        if (id_ == old.id_ && !owner_.owner_before(old.owner_) && !old.owner_.owner_before(owner_)) old.detach();
         return *this;
     }
 
@@ -95,11 +119,11 @@ public:
     // Does not wait: a run in progress goes on.
     bool cancel() noexcept { return call(&detail::TimerCalls::cancel); }
     // Sets the next run to `delay` from now.
-    bool restart(Delay delay) noexcept { return call(&detail::TimerCalls::reset, delay.count()); }
-    bool restart_at(Deadline due) noexcept { return call(&detail::TimerCalls::reset_at, due.count()); }
-    // Haste: keeps the run count. A period of 0 stays as it is. Also false for a period that makes no sense.
+    bool restart(Delay delay) noexcept { return call(&detail::TimerCalls::reset, delay); }
+    bool restart_at(Deadline due) noexcept { return call(&detail::TimerCalls::reset_at, due); }
+    // Haste: keeps the run count. A period of 0 stays as it is.
     bool retime(Delay remaining, Delay period = 0) noexcept {
-        return call(&detail::TimerCalls::retime, remaining.count(), period.count());
+        return call(&detail::TimerCalls::retime, remaining, period);
     }
     bool pause() noexcept { return call(&detail::TimerCalls::pause); }
     bool resume() noexcept { return call(&detail::TimerCalls::resume); }

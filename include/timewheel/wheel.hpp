@@ -14,8 +14,11 @@ struct WheelOptions {
     tw_time start = 0;
     std::uint64_t capacity = 0;
     std::uint64_t max_pending = 0;
-    // Gets the exceptions of a pass after its first.
+    // Gets the exceptions of a pass after its first, the refusals of a Timer's calls and of touch, and a tw::Error
+    // for each post that the wheel has no room for.
     ErrorHandler on_error{};
+    // Without it, the wheel, its timers and its inboxes refuse std::chrono times. It is not saved.
+    Tick tick{};
 };
 
 // Timers for one thread at a time, on the caller's ticks. It can be moved, and destroyed from a callable.
@@ -24,6 +27,7 @@ public:
     Wheel() : Wheel(WheelOptions{}) {}
 
     explicit Wheel(WheelOptions options) : Owner(std::move(options.on_error)) {
+        shared_->timebase = {options.tick, false};
         const tw_wheel_options native = translate(options);
         detail::check(tw_wheel_new(&native, &shared_->handle));
     }
@@ -34,6 +38,7 @@ public:
     Wheel(std::string_view saved, Decode decode, WheelOptions options = {})
         : Owner(std::move(options.on_error)) {
         Loading<Decode> loading{shared_->sink.get(), decode};
+        shared_->timebase = {options.tick, false};
         const tw_wheel_options native = translate(options);
         rethrowing([&] {
             return tw_wheel_load(saved.data(), saved.size(), &native, loading.decode, &loading,
@@ -52,14 +57,17 @@ public:
     // Moves time to `now` and runs what is due, at most `budget` runs unless that is 0. If a callable throws,
     // the others still run, and then the first exception is rethrown.
     Progress advance(Deadline now, std::size_t budget = 0) {
+        if (const char *const cause = timebase().objection(now)) return detail::refuse(cause), Progress{};
         return run_pass([&](std::size_t *fired) {
-            return tw_wheel_advance(native_handle(), now.count(), budget, fired);
+            return passing(TW_OK, tw_wheel_advance, timebase().rounded_down(now), budget, fired);
         });
     }
 
     // Begins the next run of the pass at `now`, and calls nothing. Empty ends the pass.
     std::optional<Run> next(Deadline now) {
-        return begin_run([&](Event *event) { return tw_wheel_next(native_handle(), now.count(), event); });
+        if (const char *const cause = timebase().objection(now)) return detail::refuse(cause), std::nullopt;
+        return begin_run(
+            [&](Event *event) { return passing(TW_NOT_FOUND, tw_wheel_next, timebase().rounded_down(now), event); });
     }
 
     tw_time now() const noexcept { return tw_wheel_now(native_handle()); }
@@ -67,6 +75,24 @@ public:
 
 private:
     friend class Inbox;
+
+    // Makes a call that gives `end` when it ends a pass, and then lets go of the hooks that no post can reach.
+    template <class Call, class... Args> tw_status passing(tw_status end, Call call, Args... args) {
+        if (!shared_ || shared_->inbox_hooks.empty()) return call(native_handle(), args...);
+        // A callable may move or destroy this object.
+        const std::weak_ptr watched = shared_;
+        const tw_status status = call(native_handle(), args...);
+        // Destroyed last, since their destructors may call the wheel.
+        std::list<detail::InboxHook> spent;
+        if (const auto wheel = status == end ? watched.lock() : nullptr) {
+            for (auto next = wheel->inbox_hooks.begin(); next != wheel->inbox_hooks.end();) {
+                const auto hook = next++;
+                if (hook->is_on_last_pass) spent.splice(spent.end(), wheel->inbox_hooks, hook);
+                hook->is_on_last_pass = hook->inbox.expired();
+            }
+        }
+        return status;
+    }
 
     // The hooks of a save and of a load. Each fails the call if it throws.
 

@@ -10,6 +10,9 @@ use crate::support::native::{Linkage, Program, in_repository, library, output_of
 const SANITIZED: &[&str] =
     &["-O0", "-pedantic", "-pthread", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"];
 
+/// The wrapper has no use for these: `reset` tells of a refusal, and `dispatch` starts a run.
+const UNWRAPPED: &[&str] = &["tw_scheduler_touch", "tw_scheduler_start_run"];
+
 fn build(source: &str, flags: &[&str]) -> Program {
     Program::build(&in_repository(source), flags, Some(Linkage::Shared))
 }
@@ -24,7 +27,7 @@ fn functions(binary: &Path, prefix: &str) -> BTreeSet<String> {
 }
 
 fn assert_pass_and_reach(sources: &[&str], prefixes: &[&str]) {
-    let mut used = BTreeSet::new();
+    let mut used: BTreeSet<_> = UNWRAPPED.iter().map(|name| name.to_string()).collect();
     for source in sources {
         let program = build(source, SANITIZED);
         program.run();
@@ -48,6 +51,11 @@ fn public_calls_work_and_reach_every_c_function() {
 fn patterns_work_and_reach_every_c_function() {
     let prefixes = ["tw_backoff_", "tw_retrier_", "tw_idle_", "tw_lease_keeper_", "tw_purgatory_"];
     assert_pass_and_reach(&["c_tests/cpp_patterns.cpp"], &prefixes);
+}
+
+#[test]
+fn chrono_times_are_converted_or_refused() {
+    build("c_tests/cpp_time.cpp", SANITIZED).run();
 }
 
 #[test]
