@@ -222,7 +222,7 @@ template <class Fn> inline constexpr bool may_be_null = std::is_pointer_v<Fn>;
 template <class Signature> inline constexpr bool may_be_null<std::function<Signature>> = true;
 
 // Puts `fn` into `spec` and passes that to `add`. A refused timer's callable is destroyed here.
-template <class Fn, class Add> Status with_callable(tw_timer_spec spec, Fn fn, Add &&add) {
+template <class Fn, class Add> Status with_callable(tw_timer_spec &&spec, Fn fn, Add &&add) {
     if constexpr (std::is_null_pointer_v<Fn>) {
         return add(spec);
     } else {

@@ -40,9 +40,8 @@ public:
 
     // The timer is detached. Posting allocates, unless it is one-shot and its callable is no larger than [this].
     template <class Fn> [[nodiscard]] Status add(const TimerSpec &spec, Fn fn) const {
-        const auto native = spec.in(timebase_);
-        if (!native) return Status::bad_argument;
-        return detail::with_callable(*native, std::move(fn), [&](tw_timer_spec filled) {
+        if (const char *const cause = spec.objection(timebase_)) return detail::refuse(cause);
+        return detail::with_callable(spec.in(timebase_), std::move(fn), [&](tw_timer_spec filled) {
             filled.release = filled.release ? release_boxed<Fn> : report_if_refused;
             return posted(tw_inbox_add(native_handle(), &filled));
         });

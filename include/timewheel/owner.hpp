@@ -112,11 +112,11 @@ public:
     // It is destroyed when its timer ends.
 
     template <class Fn> [[nodiscard]] Timer after(Delay delay, Fn fn) {
-        return add(TimerSpec::after(delay), std::move(fn));
+        return once(0, delay, std::move(fn));
     }
 
     template <class Fn> [[nodiscard]] Timer at(Deadline due, Fn fn) {
-        return add(TimerSpec::at(due), std::move(fn));
+        return once(TW_ABSOLUTE, due, std::move(fn));
     }
 
     // The first run is after one period.
@@ -130,14 +130,8 @@ public:
     }
 
     template <class Fn> [[nodiscard]] Timer add(const TimerSpec &spec, Fn fn) {
-        Timer timer;
-        timer.owner_ = shared_;
-        const auto native = spec.in(timebase());
-        if (!native) return timer;
-        // Checked inside, before a refused callable's destructor can overwrite tw_last_error.
-        detail::with_callable(*native, std::move(fn),
-                              [&](const tw_timer_spec &filled) { return check(submit(filled, &timer.id_)); });
-        return timer;
+        if (const char *const cause = spec.objection(timebase())) return refuse(cause), Timer();
+        return start(spec.in(timebase()), std::move(fn));
     }
 
     // The inverse of Timer::detach, also for a timer that was posted or loaded.
@@ -215,7 +209,10 @@ protected:
 
     ~Owner() { close(); }
 
-    Timebase timebase() const noexcept { return view_ ? view_->timebase : Timebase(); }
+    const Timebase &timebase() const noexcept {
+        static constexpr Timebase after_a_move;
+        return view_ ? view_->timebase : after_a_move;
+    }
 
     template <class Call> Status rethrowing(Call &&call) const {
         return detail::rethrowing(view_ ? view_->sink : nullptr, call);
@@ -249,6 +246,24 @@ private:
     template <class Call, class... Times> Status set_deadline(Call call, Id id, Times... times) {
         if (const char *const cause = timebase().objection(times...)) return refuse(cause);
         return check(call(native_handle(), id, timebase().rounded_up(times)...));
+    }
+
+    // Not through a TimerSpec, whose copies would slow the commonest call.
+    template <class Fn> Timer once(std::uint32_t flags, Time first, Fn fn) {
+        if (const char *const cause = timebase().objection(first)) return refuse(cause), Timer();
+        auto spec = sized<tw_timer_spec>();
+        spec.flags = flags;
+        spec.first = timebase().rounded_up(first);
+        return start(std::move(spec), std::move(fn));
+    }
+
+    template <class Fn> Timer start(tw_timer_spec &&spec, Fn fn) {
+        Timer timer;
+        timer.owner_ = shared_;
+        // Checked inside, before a refused callable's destructor can overwrite tw_last_error.
+        detail::with_callable(std::move(spec), std::move(fn),
+                              [&](const tw_timer_spec &filled) { return check(submit(filled, &timer.id_)); });
+        return timer;
     }
 
     // A plain timer takes C's shorter path.

@@ -56,9 +56,9 @@ private:
         spec_.first = first.count();
     }
 
-    // Empty if it is refused.
-    std::optional<tw_timer_spec> in(const detail::Timebase &timebase) const {
-        if (const char *const cause = timebase.objection(first_, period_)) return detail::refuse(cause), std::nullopt;
+    const char *objection(const detail::Timebase &timebase) const noexcept { return timebase.objection(first_, period_); }
+
+    tw_timer_spec in(const detail::Timebase &timebase) const noexcept {
         tw_timer_spec converted = spec_;
         converted.first = timebase.rounded_up(first_);
         converted.period = timebase.rounded_up(period_);

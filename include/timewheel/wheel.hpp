@@ -123,7 +123,7 @@ private:
             // As for a repeating timer, since the period is not known here.
             const TimerSpec repeating = TimerSpec::after(0).every(1);
             return !detail::guarded(self.sink, [&] {
-                detail::with_callable(repeating.native(), self.callable_of(numbers->user_data), take);
+                detail::with_callable(tw_timer_spec(repeating.native()), self.callable_of(numbers->user_data), take);
             });
         }
 
