@@ -40,7 +40,9 @@ ln -sf "$soname" "lib$name.so"
 ${NM:-nm} --dynamic --defined-only "$shared" | awk '{print $3}' >"$name.exports"
 ${LD:-ld} -r --gc-sections --force-group-allocation $(sed 's/^/-u /' "$name.exports") \
     "$built/lib$name.a" -o "$name.o"
-${OBJCOPY:-objcopy} --keep-global-symbols="$name.exports" --strip-debug \
+# The imports of dropped code go too: ld makes the weak ones strong, which fails a neighbour that has them.
+${NM:-nm} --undefined-only "$name.o" | awk '{print $2}' >"$name.imports"
+${OBJCOPY:-objcopy} --keep-global-symbols="$name.exports" --strip-unneeded-symbols="$name.imports" --strip-debug \
     --remove-section=.llvmbc --remove-section=.llvmcmd "$name.o"
 rm -f "lib$name.a"
 ${AR:-ar} crsD "lib$name.a" "$name.o"
