@@ -41,8 +41,9 @@ ${NM:-nm} --dynamic --defined-only "$shared" | awk '{print $3}' >"$name.exports"
 ${LD:-ld} -r --gc-sections --force-group-allocation $(sed 's/^/-u /' "$name.exports") \
     "$built/lib$name.a" -o "$name.o"
 # The imports of dropped code go too: ld makes the weak ones strong, which fails a neighbour that has them.
-${NM:-nm} --undefined-only "$name.o" | awk '{print $2}' >"$name.imports"
-${OBJCOPY:-objcopy} --keep-global-symbols="$name.exports" --strip-unneeded-symbols="$name.imports" --strip-debug \
+# Rust's own names stay, for backtraces.
+${OBJCOPY:-objcopy} --keep-global-symbols="$name.exports" \
+    --strip-unneeded --wildcard --keep-symbol='_R*' --keep-symbol='_ZN*' \
     --remove-section=.llvmbc --remove-section=.llvmcmd "$name.o"
 rm -f "lib$name.a"
 ${AR:-ar} crsD "lib$name.a" "$name.o"
