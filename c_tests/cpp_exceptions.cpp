@@ -111,7 +111,20 @@ static void stop_ends_every_timer_and_rethrows() {
     CHECK_EQ(deaths, 3);
 }
 
+static void runs_that_wait_count_against_max_pending() {
+    auto scheduler = make<tw::Scheduler>(2);
+    for (int i = 0; i < 2; i++) scheduler.after(0, nullptr).detach();
+    std::vector<tw::Scheduler::Run> pool;
+    while (auto run = scheduler.next()) pool.push_back(std::move(*run));
+    REFUSED(full, "max_pending", scheduler.after(1h, nullptr));
+    pool.front()();
+    pool.pop_back();
+    for (int i = 0; i < 2; i++) scheduler.after(1h, nullptr).detach();
+    REFUSED(full, "max_pending", scheduler.after(1h, nullptr));
+}
+
 int main() {
+    runs_that_wait_count_against_max_pending();
     all<tw::Wheel>();
     all<tw::Scheduler>();
 

@@ -56,6 +56,35 @@ template <class Owner> void timer_and_run_outlive_their_owner() {
     CHECK(!timer.active() && !timer.restart(1) && !timer.cancel());
 }
 
+template <class Owner> void run_outlives_its_timer() {
+    auto owner = make<Owner>();
+    int deaths = 0, calls = 0;
+    const auto count = [&] { return [&calls, counted = counting_death(deaths)] { calls++; }; };
+    tw::Timer once = owner.after(0, count()), repeat = owner.add(tw::TimerSpec::after(0).every(unit), count());
+    tw::Timer cancelled = owner.after(0, count());
+    std::optional<typename Owner::Run> runs[] = {next_due(owner), next_due(owner), next_due(owner)};
+    once = {};
+    repeat = {};
+    CHECK(deaths == 2 && cancelled.cancel());
+    for (auto &run : runs) (*run)();
+    CHECK(calls == 1 && deaths == 3 && owner.pending() == 0);
+}
+
+template <class Owner> void timer_dies_inside_its_run() {
+    auto owner = make<Owner>();
+    int deaths = 0;
+    std::optional<typename Owner::Run> inner;
+    tw::Timer timer = owner.after(0, [&, counted = counting_death(deaths)] {
+        (*inner)();
+        CHECK(!timer && deaths == 0);
+    });
+    owner.after(0, [&timer] { timer = {}; }).detach();
+    auto outer = next_due(owner);
+    inner = next_due(owner);
+    (*outer)();
+    CHECK_EQ(deaths, 1);
+}
+
 template <class Owner> void owner_is_moved() {
     int deaths = 0;
     auto first = make<Owner>(), last = make<Owner>();
@@ -116,6 +145,8 @@ template <class Owner> void all() {
     }
     timer_is_assigned_in_its_callback<Owner>();
     timer_and_run_outlive_their_owner<Owner>();
+    run_outlives_its_timer<Owner>();
+    timer_dies_inside_its_run<Owner>();
     owner_is_moved<Owner>();
     owner_is_destroyed_by_its_callable<Owner>(+[](Owner &owner) { run_to(owner, 0); });
     owner_is_destroyed_by_its_callable<Owner>(+[](Owner &owner) { (*next_due(owner))(); });

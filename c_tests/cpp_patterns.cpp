@@ -164,6 +164,39 @@ void renewals_report_late() {
     CHECK((rig.ends == Ends{End::expired, End::gave_up, End::stopped}) && rig.deaths == 1);
 }
 
+void queued_attempts_know_when_they_are_not_wanted() {
+    Rig rig;
+    std::vector<tw::Attempt> attempts;
+    {
+        tw::Retrier retrier(rig.scheduler);
+        tw::RetrySpec spec(twice_more);
+        spec.attempt_timeout = 5ms;
+        const tw::Id id = retrier.start(spec, keeping(attempts));
+        rig.advance(17);
+        CHECK(!attempts.at(0).is_wanted() && attempts.at(1).is_wanted());
+        CHECK(retrier.cancel(id) && !attempts[1].is_wanted());
+        retrier.start(spec, keeping(attempts));
+        rig.advance(1);
+        CHECK(attempts.at(2).is_wanted());
+    }
+    CHECK(!attempts[2].is_wanted());
+}
+
+void a_lost_hold_leaves_its_successor_alone() {
+    Rig rig;
+    std::vector<tw::Renewal> renewals;
+    tw::LeaseKeeper keeper(rig.scheduler, 30ms, keeping(renewals));
+    tw::Lease first = keeper.hold("key");
+    rig.advance(30);
+    tw::Lease second = keeper.hold("key");
+    CHECK(first.lost() && !renewals.at(0).is_wanted());
+    first = {};
+    rig.advance(10);
+    CHECK(!second.lost() && renewals.at(1).is_wanted());
+    second = {};
+    CHECK(!renewals[1].is_wanted());
+}
+
 void operations_end_in_every_way() {
     Rig rig;
     tw::Purgatory purgatory(rig.scheduler);
@@ -357,6 +390,8 @@ int main() {
     watches_tell_of_each_silence();
     leases_last_until_the_last_hold_ends();
     renewals_report_late();
+    queued_attempts_know_when_they_are_not_wanted();
+    a_lost_hold_leaves_its_successor_alone();
     operations_end_in_every_way();
     assignment_stops_the_old_pattern();
     hooks_destroy_their_own_objects();

@@ -120,7 +120,22 @@ static void the_real_clock_takes_no_duration_for_a_moment() {
     CHECK(make<tw::Scheduler>().at(100s, nullptr).id() != 0);
 }
 
+static void a_unix_time_is_never_refused_in_silence() {
+    int reported = 0;
+    tw::SchedulerOptions options;
+    options.on_error = counting_refusals(reported, Status::bad_argument, "Unix");
+    tw::Scheduler scheduler(options);
+    const auto today = std::chrono::system_clock::now().time_since_epoch();
+    tw::Timer timer = scheduler.every(1h, nullptr);
+    REFUSED(bad_argument, "Unix", scheduler.after(today, nullptr));
+    REFUSED(bad_argument, "Unix", scheduler.reset(timer.id(), today));
+    CHECK(!timer.restart(today) && !timer.restart_at(tw::TimePoint(today)) && !timer.retime(1h, today));
+    scheduler.touch(timer.id(), today);
+    CHECK(reported == 4 && timer.active() && timer.remaining() <= TW_HOUR);
+}
+
 int main() {
+    a_unix_time_is_never_refused_in_silence();
     REFUSED(bad_argument, "NaN", nanoseconds(std::numeric_limits<double>::quiet_NaN()));
     CHECK_EQ(nanoseconds(std::numeric_limits<double>::infinity()), tw::never);
     a_wheel_converts_by_its_tick();

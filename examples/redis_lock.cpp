@@ -55,7 +55,9 @@ int main(int argc, char **argv) {
     tw::Scheduler scheduler;
     tw::Scheduler network_thread; // any thread pool will do: Redis must not hold up the timers
     const auto begin_renewal = [&](const tw::Renewal &renewal) {
-        network_thread.after(0, [&, renewal] { renewal.report(renew(port, renewal.key(), token)); }).detach();
+        network_thread.after(0, [&, renewal] {
+            if (renewal.is_wanted()) renewal.report(renew(port, renewal.key(), token));
+        }).detach();
         return tw::Outcome::later;
     };
     const auto on_lost = [&](std::string_view, tw::End why) { loss.set_value(why); };

@@ -14,7 +14,13 @@ class Renewal {
 public:
     const std::string &key() const noexcept { return key_; }
 
-    // False if it was ignored: it has reported already, or the lease has been released or lost.
+    // False once it has reported, or the lease has been released or lost. Work that has waited in a queue asks first.
+    bool is_wanted() const noexcept {
+        const auto keeper = keeper_.lock();
+        return keeper && tw_lease_keeper_awaits(keeper.get(), id_, number_) == TW_OK;
+    }
+
+    // False if it was not wanted, and so ignored.
     bool report(Outcome outcome) const noexcept {
         const auto keeper = keeper_.lock();
         const auto native = static_cast<std::int32_t>(outcome);

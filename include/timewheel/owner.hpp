@@ -44,7 +44,13 @@ template <class Api> struct Shared final : TimerCalls {
     }
 
     tw_status cancel(Id id) noexcept override { return Api::cancel(handle, id); }
-    tw_status cancel_wait(Id id) noexcept override { return Api::cancel_wait(handle, id); }
+    tw_status cancel_wait(Id id) noexcept override {
+        // A Run that waits in a queue would be called after its Timer, and what the callable uses, are gone.
+        if (has_lent_runs.load(std::memory_order_relaxed) && Api::cancel(handle, id) == TW_RUNNING) {
+            Api::take_back(handle, id);
+        }
+        return Api::cancel_wait(handle, id);
+    }
     tw_status reset(Id id, Delay delay) noexcept override { return reporting(Api::reset, id, delay); }
     tw_status reset_at(Id id, Deadline due) noexcept override { return reporting(Api::reset_at, id, due); }
     tw_status retime(Id id, Delay left, Delay period) noexcept override {
@@ -91,7 +97,7 @@ public:
 
     const Event &event() const noexcept { return event_; }
 
-    // Calls the callable on this thread and finishes the run, unless the owner is gone. It rethrows.
+    // Calls the callable on this thread and finishes the run, unless the owner or its Timer is gone. It rethrows.
     void operator()() {
         if (const auto owner = std::exchange(owner_, {}).lock()) {
             rethrowing(owner->sink, [&, event = event_] { return Api::dispatch(owner->handle, &event); });
@@ -350,9 +356,28 @@ struct WheelApi {
         return TW_OK;
     }
 
+    // The wheel cannot tell a Run that is being called from one that waits, so this thread keeps a stack.
+    struct Dispatch {
+        tw_wheel *wheel;
+        Id id;
+        const Dispatch *outer;
+    };
+    static inline thread_local const Dispatch *innermost = nullptr;
+
     static tw_status dispatch(tw_wheel *wheel, const Event *event) noexcept {
-        if (event->callback) event->callback(event->user_data, event);
+        if (event->callback && tw_wheel_remaining(wheel, event->id, nullptr) == TW_RUNNING) {
+            const Dispatch current{wheel, event->id, innermost};
+            const Scoped<const Dispatch *> scope(innermost, &current);
+            event->callback(event->user_data, event);
+        }
         return tw_wheel_finish(wheel, event->id);
+    }
+
+    static void take_back(tw_wheel *wheel, Id id) noexcept {
+        for (const Dispatch *call = innermost; call; call = call->outer) {
+            if (call->wheel == wheel && call->id == id) return;
+        }
+        tw_wheel_finish(wheel, id);
     }
 };
 
@@ -360,17 +385,18 @@ struct SchedulerApi {
     TW_DETAIL_SHARED_CALLS(tw_scheduler);
     static constexpr auto cancel_wait = tw_scheduler_cancel_wait;
     static constexpr auto dispatch = tw_scheduler_dispatch;
+    static constexpr auto take_back = tw_scheduler_finish;
     // tw_scheduler_touch would hide a refusal.
     static constexpr auto touch = tw_scheduler_reset;
 
     static void halt(tw_scheduler *scheduler, bool has_lent_runs) noexcept {
         // As free does. Otherwise a Run still in a queue would block the stop, or start after it.
-        const tw_visitor take_back = [](void *owner, const TimerInfo *timer) -> std::int32_t {
+        const tw_visitor take_each_back = [](void *owner, const TimerInfo *timer) -> std::int32_t {
             if (timer->state != TW_TIMER_RUNNING) return 1;
-            tw_scheduler_finish(static_cast<tw_scheduler *>(owner), timer->id);
+            take_back(static_cast<tw_scheduler *>(owner), timer->id);
             return 0;
         };
-        if (has_lent_runs) tw_scheduler_walk(scheduler, take_back, scheduler);
+        if (has_lent_runs) tw_scheduler_walk(scheduler, take_each_back, scheduler);
         tw_scheduler_stop(scheduler, nullptr);
     }
 };

@@ -92,7 +92,13 @@ public:
     // 1 for the first.
     std::uint64_t number() const noexcept { return number_; }
 
-    // False if it was ignored: the attempt has reported or timed out, or the retry has ended.
+    // False once it has reported or timed out, or the retry has ended. Work that has waited in a queue asks first.
+    bool is_wanted() const noexcept {
+        const auto retrier = retrier_.lock();
+        return retrier && tw_retrier_awaits(retrier.get(), id_, number_) == TW_OK;
+    }
+
+    // False if it was not wanted, and so ignored.
     bool report(Outcome outcome) const noexcept {
         const auto retrier = retrier_.lock();
         const auto native = static_cast<std::int32_t>(outcome);
