@@ -56,7 +56,9 @@ private:
         spec_.first = first.count();
     }
 
-    const char *objection(const detail::Timebase &timebase) const noexcept { return timebase.objection(first_, period_); }
+    const char *objection(const detail::Timebase &timebase) const noexcept {
+        return timebase.objection(first_, period_);
+    }
 
     tw_timer_spec in(const detail::Timebase &timebase) const noexcept {
         tw_timer_spec converted = spec_;
