@@ -11,6 +11,7 @@ from typing import Any
 
 from ._scheduler_core import SchedulerCore
 from ._signals import call_user, shielded
+from ._values import refuse_generator
 
 # Long enough for a hook that was about to begin to have done so. A longer wait could be a deadlock.
 _SECONDS_TO_WAIT = 0.5
@@ -33,7 +34,9 @@ class Hook:
         return fn(*args) if self.context is None else self.context.copy().run(fn, *args)
 
     def ask(self, *args: Any) -> Any:
-        return self.run(call_user, self.fn, args)
+        result = self.run(call_user, self.fn, args)
+        refuse_generator(result)
+        return result
 
     def call(
         self, then: Outcome, *args: Any, is_wanted: Callable[[], bool] = _always

@@ -189,3 +189,10 @@ def test_an_attempt_may_start_a_retry_or_cancel_its_own(manual):
 def test_a_senseless_backoff_is_refused_with_the_reason(make, reason):
     with pytest.raises(ValueError, match=reason):
         make()
+
+
+def test_an_attempt_that_returns_a_generator_is_no_success():
+    with tw.Scheduler(manual_clock=True) as scheduler:
+        future = scheduler.retry(lambda: (n for n in [1]), tw.Backoff.ladder([1]))
+        scheduler.advance(1)
+        assert isinstance(future.exception(0), TypeError)
