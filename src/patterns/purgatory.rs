@@ -66,18 +66,14 @@ type Shared = Locked<Watchers>;
 
 impl Shared {
     /// Asks whether an operation is ready, or leaves word with the thread that is asking already.
-    /// If that ends it, returns how, and the timer to give back.
-    fn ask<'a>(
-        &'a self,
-        mut table: Guard<'a, Watchers>,
-        id: u64,
-    ) -> Result<Option<(Completion, TimerId)>, Error> {
-        let Some(Entry { record, .. }) = table.live(id) else { return Ok(None) };
+    /// True if this call completed it.
+    fn ask<'a>(&'a self, mut table: Guard<'a, Watchers>, id: u64) -> Result<bool, Error> {
+        let Some(Entry { record, .. }) = table.live(id) else { return Ok(false) };
         let this_thread = Thread::current();
         let Some(mut operation) = record.operation.take() else {
             // A `ready` that checks its own key would be asked for ever.
             record.must_ask_again |= record.asker != this_thread;
-            return Ok(None);
+            return Ok(false);
         };
         record.asker = this_thread;
         let mut is_last_try = false;
@@ -95,11 +91,14 @@ impl Shared {
             record.operation = Some(operation);
             if record.has_lost_timer {
                 self.tell_owner(table, id);
-                return Ok(None);
+                return Ok(false);
             }
             let expired = record.has_timed_out.then_some(Completion::Expired);
             let how = if is_ready { Some(Completion::Completed) } else { expired };
-            return Ok(how.and_then(|how| Some((how, table.end(id, Some(how))?))));
+            let timer = how.and_then(|how| table.end(id, Some(how)));
+            drop(table);
+            // Never deferred: `done` may take what the next one is waiting for.
+            return Ok(timer.inspect(|&timer| self.timers.give_back(timer)).is_some() && is_ready);
         }
     }
 
@@ -120,11 +119,7 @@ impl Shared {
                 let Some(watching) = table.index.0.get(key) else { break };
                 let next = watching.operations.after(last).find(|&id| table.is_live(id));
                 let Some(id) = next.filter(|&id| id <= newest) else { break };
-                if let Some((how, timer)) = self.ask(table, id)? {
-                    // Never deferred: `done` may take what the next one is waiting for.
-                    self.timers.give_back(timer);
-                    completed += usize::from(how == Completion::Completed);
-                }
+                completed += usize::from(self.ask(table, id)?);
                 last = id;
             }
             Ok(completed)
@@ -234,8 +229,12 @@ impl Purgatory {
             has_lost_timer: false,
         };
         table.insert(id, timer, record);
-        if shared.asking(|| shared.ask(table, id))?.is_some() {
-            shared.give_back(timer);
+        let deferral = nesting::is_too_deep().then(|| {
+            let shared = shared.clone();
+            nesting::defer(move || _ = shared.asking(|| shared.ask(shared.lock()?, id)))
+        });
+        if deferral != Some(Ok(())) {
+            shared.asking(|| shared.ask(table, id))?;
         }
         Ok(OperationId(id))
     }

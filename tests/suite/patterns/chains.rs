@@ -1,6 +1,6 @@
 //! Hooks that call back and set off the next hook, for longer than any stack could nest.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use timewheel::Scheduler;
@@ -145,4 +145,21 @@ fn the_loss_of_a_lease_releases_the_next_which_has_expired_too() {
     scheduler.set_time(S).unwrap();
     release_one();
     assert_eq!((leases.lock().unwrap().len(), scheduler.pending()), (0, Ok(0)));
+}
+
+#[test]
+fn each_done_comes_before_the_next_ready_at_any_depth() {
+    fn order(purgatory: &Arc<Purgatory>, stock: &Arc<AtomicIsize>) {
+        let (inner, seen, taken) = (purgatory.clone(), stock.clone(), stock.clone());
+        let done = move |how| {
+            if how == Completion::Completed {
+                taken.fetch_sub(1, Relaxed);
+                (0..2).for_each(|_| order(&inner, &taken));
+            }
+        };
+        purgatory.watch(["stock"], S, move || seen.load(Relaxed) > 0, done).unwrap();
+    }
+    let (scheduler, stock) = (manual(), Arc::new(AtomicIsize::new(100)));
+    order(&Arc::new(Purgatory::new(&scheduler).unwrap()), &stock);
+    assert_eq!(stock.load(Relaxed), 0);
 }
