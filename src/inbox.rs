@@ -7,20 +7,19 @@ use crossbeam_queue::ArrayQueue;
 
 use crate::error::OutOfMemory;
 use crate::memory::{Arc, shared};
-use crate::timer::When;
 use crate::{Error, Refused, Time, TimerId, TimerSpec};
 
 const MAX_CAPACITY: usize = 1 << 24;
 
-pub(crate) enum Request<T> {
-    Add(TimerSpec, T),
+pub(crate) enum Request<T, A> {
+    Add(TimerSpec, T, Option<A>),
     Cancel(TimerId),
-    Reset(TimerId, When),
+    Reset(TimerId, Time),
     CancelGroup(u64),
 }
 
-struct Shared<T> {
-    requests: ArrayQueue<Request<T>>,
+pub(crate) struct Shared<T, A> {
+    requests: ArrayQueue<Request<T, A>>,
     is_closed: AtomicBool,
     /// Threads that may have found it open, and have yet to push.
     posting: AtomicUsize,
@@ -39,50 +38,59 @@ struct Shared<T> {
 /// assert_eq!(wheel.advance(16, |_, _| {}), 1);
 /// # Ok::<(), timewheel::Error>(())
 /// ```
-pub struct Inbox<T>(Arc<Shared<T>>);
+pub struct Inbox<T>(pub(crate) Arc<Shared<T, ()>>);
 
 impl<T> Inbox<T> {
     /// Posts a timer. If the wheel then has no room for it, it goes to
     /// [`on_refused`](crate::Wheel::on_refused). If the wheel is dropped first, so is the payload.
     pub fn add(&self, spec: TimerSpec, payload: T) -> Result<(), Refused<T>> {
-        if let Err(error) = spec.validate() {
-            return Err(Refused { error, payload });
-        }
-        self.post(Request::Add(spec, payload)).map_err(|(error, request)| match request {
-            Request::Add(_, payload) => Refused { error, payload },
-            _ => unreachable!("a request comes back as it went"),
-        })
+        self.0.add(spec, payload, None)
     }
 
     /// Posts a [`cancel`](crate::Wheel::cancel).
     pub fn cancel(&self, id: TimerId) -> Result<(), Error> {
-        self.post(Request::Cancel(id)).map_err(|(error, _)| error)
+        self.0.post(Request::Cancel(id))
     }
 
     /// Posts a [`reset`](crate::Wheel::reset).
     pub fn reset(&self, id: TimerId, delay: Time) -> Result<(), Error> {
-        self.post(Request::Reset(id, When::After(delay))).map_err(|(error, _)| error)
+        self.0.post(Request::Reset(id, delay))
     }
 
     /// Posts a [`cancel_group`](crate::Wheel::cancel_group).
     pub fn cancel_group(&self, group: u64) -> Result<(), Error> {
-        self.post(Request::CancelGroup(group)).map_err(|(error, _)| error)
+        self.0.post(Request::CancelGroup(group))
+    }
+}
+
+impl<T, A> Shared<T, A> {
+    pub fn add(&self, spec: TimerSpec, payload: T, attachment: Option<A>) -> Result<(), Refused<T>> {
+        if let Err(error) = spec.validate() {
+            return Err(Refused { error, payload });
+        }
+        self.push(Request::Add(spec, payload, attachment)).map_err(|refusal| match refusal {
+            (error, Request::Add(_, payload, _)) => Refused { error, payload },
+            _ => unreachable!("a request comes back as it went"),
+        })
     }
 
-    fn post(&self, request: Request<T>) -> Result<(), (Error, Request<T>)> {
-        let shared = &self.0;
+    pub fn post(&self, request: Request<T, A>) -> Result<(), Error> {
+        self.push(request).map_err(|(error, _)| error)
+    }
+
+    fn push(&self, request: Request<T, A>) -> Result<(), (Error, Request<T, A>)> {
         // Once it is closed the count must be able to reach zero, however many threads keep trying.
-        if shared.is_closed.load(SeqCst) {
+        if self.is_closed.load(SeqCst) {
             return Err((Error::Stopped, request));
         }
-        shared.posting.fetch_add(1, SeqCst);
-        let posted = match shared.is_closed.load(SeqCst) {
+        self.posting.fetch_add(1, SeqCst);
+        let posted = match self.is_closed.load(SeqCst) {
             true => Err((Error::Stopped, request)),
             false => {
-                shared.requests.push(request).map_err(|it| (Error::Full("the inbox is full"), it))
+                self.requests.push(request).map_err(|it| (Error::Full("the inbox is full"), it))
             }
         };
-        shared.posting.fetch_sub(1, SeqCst);
+        self.posting.fetch_sub(1, SeqCst);
         posted
     }
 }
@@ -99,34 +107,34 @@ impl<T> fmt::Debug for Inbox<T> {
     }
 }
 
-struct Source<T, Notice> {
-    shared: Arc<Shared<T>>,
+struct Source<T, A, Notice> {
+    shared: Arc<Shared<T, A>>,
     on_added: Notice,
     /// Requests that the present round has still to take. Later ones wait, so that a round always ends.
     left: usize,
 }
 
 /// A wheel's ends of its inboxes, each with what to tell of the timers added through it.
-pub(crate) struct Inboxes<T, Notice: Clone>(Vec<Source<T, Notice>>);
+pub(crate) struct Inboxes<T, A, Notice: Clone>(Vec<Source<T, A, Notice>>);
 
-impl<T, Notice: Clone> Inboxes<T, Notice> {
+impl<T, A, Notice: Clone> Inboxes<T, A, Notice> {
     pub const fn new() -> Self {
         Self(Vec::new())
     }
 
-    pub fn open(&mut self, capacity: usize, on_added: Notice) -> Result<Inbox<T>, Error> {
+    pub fn open(&mut self, capacity: usize, on_added: Notice) -> Result<Arc<Shared<T, A>>, Error> {
         if !(1..=MAX_CAPACITY).contains(&capacity) {
             return Err(Error::Argument("capacity is not between 1 and 2^24"));
         }
         // The queue would abort where this fails. An allocation that nothing sees may be optimised away.
-        let mut trial = Vec::<(usize, Request<T>)>::new();
+        let mut trial = Vec::<(usize, Request<T, A>)>::new();
         trial.try_reserve_exact(capacity).map_err(OutOfMemory::from)?;
         drop(std::hint::black_box(trial));
         let requests = ArrayQueue::new(capacity);
         let shared = shared(Shared { requests, is_closed: false.into(), posting: 0.into() })?;
         self.0.try_reserve(1).map_err(OutOfMemory::from)?;
         self.0.push(Source { shared: shared.clone(), on_added, left: 0 });
-        Ok(Inbox(shared))
+        Ok(shared)
     }
 
     #[inline(always)]
@@ -147,7 +155,7 @@ impl<T, Notice: Clone> Inboxes<T, Notice> {
         }
     }
 
-    pub fn take(&mut self) -> Option<(Request<T>, Notice)> {
+    pub fn take(&mut self) -> Option<(Request<T, A>, Notice)> {
         let source = self.0.iter_mut().find(|source| source.left != 0)?;
         source.left -= 1;
         Some((source.shared.requests.pop()?, source.on_added.clone()))
@@ -165,7 +173,7 @@ impl<T, Notice: Clone> Inboxes<T, Notice> {
     }
 }
 
-impl<T, Notice: Clone> Drop for Inboxes<T, Notice> {
+impl<T, A, Notice: Clone> Drop for Inboxes<T, A, Notice> {
     fn drop(&mut self) {
         self.close();
         while self.take().is_some() {}

@@ -49,9 +49,14 @@ impl TimerId {
         self.0 as u32
     }
 
+    #[inline(always)]
+    pub(crate) const fn new(index: u32, lap: u32) -> Self {
+        Self((lap as u64) << 32 | index as u64)
+    }
+
     /// Tells apart the timers that have had one index. It is never 0.
     #[inline(always)]
-    pub(crate) const fn generation(self) -> u32 {
+    pub(crate) const fn lap(self) -> u32 {
         (self.0 >> 32) as u32
     }
 }
@@ -120,6 +125,12 @@ impl TimerSpec {
         Self { group, ..self }
     }
 
+    #[inline(always)]
+    pub(crate) fn has_details(&self) -> bool {
+        self.period != 0 || self.group != 0
+    }
+
+    #[inline(always)]
     pub(crate) fn validate(&self) -> Result<(), Error> {
         let cause = match self.period {
             ..0 => "period is negative",
@@ -149,7 +160,7 @@ impl When {
         }
     }
 
-    /// The deadline, if it is after `now` and needs no saturation.
+    /// The deadline, if it is after `now` and before `NEVER`.
     #[inline(always)]
     pub fn future(self, now: Time) -> Option<Time> {
         let due = match self {
@@ -157,7 +168,7 @@ impl When {
             Self::After(delay) => now.wrapping_add(delay),
             Self::At(due) => due,
         };
-        (due > now).then_some(due)
+        (due > now && due != NEVER).then_some(due)
     }
 }
 

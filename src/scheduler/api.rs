@@ -6,6 +6,7 @@ use super::driving::Next;
 use super::hooks::{Timers, contain};
 use super::state::{Core, Host};
 use super::{SchedulerCounters, SchedulerOptions};
+use crate::error::OutOfMemory;
 use crate::memory::{Arc, erased, shared};
 use crate::timer::When;
 use crate::wheel::Ended;
@@ -13,6 +14,16 @@ use crate::{Error, Event, Progress, Status, Time, TimerId, TimerInfo, TimerSpec}
 
 /// Runs of one timer never overlap, so the mutex is never contended. A pattern's timer has none.
 type Callback = Option<Arc<Mutex<dyn FnMut(&Event) + Send>>>;
+
+fn share(callback: impl FnMut(&Event) + Send + 'static) -> Result<Callback, Error> {
+    Ok(Some(erased!(shared(Mutex::new(callback))?)))
+}
+
+fn room_for<Answer>(count: usize) -> Result<Vec<Answer>, Error> {
+    let mut answers = Vec::new();
+    answers.try_reserve_exact(count).map_err(OutOfMemory::from)?;
+    Ok(answers)
+}
 
 fn call(callback: Callback, event: &Event) {
     if let Some(callback) = callback {
@@ -129,8 +140,36 @@ impl SchedulerHandle {
         spec: TimerSpec,
         callback: impl FnMut(&Event) + Send + 'static,
     ) -> Result<TimerId, Error> {
-        let callback: Callback = Some(erased!(shared(Mutex::new(callback))?));
-        Ok(self.core.add(&spec, callback, None, |_| {})?)
+        Ok(self.core.add(&spec, share(callback)?, None, |_| {})?)
+    }
+
+    /// [`schedule`](Self::schedule) for each delay and callback in turn, under one lock and one reading of the clock.
+    /// Returns what each would have.
+    pub fn schedule_many<F: FnOnce(&Event) + Send + 'static>(
+        &self,
+        timers: impl IntoIterator<Item = (Time, F)>,
+    ) -> Result<Vec<Result<TimerId, Error>>, Error> {
+        let mut prepared = Vec::new();
+        for (delay, callback) in timers {
+            prepared.try_reserve(1).map_err(OutOfMemory::from)?;
+            prepared.push((delay, share(at_most_once(callback))?));
+        }
+        // The originals are dropped here, so that no refused callback is dropped under the lock.
+        let mut answers = room_for(prepared.len())?;
+        let answer = |_, added: Result<_, _>| answers.push(added.map_err(Error::from));
+        self.core.schedule_many(prepared.iter().cloned(), answer).map(|()| answers)
+    }
+
+    /// The same for [`cancel`](Self::cancel), though the lock is let go to drop each callback.
+    pub fn cancel_many(&self, ids: &[TimerId]) -> Result<Vec<Status>, Error> {
+        let mut answers = room_for(ids.len())?;
+        self.core.cancel_many(ids.iter().copied(), |_, it| answers.push(it)).map(|()| answers)
+    }
+
+    /// The same for [`reset`](Self::reset), with each id and delay.
+    pub fn reset_many(&self, timers: &[(TimerId, Time)]) -> Result<Vec<Result<Status, Error>>, Error> {
+        let mut answers = room_for(timers.len())?;
+        self.core.reset_many(timers.iter().copied(), |_, it| answers.push(it)).map(|()| answers)
     }
 
     /// Ends a timer. During its run, the run goes on and no other will start.

@@ -43,7 +43,7 @@ impl<H: Host> State<H> {
     /// Looks for the open pass's next run, with one slice of refiling.
     fn seek(&mut self) -> Seek {
         let mut budget = Budget::new(1);
-        let seek = self.engine.seek(&mut budget);
+        let seek = self.engine.seek(&mut budget, |_| {});
         if let Seek::Done = seek {
             self.sleep.owes_refiling = budget.has_run_out_of_refiling();
         }
@@ -52,8 +52,7 @@ impl<H: Host> State<H> {
 
     fn begin(&mut self, due: Due) -> (Event, H::Payload) {
         let (event, payload) =
-            self.engine.begin(due, |_| {}, |event, payload| (*event, payload.clone()));
-        self.roll.strike(event.id);
+            self.engine.begin(due, |event, payload| (*event, payload.clone()));
         self.counters.count_lateness(self.engine.now().saturating_sub(event.due));
         (event, payload)
     }

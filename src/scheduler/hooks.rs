@@ -25,7 +25,7 @@ pub(crate) enum Attached<A> {
 impl<H: Host> State<H> {
     #[inline]
     pub fn hook_of(&self, id: TimerId) -> Option<(Arc<dyn Hook>, u64)> {
-        match self.engine.has_attachments().then(|| self.engine.attachment(id))?? {
+        match self.engine.attachment(id)? {
             Attached::Hook(hook, number) => Some((hook.clone(), *number)),
             Attached::Host(_) => None,
         }

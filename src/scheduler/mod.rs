@@ -16,7 +16,6 @@ mod api;
 mod driving;
 mod hooks;
 mod options;
-mod roll;
 mod sleeping;
 mod state;
 mod sync;

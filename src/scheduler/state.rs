@@ -6,7 +6,6 @@ use std::thread::JoinHandle;
 use super::SchedulerOptions;
 use super::activities::Activities;
 use super::hooks::Attached;
-use super::roll::Roll;
 use super::sleeping::Sleep;
 use super::sync::{Lock, MutexGuard, Signal};
 use super::sys::{self, Alarm};
@@ -50,7 +49,6 @@ pub(super) type Guard<'a, H> = MutexGuard<'a, State<H>>;
 
 pub(super) struct State<H: Host> {
     pub engine: Engine<H::Payload, Attached<H::Attachment>, Rounded>,
-    pub roll: Roll,
     pub is_stopped: bool,
     pub is_closed: bool,
     /// Stops that have yet to collect the unfired timers.
@@ -88,7 +86,6 @@ impl<H: Host> Core<H> {
         let wheel = WheelOptions::new().start(start).max_pending(options.max_pending);
         let state = State {
             engine: Engine::with_scale(wheel, Rounded(options.tick))?,
-            roll: Roll::default(),
             is_stopped: false,
             is_closed: false,
             collectors: 0,
@@ -150,7 +147,7 @@ impl<H: Host> Core<H> {
     #[inline(always)]
     pub(super) fn lock_accepting(&self) -> Result<Guard<'_, H>, Error> {
         let state = self.lock_now()?;
-        if state.is_stopped { Err(Error::Stopped) } else { Ok(state) }
+        state.accepting().map(|()| state)
     }
 
     /// Runs a timer's user code outside the lock. The caller must [`announce`](Self::announce) afterwards.
@@ -202,7 +199,12 @@ impl<H: Host> Core<H> {
 }
 
 impl<H: Host> State<H> {
-    pub fn is_idle(&mut self) -> bool {
+    #[inline(always)]
+    pub fn accepting(&self) -> Result<(), Error> {
+        if self.is_stopped { Err(Error::Stopped) } else { Ok(()) }
+    }
+
+    pub fn is_idle(&self) -> bool {
         self.activities.is_idle() && self.engine.pending() == 0
     }
 }

@@ -1,19 +1,12 @@
 //! The wheel's verbs and questions, under the lock.
 
 use super::hooks::Attached;
-use super::state::{Core, Host, SchedulerCounters, State};
+use super::state::{Core, Guard, Host, SchedulerCounters, State};
 use super::sync::Thread;
 use crate::timer::When;
 use crate::unix_time::{check_moment, check_span};
-use crate::wheel::Cancelled;
+use crate::wheel::{Cancelled, LOOK_AHEAD};
 use crate::{Error, Refused, Status, Time, TimerId, TimerInfo, TimerSpec};
-
-impl<H: Host> State<H> {
-    pub fn cancel(&mut self, id: TimerId) -> Cancelled<H::Payload, Attached<H::Attachment>> {
-        self.roll.strike(id);
-        self.engine.cancel(id)
-    }
-}
 
 impl<H: Host> Core<H> {
     /// `accepted` gets the id before the timer can run.
@@ -47,25 +40,77 @@ impl<H: Host> Core<H> {
         attachment: Option<Attached<H::Attachment>>,
         accepted: impl FnOnce(TimerId),
     ) -> Result<TimerId, Refused<H::Payload>> {
-        let mut state = match self.lock_accepting() {
-            Ok(state) => state,
-            Err(error) => return Err(Refused { error, payload }),
-        };
+        match self.lock_accepting() {
+            Ok(mut state) => self.add_locked(&mut state, spec, payload, attachment).inspect(|&id| accepted(id)),
+            Err(error) => Err(Refused { error, payload }),
+        }
+    }
+
+    #[inline(always)]
+    fn add_locked(
+        &self,
+        state: &mut State<H>,
+        spec: &TimerSpec,
+        payload: H::Payload,
+        attachment: Option<Attached<H::Attachment>>,
+    ) -> Result<TimerId, Refused<H::Payload>> {
         let waiting_runs = state.activities.waiting_runs();
         if waiting_runs != 0
             && let Err(error) = state.engine.check_room_beside(waiting_runs)
         {
             return Err(Refused { error, payload });
         }
-        let needs_no_release = attachment.is_none() && !self.host.releases_all();
         let id = state.engine.add(spec, payload, attachment)?;
-        if needs_no_release && spec.group == 0 && state.engine.batching_pays() {
-            state.roll.enter(id);
-        }
-        accepted(id);
         let due = spec.first.due(state.engine.now());
-        self.wake_by(&mut state, due);
+        self.wake_by(state, due);
         Ok(id)
+    }
+
+    /// Adds plain timers under one lock and one reading of the clock. Neither closure may run user code.
+    pub fn schedule_many(
+        &self,
+        timers: impl Iterator<Item = (Time, H::Payload)>,
+        mut answer: impl FnMut(usize, Result<TimerId, Refused<H::Payload>>),
+    ) -> Result<(), Error> {
+        let mut state = self.lock_now()?;
+        for (place, (delay, payload)) in timers.enumerate() {
+            answer(place, match check_span(delay).and(state.accepting()) {
+                Ok(()) => self.add_locked(&mut state, &TimerSpec::after(delay), payload, None),
+                Err(error) => Err(Refused { error, payload }),
+            });
+        }
+        Ok(())
+    }
+
+    /// The same for cancels, though the lock is let go for each release.
+    pub fn cancel_many(
+        &self,
+        ids: impl Iterator<Item = TimerId> + Clone,
+        mut answer: impl FnMut(usize, Status),
+    ) -> Result<(), Error> {
+        let (mut state, mut ahead) = (self.lock()?, ids.clone().skip(LOOK_AHEAD));
+        for (place, id) in ids.enumerate() {
+            ahead.next().inspect(|&id| state.engine.prefetch(id, self.host.releases_all()));
+            let status;
+            (state, status) = self.cancel_locked(state, id)?;
+            answer(place, status);
+        }
+        Ok(())
+    }
+
+    /// The same for resets.
+    pub fn reset_many(
+        &self,
+        timers: impl Iterator<Item = (TimerId, Time)> + Clone,
+        mut answer: impl FnMut(usize, Result<Status, Error>),
+    ) -> Result<(), Error> {
+        let (mut state, mut ahead) = (self.lock_now()?, timers.clone().skip(LOOK_AHEAD));
+        for (place, (id, delay)) in timers.enumerate() {
+            ahead.next().inspect(|&(id, _)| state.engine.prefetch(id, true));
+            let checked = check_span(delay).and(state.accepting());
+            answer(place, checked.map(|()| self.reset_locked(&mut state, id, When::After(delay))));
+        }
+        Ok(())
     }
 
     /// Cancels in the common case where no user code must run.
@@ -76,23 +121,26 @@ impl<H: Host> Core<H> {
             return Ok(false);
         }
         let mut state = self.lock()?;
-        let is_cancelled = if state.roll.strike(id) {
-            state.engine.discard(id);
-            true
-        } else {
-            state.engine.try_cancel(id).is_some()
-        };
+        let is_cancelled = state.engine.try_cancel(id).is_some();
         self.announce(&mut state);
         Ok(is_cancelled)
     }
 
     pub fn cancel(&self, id: TimerId) -> Result<Status, Error> {
-        let mut state = self.lock()?;
-        match state.cancel(id) {
-            Cancelled::Ended(ended) => self.release(state, ended).map(|_| Status::Done),
-            Cancelled::Running => Ok(Status::Running),
-            Cancelled::NotFound => Ok(Status::NotFound),
-        }
+        self.cancel_locked(self.lock()?, id).map(|(_, status)| status)
+    }
+
+    #[inline(always)]
+    fn cancel_locked<'a>(
+        &'a self,
+        mut state: Guard<'a, H>,
+        id: TimerId,
+    ) -> Result<(Guard<'a, H>, Status), Error> {
+        Ok(match state.engine.cancel(id) {
+            Cancelled::Ended(ended) => (self.release(state, ended)?, Status::Done),
+            Cancelled::Running => (state, Status::Running),
+            Cancelled::NotFound => (state, Status::NotFound),
+        })
     }
 
     #[inline(always)]
@@ -103,13 +151,17 @@ impl<H: Host> Core<H> {
 
     #[inline(always)]
     pub(super) fn set_deadline(&self, id: TimerId, when: When) -> Result<Status, Error> {
-        let mut state = self.lock_accepting()?;
+        Ok(self.reset_locked(&mut *self.lock_accepting()?, id, when))
+    }
+
+    #[inline(always)]
+    fn reset_locked(&self, state: &mut State<H>, id: TimerId, when: When) -> Status {
         let status = state.engine.reset(id, when);
         if status == Status::Done {
             let due = when.due(state.engine.now());
-            self.wake_by(&mut state, due);
+            self.wake_by(state, due);
         }
-        Ok(status)
+        status
     }
 
     pub fn retime(&self, id: TimerId, remaining: Time, period: Time) -> Result<Status, Error> {
@@ -152,10 +204,7 @@ impl<H: Host> Core<H> {
     }
 
     pub fn shrink(&self) -> Result<(), Error> {
-        let mut state = self.lock()?;
-        state.engine.shrink();
-        state.roll.shrink();
-        Ok(())
+        self.lock().map(|mut state| state.engine.shrink())
     }
 
     pub fn next_wakeup(&self) -> Result<Time, Error> {
@@ -167,10 +216,7 @@ impl<H: Host> Core<H> {
     }
 
     pub fn counters(&self) -> Result<SchedulerCounters, Error> {
-        let mut state = self.lock()?;
-        let mut timers = state.engine.counters();
-        timers.bytes += state.roll.bytes();
-        Ok(SchedulerCounters { timers, ..state.counters })
+        self.lock().map(|state| SchedulerCounters { timers: state.engine.counters(), ..state.counters })
     }
 
     /// Shows one of the host's live timers to `view`, under the lock.
@@ -191,7 +237,7 @@ impl<H: Host> Core<H> {
         &self,
         group: Option<u64>,
     ) -> Result<impl ExactSizeIterator<Item = TimerId> + use<H>, Error> {
-        let mut state = self.lock()?;
+        let state = self.lock()?;
         let mut unsorted = state.engine.snapshot(group)?;
         unsorted.retain(|id| state.hook_of(id).is_none());
         drop(state);

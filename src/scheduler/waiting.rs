@@ -39,7 +39,7 @@ impl<H: Host> Core<H> {
     pub fn cancel_wait(&self, id: TimerId) -> Result<Status, Error> {
         let mut state = self.lock()?;
         let status = if state.engine.will_run_again(id) { Status::Done } else { Status::NotFound };
-        if let Cancelled::Ended(ended) = state.cancel(id) {
+        if let Cancelled::Ended(ended) = state.engine.cancel(id) {
             return self.release(state, ended).map(|_| Status::Done);
         }
         // Asking once is enough: whoever would close a cycle later finds it, and does not wait.
@@ -79,7 +79,6 @@ impl<H: Host> Core<H> {
 
     fn halt(&self, state: &mut State<H>) {
         state.is_stopped = true;
-        state.roll.clear();
         self.set_alarm(state);
         self.alarm_is_free.notify_all();
     }

@@ -1,10 +1,17 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
-use super::engine::{Budget, Cancelled, Engine, Finished, Seek, WheelOptions};
+use super::driver::{Driver, EngineOf, InboxesOf, Progress};
+use super::engine::{Cancelled, Ended, Engine, Finished, WheelOptions};
 use crate::inbox::Inboxes;
+use crate::memory::{Arc, boxed, erased, shared};
 use crate::timer::When;
-use crate::{Counters, End, Error, Event, Refused, Status, Time, TimerId, TimerInfo, TimerSpec};
+use crate::{
+    Counters, End, Error, Event, Inbox, Refused, Status, Time, TimerId, TimerInfo, TimerSpec,
+};
+
+type OnAdded<T> = Arc<dyn Fn(TimerId, &mut T) + Send + Sync>;
+type OnRefused<T> = Box<dyn FnMut(Refused<T>) + Send + Sync>;
 
 /// Timers for one thread, on the caller's time, each with a payload `T`.
 ///
@@ -13,37 +20,72 @@ use crate::{Counters, End, Error, Event, Refused, Status, Time, TimerId, TimerIn
 /// when its timer ends, or with the wheel.
 pub struct Wheel<T> {
     pub(super) engine: Engine<T>,
-    pub(super) inboxes: Inboxes<T, super::posted::OnAdded<T>>,
-    pub(super) on_refused: Option<super::posted::OnRefused<T>>,
+    inboxes: Inboxes<T, (), OnAdded<T>>,
+    on_refused: Option<OnRefused<T>>,
 }
 
-/// What [`Wheel::advance_with_budget`] got done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// The number of runs.
-    pub fired: usize,
-    /// The budget ran out. A call with no later `now` continues the same pass.
-    pub more: bool,
+impl<T> Driver for Wheel<T> {
+    type Payload = T;
+    type Attachment = ();
+    type Listener = OnAdded<T>;
+
+    #[inline(always)]
+    fn engine<R>(&mut self, body: impl FnOnce(&mut EngineOf<Self>) -> R) -> R {
+        body(&mut self.engine)
+    }
+
+    #[inline(always)]
+    fn inboxes<R>(&mut self, body: impl FnOnce(&mut InboxesOf<Self>) -> R) -> R {
+        body(&mut self.inboxes)
+    }
+
+    #[inline(always)]
+    fn release(&mut self, _: Ended<T, ()>) {}
+
+    fn tell_added(&mut self, id: TimerId, on_added: OnAdded<T>) {
+        on_added(id, &mut self[id]);
+    }
+
+    fn tell_refused(&mut self, refused: Refused<T>, _: Option<()>) {
+        if let Some(on_refused) = &mut self.on_refused {
+            on_refused(refused);
+        }
+    }
 }
 
 impl<T> Wheel<T> {
-    /// An empty wheel at time 0.
-    ///
-    /// # Panics
-    ///
-    /// If its slots, about 50 KB, cannot be allocated.
+    /// An empty wheel at time 0. It allocates nothing.
     pub fn new() -> Self {
-        Self::with_options(WheelOptions::new()).expect("memory for the slots")
+        Self::with_options(WheelOptions::new()).expect("the default options are valid")
     }
 
     /// An empty wheel. Fails on a negative start, or a capacity that cannot be reserved.
     pub fn with_options(options: WheelOptions) -> Result<Self, Error> {
-        Engine::new(options).map(|engine| Self {
-            engine,
-            inboxes: Inboxes::new(),
-            on_refused: None,
-        })
+        Engine::new(options).map(Self::around)
+    }
+
+    pub(super) fn around(engine: Engine<T>) -> Self {
+        Self { engine, inboxes: Inboxes::new(), on_refused: None }
+    }
+
+    /// Makes an inbox with room for `capacity` requests, at most 2<sup>24</sup>.
+    ///
+    /// `on_added` is shown each posted timer that the wheel accepts, which is how to learn its id.
+    pub fn inbox(
+        &mut self,
+        capacity: usize,
+        on_added: impl Fn(TimerId, &mut T) + Send + Sync + 'static,
+    ) -> Result<Inbox<T>, Error> {
+        self.inboxes.open(capacity, erased!(shared(on_added)?)).map(Inbox)
+    }
+
+    /// Hands `handler` each posted timer that the wheel has no room for, with the cause.
+    pub fn on_refused(
+        &mut self,
+        handler: impl FnMut(Refused<T>) + Send + Sync + 'static,
+    ) -> Result<(), Error> {
+        self.on_refused = Some(boxed(handler)?);
+        Ok(())
     }
 
     /// Adds a timer that runs once, `delay` from now. Fails as [`add`](Self::add) does.
@@ -68,11 +110,7 @@ impl<T> Wheel<T> {
     /// Ends a timer. During its run, the run goes on and no other will start.
     #[inline]
     pub fn cancel(&mut self, id: TimerId) -> Status {
-        match self.engine.cancel(id) {
-            Cancelled::Ended(_) => Status::Done,
-            Cancelled::Running => Status::Running,
-            Cancelled::NotFound => Status::NotFound,
-        }
+        Driver::cancel(self, id)
     }
 
     /// Cancels a timer, and returns its payload if that ended it: not if it is running.
@@ -106,20 +144,39 @@ impl<T> Wheel<T> {
         self.engine.retime(id, remaining, period)
     }
 
-    /// Exactly [`cancel`](Self::cancel), without the answer. Faster on a large wheel, if `T` needs no drop.
+    /// [`cancel`](Self::cancel), without the answer.
     #[inline]
     pub fn discard(&mut self, id: TimerId) {
-        if self.engine.batching_pays() && !std::mem::needs_drop::<T>() {
-            self.engine.discard(id);
-        } else {
-            self.cancel(id);
+        self.cancel(id);
+    }
+
+    /// [`reset`](Self::reset), without the answer.
+    #[inline]
+    pub fn touch(&mut self, id: TimerId, delay: Time) {
+        self.reset(id, delay);
+    }
+
+    /// [`schedule`](Self::schedule) for each delay and payload in turn. `answer` gets each one's place and result.
+    pub fn schedule_many(
+        &mut self,
+        timers: impl IntoIterator<Item = (Time, T)>,
+        mut answer: impl FnMut(usize, Result<TimerId, Refused<T>>),
+    ) {
+        for (place, (delay, payload)) in timers.into_iter().enumerate() {
+            answer(place, self.schedule(delay, payload));
         }
     }
 
-    /// Exactly [`reset`](Self::reset), without the answer. Faster on a large wheel.
-    #[inline]
-    pub fn touch(&mut self, id: TimerId, delay: Time) {
-        self.engine.touch(id, delay);
+    /// [`cancel`](Self::cancel) for each id in turn. It is faster on a large wheel, since their loads overlap.
+    pub fn cancel_many(&mut self, ids: &[TimerId], mut answer: impl FnMut(usize, Status)) {
+        let cancel = |wheel: &mut Self, place, &id: &TimerId| answer(place, wheel.cancel(id));
+        self.for_each_timer(ids, |&id| id, std::mem::needs_drop::<T>(), cancel);
+    }
+
+    /// The same for [`reset`](Self::reset), with each id and delay.
+    pub fn reset_many(&mut self, timers: &[(TimerId, Time)], mut answer: impl FnMut(usize, Status)) {
+        let reset = |wheel: &mut Self, place, &(id, delay): &_| answer(place, wheel.reset(id, delay));
+        self.for_each_timer(timers, |&(id, _)| id, true, reset);
     }
 
     /// Stops a timer's countdown and keeps the time remaining. It stays pending.
@@ -134,9 +191,7 @@ impl<T> Wheel<T> {
 
     /// Cancels a group's timers, and returns how many it has. Group 0 has none.
     pub fn cancel_group(&mut self, group: u64) -> usize {
-        let (count, mut doomed) = self.engine.cancel_group(group, 0);
-        while self.engine.reap(&mut doomed).is_some() {}
-        count
+        Driver::cancel_group(self, group)
     }
 
     /// Pauses a group's present timers, and returns how many it has.
@@ -171,18 +226,10 @@ impl<T> Wheel<T> {
         budget: usize,
         mut handler: impl FnMut(&mut Self, &Event),
     ) -> Progress {
-        let (mut budget, mut fired) = (Budget::new(budget), 0);
-        self.enter_pass(now);
-        loop {
-            let due = match self.engine.seek(&mut budget) {
-                Seek::Due(due) => due,
-                seek => return Progress { fired, more: matches!(seek, Seek::More) },
-            };
-            let event = self.engine.begin(due, |_| {}, |event, _| *event);
-            handler(self, &event);
-            self.finish(event.id);
-            fired += 1;
-        }
+        let describe = |note: &mut Option<Event>, event: &Event, _: &T| *note = Some(*event);
+        Driver::advance(self, now, budget, &mut None, describe, |wheel, _, note| {
+            note.inspect(|event| handler(wheel, event));
+        })
     }
 
     /// Begins the next run of the pass at `now`; `None` ends the pass. Several runs may be open.
@@ -198,11 +245,7 @@ impl<T> Wheel<T> {
     /// ```
     #[inline]
     pub fn begin(&mut self, now: Time) -> Option<Event> {
-        self.enter_pass(now);
-        match self.engine.seek(&mut Budget::new(0)) {
-            Seek::Due(due) => Some(self.engine.begin(due, |_| {}, |event, _| *event)),
-            Seek::Done | Seek::More => None,
-        }
+        self.next(now, |event, _| *event)
     }
 
     /// Finishes a timer's open run, if it has one. If that ends the timer, returns its payload and how.
@@ -221,23 +264,24 @@ impl<T> Wheel<T> {
     }
 
     /// How long the caller may sleep: never before now, and never after the first deadline, which
-    /// advancing to it again and again reaches within 64 steps. [`NEVER`](crate::NEVER) if nothing waits.
+    /// advancing to it again and again reaches within 64 steps, and one more for every 4,000 cancelled or reset
+    /// timers that were due before it. [`NEVER`](crate::NEVER) if nothing waits.
     pub fn next_wakeup(&mut self) -> Time {
-        if self.inboxes.have_requests() { self.now() } else { self.engine.next_wakeup() }
+        Driver::next_wakeup(self)
     }
 
     /// The number of timers that have a run still to begin.
-    pub fn pending(&mut self) -> usize {
+    pub fn pending(&self) -> usize {
         self.engine.pending()
     }
 
     /// The time to a timer's next run, never negative.
-    pub fn remaining(&mut self, id: TimerId) -> Option<Time> {
+    pub fn remaining(&self, id: TimerId) -> Option<Time> {
         self.info(id).map(|info| info.remaining)
     }
 
     /// A timer's full state.
-    pub fn info(&mut self, id: TimerId) -> Option<TimerInfo> {
+    pub fn info(&self, id: TimerId) -> Option<TimerInfo> {
         self.engine.info(id)
     }
 
@@ -254,25 +298,25 @@ impl<T> Wheel<T> {
     }
 
     /// A snapshot of all timers: those running, then in firing order, then never due, then paused.
-    pub fn ids(&mut self) -> Result<impl ExactSizeIterator<Item = TimerId> + use<T>, Error> {
+    pub fn ids(&self) -> Result<impl ExactSizeIterator<Item = TimerId> + use<T>, Error> {
         Ok(self.engine.snapshot(None)?.sorted())
     }
 
     /// A snapshot of one group, in the same order as [`ids`](Self::ids).
     pub fn group_ids(
-        &mut self,
+        &self,
         group: u64,
     ) -> Result<impl ExactSizeIterator<Item = TimerId> + use<T>, Error> {
         Ok(self.engine.snapshot(Some(group))?.sorted())
     }
 
     /// Totals since the wheel was made.
-    pub fn counters(&mut self) -> Counters {
+    pub fn counters(&self) -> Counters {
         self.engine.counters()
     }
 
-    /// Gives back unused memory, apart from the options' capacity. Live timers never move, so a few
-    /// scattered ones can keep much of it.
+    /// Gives back unused memory, apart from the options' capacity. Live timers never move, so each can
+    /// keep a block of 64.
     pub fn shrink(&mut self) {
         self.engine.shrink();
     }

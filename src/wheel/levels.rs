@@ -8,15 +8,14 @@
 //! into the ring's other half, a share at each pass. New timers for that slot still join its tail,
 //! so equal deadlines keep their order. Once it is empty, the horizon moves up a window.
 
-use super::lists::{ChunkId, DEFERRED, LEVELS, Lists, RING};
+use super::lists::{Allowance, CHUNK, Front, LEVELS, Lists, RING};
 use super::scale::Scale;
-use super::storage::{Place, Record, Table};
-use crate::error::OutOfMemory;
+use super::table::Table;
 
 const BITS: usize = 8;
 const TOP: usize = LEVELS - 1;
-/// A slot with more timers than this is worth waking for, to drain it in parts.
-const CROWD: usize = 32;
+/// A slot with more entries than this is worth waking for, to drain it in parts.
+const CROWD: u64 = 32;
 
 /// The ticks in one slot of `level`.
 #[inline(always)]
@@ -31,20 +30,7 @@ const fn round_down(tick: u64, level: usize) -> u64 {
 
 #[inline(always)]
 const fn slot(level: usize, tick: u64) -> usize {
-    level * RING + (tick >> (BITS * level)) as usize % RING
-}
-
-/// How much refiling a call may still do, in timers moved.
-pub(super) struct Allowance(pub usize);
-
-/// What the levels hold at or before a tick.
-pub(super) enum Front {
-    /// The cursor's slot starts with this chunk.
-    Due(ChunkId),
-    /// Nothing, and the cursor is at that tick.
-    Clear,
-    /// Not known yet: the allowance ran out.
-    Refiling,
+    (level + 1) * RING + (tick >> (BITS * level)) as usize % RING
 }
 
 pub(super) struct Levels {
@@ -56,18 +42,15 @@ pub(super) struct Levels {
     paced_to: u64,
     /// No drain is in progress before this tick.
     quiet_until: u64,
-    /// The chunk being fired, and the one after it, whose records are on their way into cache.
-    prefetched: [Option<ChunkId>; 2],
 }
 
 impl Levels {
-    pub fn new(start: u64) -> Result<Self, OutOfMemory> {
+    pub fn new(start: u64) -> Self {
         let horizons = std::array::from_fn(|level| match level {
             TOP => u64::MAX,
             _ => round_down(start, level + 1) + 2 * span(level + 1),
         });
-        let (lists, prefetched) = (Lists::new()?, [None; 2]);
-        Ok(Self { lists, cursor: start, horizons, paced_to: start, quiet_until: 0, prefetched })
+        Self { lists: Lists::new(), cursor: start, horizons, paced_to: start, quiet_until: 0 }
     }
 
     #[inline(always)]
@@ -92,79 +75,30 @@ impl Levels {
 
     /// Files a timer for a tick at or after the cursor.
     #[inline(always)]
-    pub fn file<T>(&mut self, tick: u64, index: u32, table: &mut Table<T>) {
+    pub fn file<T, A>(&mut self, tick: u64, index: u32, table: &mut Table<T, A>) {
         self.lists.push(self.slot_for(tick), index, table);
     }
 
-    /// The same, if that needs no new chunk. The caller must store the place in the timer's record.
+    /// The same, if that needs no new chunk. The caller must store the position in the timer's record.
     #[inline(always)]
-    pub fn try_file(&mut self, tick: u64, index: u32) -> Option<Place> {
-        self.lists.try_push(self.slot_for(tick), index)
+    pub fn try_file(&mut self, tick: u64, index: u32, tag: u8) -> Option<u32> {
+        self.lists.try_push(self.slot_for(tick), index, tag)
     }
 
-    /// Files a timer, if `tick_of` finds a tick in the timer's record, which is looked up only once.
-    #[inline(always)]
-    pub fn file_if<T>(
-        &mut self,
-        index: u32,
-        table: &mut Table<T>,
-        tick_of: impl FnOnce(&mut Record<T>) -> Option<u64>,
-    ) {
-        let record = &mut table[index];
-        if let Some(tick) = tick_of(record) {
-            let list = self.slot_for(tick);
-            match self.lists.try_push(list, index) {
-                Some(place) => record.place = place,
-                None => self.lists.push_in_new_chunk(list, index, table),
-            }
-        }
-    }
-
-    /// Whether a timer filed for this tick will cascade, and so be sorted again by its record's `due`.
+    /// Whether a timer filed for this tick will cascade, and so be sorted again.
     pub fn cascades(&self, tick: u64) -> bool {
         tick >= self.horizons[0]
     }
 
-    /// The first chunk of the cursor's slot.
-    #[inline(always)]
-    pub fn due(&self) -> Option<ChunkId> {
-        self.lists.head(slot(0, self.cursor)).filter(|_| self.cursor < self.horizons[0])
-    }
-
-    /// Takes the first timer of the cursor's slot, whose first chunk is `head`.
-    ///
-    /// `warm` is shown records shortly before their turn, to prefetch what they point at.
-    #[inline(always)]
-    pub fn pop<T>(&mut self, head: ChunkId, table: &Table<T>, warm: impl Fn(&Record<T>)) -> u32 {
-        if Some(head) != self.prefetched[0] && table.is_large() {
-            self.prefetch_from(head, table, warm);
-        }
-        self.lists.pop(head)
-    }
-
-    #[inline(never)]
-    fn prefetch_from<T>(&mut self, head: ChunkId, table: &Table<T>, warm: impl Fn(&Record<T>)) {
-        if Some(head) != self.prefetched[1] {
-            self.lists.prefetch(head, table);
-        }
-        let following = self
-            .lists
-            .next(head)
-            .or_else(|| self.lists.head(slot(0, self.first_occupied(0, self.cursor + 1)?)));
-        if let Some(following) = following {
-            self.lists.prefetch(following, table);
-        }
-        self.lists.timers(head).for_each(|index| warm(&table[index]));
-        self.prefetched = [Some(head), following];
-    }
-
     /// Moves the cursor to the first timer, but not past `target`.
-    pub fn seek<T>(
+    #[inline(always)]
+    pub fn seek<T, A>(
         &mut self,
         target: u64,
         allowance: &mut Allowance,
-        table: &mut Table<T>,
+        table: &mut Table<T, A>,
         scale: impl Scale,
+        warm: &impl Fn(&T),
     ) -> Front {
         loop {
             if self.cursor >= self.horizons[0] && !self.catch_up(allowance, table, scale) {
@@ -173,7 +107,13 @@ impl Levels {
             let first = self.first_occupied(0, self.cursor).unwrap_or(u64::MAX);
             self.cursor = first.min(target);
             if self.cursor < self.horizons[0] {
-                return self.due().map_or(Front::Clear, Front::Due);
+                if first > target {
+                    return Front::Nothing;
+                }
+                match self.lists.front(slot(0, first), allowance, table, warm) {
+                    Front::Nothing => continue,
+                    front => return front,
+                }
             }
             // The upper slots are found from the horizons, which have not moved yet.
             for level in 1..LEVELS {
@@ -185,7 +125,7 @@ impl Levels {
     /// The start of `level`'s first occupied slot, looking round its ring from the tick `from`.
     #[inline(always)]
     fn first_occupied(&self, level: usize, from: u64) -> Option<u64> {
-        let distance = self.lists.distance_to_occupied(level, slot(level, from) % RING)?;
+        let distance = self.lists.distance_to_occupied(slot(level, from))?;
         Some(round_down(from, level) + distance as u64 * span(level))
     }
 
@@ -196,10 +136,11 @@ impl Levels {
     }
 
     /// Lifts every horizon above the cursor. False if the allowance ran out first.
-    fn catch_up<T>(
+    #[inline(never)]
+    fn catch_up<T, A>(
         &mut self,
         allowance: &mut Allowance,
-        table: &mut Table<T>,
+        table: &mut Table<T, A>,
         scale: impl Scale,
     ) -> bool {
         // The cursor has skipped only empty slots, so the horizons may skip them too.
@@ -211,12 +152,16 @@ impl Levels {
     }
 
     /// Gives each drain in progress its share for the ticks since the last call.
-    #[inline]
-    pub fn pace<T>(&mut self, allowance: &mut Allowance, table: &mut Table<T>, scale: impl Scale) {
+    #[inline(always)]
+    pub fn pace<T, A>(&mut self, allowance: &mut Allowance, table: &mut Table<T, A>, scale: impl Scale) {
         let since = std::mem::replace(&mut self.paced_to, self.cursor);
-        if self.cursor < self.quiet_until {
-            return;
+        if self.cursor >= self.quiet_until {
+            self.share_out(since, allowance, table, scale);
         }
+    }
+
+    #[inline(never)]
+    fn share_out<T, A>(&mut self, since: u64, allowance: &mut Allowance, table: &mut Table<T, A>, scale: impl Scale) {
         self.quiet_until = u64::MAX;
         for level in (0..TOP).rev() {
             let horizon = self.horizons[level];
@@ -227,7 +172,8 @@ impl Levels {
                 let share = if self.cursor >= end {
                     u64::MAX
                 } else {
-                    let chunks = u128::from(self.lists.chunk_count(slot(level + 1, horizon)));
+                    let entries = self.lists.length(slot(level + 1, horizon));
+                    let chunks = u128::from(entries.div_ceil(CHUNK.into()));
                     (chunks * u128::from(self.cursor - since)).div_ceil(u128::from(end - since))
                         as u64
                 };
@@ -241,48 +187,42 @@ impl Levels {
     }
 
     /// Moves up to `chunks` from the upper slot at `level`'s horizon. True if the horizon moved up.
-    fn drain<T>(
+    fn drain<T, A>(
         &mut self,
         level: usize,
         mut chunks: u64,
         allowance: &mut Allowance,
-        table: &mut Table<T>,
+        table: &mut Table<T, A>,
         scale: impl Scale,
     ) -> bool {
         let upper = slot(level + 1, self.horizons[level]);
-        while let Some(head) = self.lists.head(upper) {
+        let lower = |table: &Table<T, A>, index| slot(level, table.sort_tick(index, scale) as u64);
+        while !self.lists.is_empty(upper) {
             if chunks == 0 || allowance.0 == 0 {
                 return false;
             }
             chunks -= 1;
-            if table.is_large()
-                && let Some(next) = self.lists.next(head)
-            {
-                self.lists.prefetch(next, table);
-            }
-            allowance.0 = allowance.0.saturating_sub(self.lists.timer_count(head));
-            for index in self.lists.take(head) {
-                let record = &mut table[index];
-                let list = slot(level, scale.ceil(record.due) as u64);
-                match self.lists.try_push(list, index) {
-                    Some(place) => record.place = place,
-                    None => self.lists.push_in_new_chunk(list, index, table),
-                }
-            }
+            allowance.spend(self.lists.cascade(upper, table, lower));
         }
         self.horizons[level] += span(level + 1);
         true
     }
 
     /// A tick that is not after the first timer's, at which there is something to do.
-    pub fn next_wakeup<T>(&self, table: &Table<T>, scale: impl Scale) -> Option<u64> {
-        let mut wakeup = self.first_occupied(0, self.cursor);
+    pub fn next_wakeup<T, A>(
+        &mut self,
+        allowance: &mut Allowance,
+        table: &Table<T, A>,
+        scale: impl Scale,
+    ) -> Option<u64> {
+        let mut wakeup = self.first_in_use(0, self.cursor, allowance, table);
         for level in 1..LEVELS {
-            let Some(start) = self.first_upper(level) else { continue };
+            let from = self.horizons[level - 1];
+            let Some(start) = self.first_in_use(level, from, allowance, table) else { continue };
             // The slot after the first drains while the first one's timers fire.
             let crowded = [start, start + span(level)]
                 .into_iter()
-                .find(|&start| self.lists.holds_more_than(slot(level, start), CROWD));
+                .find(|&start| self.lists.length(slot(level, start)) > CROWD);
             if let Some(start) = crowded {
                 // Wake at each quarter of the drain, so that a sleeper does not meet it all at once.
                 let quarter = span(level) / 4;
@@ -291,36 +231,44 @@ impl Levels {
                 wakeup = Some(wakeup.map_or(tick, |wakeup| wakeup.min(tick)));
             }
             if wakeup.is_none_or(|wakeup| wakeup > start) {
-                let timers = self.lists.iter(slot(level, start));
-                let ticks = timers.map(|index| scale.ceil(table[index].due) as u64);
-                wakeup = ticks.chain(wakeup).min();
+                let timers = self.lists.timers(slot(level, start), table);
+                let first = timers.map(|index| table.sort_tick(index, scale) as u64).min();
+                wakeup = [first.unwrap_or(start)].into_iter().chain(wakeup).min();
             }
         }
         wakeup
     }
 
-    /// The tick of a slot of the lowest level. There an overdue timer's tick is known only from its slot.
-    pub fn only_tick_of(&self, list: usize) -> Option<u64> {
-        (list < RING).then(|| self.cursor + (list as u64).wrapping_sub(self.cursor) % RING as u64)
+    /// As [`Self::first_occupied`], after dropping the dead entries at the front as far as the allowance goes.
+    fn first_in_use<T, A>(
+        &mut self,
+        level: usize,
+        from: u64,
+        allowance: &mut Allowance,
+        table: &Table<T, A>,
+    ) -> Option<u64> {
+        loop {
+            let start = self.first_occupied(level, from)?;
+            self.lists.trim(slot(level, start), allowance, table);
+            if !self.lists.is_empty(slot(level, start)) {
+                return Some(start);
+            }
+        }
     }
 
-    /// Every timer with its tick. Timers of one tick come in firing order.
-    pub fn timers<T>(
-        &self,
-        table: &Table<T>,
-        scale: impl Scale,
-    ) -> impl Iterator<Item = (u64, u32)> {
-        self.lists.occupied().filter(|&list| list != DEFERRED).flat_map(move |list| {
-            let tick = move |index| scale.ceil(table[index].due) as u64;
-            self.lists
-                .iter(list)
-                .map(move |it| (self.only_tick_of(list).unwrap_or_else(|| tick(it)), it))
-        })
+    /// The tick of a slot of the lowest level. There an overdue timer's tick is known only from its slot.
+    pub fn only_tick_of(&self, list: usize) -> Option<u64> {
+        (list / RING == 1).then(|| self.cursor + (list as u64).wrapping_sub(self.cursor) % RING as u64)
+    }
+
+    /// The tick of a timer in a slot.
+    pub fn tick_of<T, A>(&self, list: usize, index: u32, table: &Table<T, A>, scale: impl Scale) -> u64 {
+        self.only_tick_of(list).unwrap_or_else(|| table.sort_tick(index, scale) as u64)
     }
 
     /// Checks that every timer is in the slot from which it will fire on time.
     #[cfg(feature = "self-check")]
-    pub fn check<T>(&self, table: &Table<T>, scale: impl Scale) {
+    pub fn check<T, A>(&self, table: &Table<T, A>, scale: impl Scale) {
         assert!(self.cursor >= self.horizons[0] || self.horizons.is_sorted());
         for level in 0..TOP {
             assert_eq!(self.horizons[level], round_down(self.horizons[level], level + 1));
@@ -328,13 +276,14 @@ impl Levels {
                 self.horizons[level] <= round_down(self.cursor, level + 1) + 2 * span(level + 1)
             );
         }
-        let lists = self.lists.occupied().flat_map(|list| self.lists.iter(list).map(move |_| list));
-        for ((tick, index), list) in self.timers(table, scale).zip(lists) {
-            let level = list / RING;
-            assert!(tick >= self.cursor && list == slot(level, tick));
-            assert!(level == 0 || tick >= self.horizons[level - 1]);
-            assert!(level == TOP || tick < self.horizons[level] + span(level + 1));
-            assert!(scale.floor(table[index].due) <= tick as i64, "a timer would fire early");
+        for list in self.lists.occupied().filter(|&list| list != super::lists::DEFERRED) {
+            for index in self.lists.timers(list, table) {
+                let (level, tick) = (list / RING - 1, self.tick_of(list, index, table, scale));
+                assert!(tick >= self.cursor && list == slot(level, tick));
+                assert!(level == 0 || tick >= self.horizons[level - 1]);
+                assert!(level == TOP || tick < self.horizons[level] + span(level + 1));
+                assert!(scale.floor(table.due(index)) <= tick as i64, "a timer would fire early");
+            }
         }
     }
 }

@@ -1,25 +1,24 @@
-//! The timing wheel. It knows nothing of clocks, the OS or C. Below its public face it also knows nothing of
+//! The timing wheel. It knows nothing of clocks, the OS or C. Below its driver it also knows nothing of
 //! threads, and never calls user code.
 //!
-//! From the bottom up: [`storage`] holds one record per timer; [`lists`] strings record indices into
-//! slots; [`levels`] maps ticks to slots and cascades them; [`engine`] is the contract (repeats,
-//! groups, pause, passes); [`Wheel`] is its public face.
+//! From the bottom up: [`table`] holds the timers and says which are live; [`lists`] strings their indices
+//! into slots; [`levels`] maps ticks to slots and cascades them; [`engine`] is the contract (repeats, groups,
+//! pause, passes); [`driver`] runs user code around it, for [`Wheel`] and for C.
 
 mod api;
+mod blocks;
+mod driver;
 mod engine;
 mod levels;
 mod lists;
-mod posted;
 mod saving;
 mod scale;
-mod storage;
+mod table;
 
-pub use api::{Progress, Wheel};
+pub use api::Wheel;
 #[cfg(feature = "c-api")]
-pub(crate) use engine::Saved;
+pub(crate) use {blocks::prefetch, driver::{Driver, EngineOf, InboxesOf}, engine::Saved};
+pub use driver::Progress;
 pub use engine::WheelOptions;
-pub(crate) use engine::{Budget, Cancelled, Due, Ended, Engine, Finished, Seek};
+pub(crate) use engine::{Budget, Cancelled, Due, Ended, Engine, Finished, LOOK_AHEAD, Seek};
 pub(crate) use scale::Rounded;
-pub(crate) use storage::try_shrink;
-#[cfg(feature = "c-api")]
-pub(crate) use storage::{prefetch, try_box};

@@ -1,8 +1,8 @@
 //! Saving and loading a [`Wheel`].
 
+use super::driver::Driver;
 use super::engine::Saved;
 use super::{Wheel, WheelOptions};
-use crate::inbox::Inboxes;
 use crate::{Error, TimerId};
 
 impl<T> Wheel<T> {
@@ -19,7 +19,7 @@ impl<T> Wheel<T> {
     /// # Ok::<(), timewheel::Error>(())
     /// ```
     pub fn save(
-        &mut self,
+        &self,
         mut encode: impl FnMut(TimerId, &T, &mut Vec<u8>),
     ) -> Result<Vec<u8>, Error> {
         self.engine.save(size_of::<T>(), |id, payload, _, out| encode(id, payload, out))?.seal()
@@ -38,11 +38,8 @@ impl<T> Wheel<T> {
         let engine = Saved::open(bytes)?.load(options, |id, bytes| {
             Ok((decode(id, bytes).ok_or(Error::Argument("decode refused a timer"))?, None))
         })?;
-        let mut wheel = Self { engine, inboxes: Inboxes::new(), on_refused: None };
-        let mut from = 0;
-        while let Some(id) = wheel.engine.next_open_run(&mut from) {
-            wheel.finish(id);
-        }
+        let mut wheel = Self::around(engine);
+        wheel.finish_open_runs();
         Ok(wheel)
     }
 }

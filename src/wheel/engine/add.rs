@@ -1,11 +1,10 @@
 //! Accepting timers. Every allocation that a timer cannot do without is made here, before it is accepted.
 
 use super::Engine;
-use super::extension::Extension;
 use crate::timer::When;
+use crate::wheel::blocks::BLOCK;
 use crate::wheel::scale::Scale;
-use crate::wheel::storage::{Content, GROWTH, Place};
-use crate::{Cadence, Error, NEVER, Refused, TimerId, TimerSpec};
+use crate::{Cadence, Error, Refused, TimerId, TimerSpec};
 
 const AT_MAX_PENDING: Error = Error::Full("max_pending timers are pending already");
 
@@ -19,48 +18,42 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         attachment: Option<A>,
     ) -> Result<TimerId, Refused<T>> {
         if *spec == TimerSpec::once(spec.first) && attachment.is_none() {
-            self.try_schedule(spec.first, payload)
-                .or_else(|payload| self.add_slowly(spec, payload, None))
+            self.try_schedule(spec.first, payload).or_else(|it| self.schedule(spec.first, it))
         } else {
-            self.add_slowly(spec, payload, attachment)
+            self.add_any(spec, payload, attachment)
         }
     }
 
     /// Adds a plain timer in the common case, and otherwise returns its payload. Cannot panic.
     #[inline(always)]
     pub fn try_schedule(&mut self, when: When, payload: T) -> Result<TimerId, T> {
-        let Some(due) = when.future(self.now) else { return Err(payload) };
-        // Each batched request may be a schedule that is yet to be counted.
-        if self.ledger.pending() + self.batch.len() as u64 >= self.max_pending {
-            return Err(payload);
-        }
-        if !self.batch.is_empty() {
-            let place = |_| self.batch.has_room().then_some(Place::BATCHED);
-            return self
-                .table
-                .try_insert(payload, due, place)
-                .inspect(|&id| self.batch.schedule(id));
-        }
-        // A small wheel's chunks are short, and it starts new ones faster from the queue.
-        let files_now = self.table.is_large() && self.queue.is_empty() && due != NEVER;
-        self.table.try_insert(
-            payload,
-            due,
-            #[inline(always)]
-            |index| {
-                let place = if files_now {
-                    self.levels.try_file(self.scale.ceil(due) as u64, index)?
-                } else {
-                    self.queue.file(self.queue.filings.opening()?, index)
-                };
-                self.ledger.accept();
-                Some(place)
-            },
-        )
+        let has_room = (self.pending() as u64) < self.max_pending;
+        let Some(due) = when.future(self.now).filter(|_| has_room) else { return Err(payload) };
+        let (levels, tick) = (&mut self.levels, self.scale.ceil(due) as u64);
+        let id = self.table.try_insert(due, payload, |index, tag| levels.try_file(tick, index, tag))?;
+        self.ledger.scheduled += 1;
+        self.note_peak();
+        Ok(id)
+    }
+
+    /// [`Self::accept`], compiled for a plain timer.
+    #[inline(never)]
+    pub fn schedule(&mut self, when: When, payload: T) -> Result<TimerId, Refused<T>> {
+        self.accept(&TimerSpec::once(when), payload, None)
     }
 
     #[inline(never)]
-    fn add_slowly(
+    fn add_any(
+        &mut self,
+        spec: &TimerSpec,
+        payload: T,
+        attachment: Option<A>,
+    ) -> Result<TimerId, Refused<T>> {
+        self.accept(spec, payload, attachment)
+    }
+
+    #[inline(always)]
+    fn accept(
         &mut self,
         spec: &TimerSpec,
         payload: T,
@@ -69,29 +62,21 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         if let Err(error) = spec.validate() {
             return Err(Refused { error, payload });
         }
-        self.flush();
-        let extended = spec.period != 0 || spec.group != 0 || attachment.is_some();
-        if let Err(error) = self.make_room(spec, extended) {
+        if let Err(error) = self.make_room(spec, attachment.is_some()) {
             self.ledger.refused += 1;
             return Err(Refused { error, payload });
         }
-        let index = self.table.take_vacant().expect("room was made");
-        let content = if extended {
-            let extension = Extension::new(index, spec, payload, attachment);
-            Content::Extended(self.extensions.push(extension))
-        } else {
-            Content::Plain(payload)
-        };
-        self.table[index].occupy(content);
+        let id = self.table.insert(spec, payload, attachment);
         if spec.group != 0 {
-            self.join_group(index, spec.group);
+            self.groups.join(id.index(), &mut self.table);
         }
         if spec.cadence == Cadence::CatchUp {
             self.backlog.admit();
         }
-        self.file(index, spec.first.due(self.now));
-        self.ledger.accept();
-        Ok(self.table[index].id(index))
+        self.file(id.index(), spec.first.due(self.now));
+        self.ledger.scheduled += 1;
+        self.note_peak();
+        Ok(id)
     }
 
     /// Refuses a timer if the pending ones and `others` reach the limit.
@@ -101,24 +86,21 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         if is_full { Err(AT_MAX_PENDING) } else { Ok(()) }
     }
 
-    fn make_room(&mut self, spec: &TimerSpec, extended: bool) -> Result<(), Error> {
-        if self.ledger.pending() >= self.max_pending {
+    #[inline(always)]
+    fn make_room(&mut self, spec: &TimerSpec, has_attachment: bool) -> Result<(), Error> {
+        if self.pending() as u64 >= self.max_pending {
             return Err(AT_MAX_PENDING);
         }
-        if extended {
-            self.extensions.reserve_one()?;
-        }
         if spec.group != 0 {
-            self.groups.reserve(spec.group)?;
+            self.groups.reserve(spec.group, &self.table)?;
         }
         if spec.cadence == Cadence::CatchUp {
             self.backlog.reserve_one()?;
         }
-        // Last, so that a refusal does not change the ids to come.
-        if !self.table.restock() {
-            self.levels.lists.reserve(self.table.len() + GROWTH)?;
-            self.table.grow()?;
+        if !self.table.has_index_at_hand() {
+            self.levels.lists.reserve(self.table.live() + BLOCK)?;
+            self.table.restock()?;
         }
-        Ok(())
+        Ok(self.table.provide_for_next(spec, has_attachment)?)
     }
 }

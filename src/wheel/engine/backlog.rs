@@ -1,47 +1,44 @@
 //! Catch-up repeats that must run in the open pass, but cannot be found through the cursor's slot:
 //! their tick has gone by, or they stand among the timers that wait for the next pass.
+//!
+//! An entry counts while its timer is marked as owed. Only a run marks one again, and none begins while a dead
+//! entry is ahead of it.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::extension::Extensions;
 use crate::error::OutOfMemory;
-use crate::wheel::storage::{Content, Record, Table, try_shrink};
+use crate::wheel::blocks::shrink_to;
+use crate::wheel::lists::{Allowance, Front};
+use crate::wheel::table::Table;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Entry {
     pub tick: i64,
+    /// Rises with each entry, and so orders those of one tick.
     pub stamp: u64,
     pub index: u32,
 }
 
-impl Entry {
-    /// An entry is left behind when its timer moves or ends; the stamp tells.
-    pub fn is_current<T, A>(&self, table: &Table<T>, extensions: &Extensions<T, A>) -> bool {
-        let content = table.get(self.index).filter(|record| record.is_live()).map(Record::content);
-        matches!(content, Some(Content::Extended(entry)) if extensions[entry].stamp == self.stamp)
-    }
-}
-
 pub(super) struct Backlog {
-    /// Has room for two entries per catch-up timer, so a full heap is at least half stale.
+    /// Has room for an entry for each catch-up timer. The room is not touched until it is needed.
     heap: BinaryHeap<Reverse<Entry>>,
     timers: usize,
+    pub last_stamp: u64,
     /// No entry has a later tick.
     latest: i64,
 }
 
 impl Backlog {
     pub const fn new() -> Self {
-        Self { heap: BinaryHeap::new(), timers: 0, latest: 0 }
+        Self { heap: BinaryHeap::new(), timers: 0, last_stamp: 0, latest: 0 }
     }
 
     pub fn reserve_one(&mut self) -> Result<(), OutOfMemory> {
-        let room = 2 * (self.timers + 1);
-        if room > self.heap.capacity() {
-            // A new heap copies only the entries, which are few, and leaves the room untouched.
+        if self.timers >= self.heap.capacity() {
+            // A new heap copies only the entries, which are few.
             let mut larger = BinaryHeap::new();
-            larger.try_reserve_exact(room + room / 4)?;
+            larger.try_reserve_exact(self.timers + self.timers / 8 + 4)?;
             larger.extend(self.heap.drain());
             self.heap = larger;
         }
@@ -62,47 +59,59 @@ impl Backlog {
         self.heap.is_empty()
     }
 
-    pub fn push(&mut self, entry: Entry, is_current: impl Fn(&Entry) -> bool) {
-        if self.heap.len() == self.heap.capacity() {
-            self.retain(is_current);
-        }
+    pub fn push<T, A>(&mut self, tick: i64, index: u32, table: &mut Table<T, A>) {
+        self.last_stamp += 1;
+        self.restore(Entry { tick, stamp: self.last_stamp, index }, table);
+    }
+
+    pub fn restore<T, A>(&mut self, entry: Entry, table: &mut Table<T, A>) {
         self.latest = self.latest.max(entry.tick);
         self.heap.push(Reverse(entry));
+        table.set_owed(entry.index, true);
     }
 
-    pub fn first(&mut self, is_current: impl Fn(&Entry) -> bool) -> Option<Entry> {
-        let mut pops_left = 16 + self.heap.len() / 256;
-        while !is_current(&self.heap.peek()?.0) {
-            self.heap.pop();
-            pops_left -= 1;
-            if pops_left == 0 {
-                // After a mass cancel, one sweep is far cheaper than a pop for each.
-                self.retain(&is_current);
+    /// The first timer, if its tick is before any `end` that is given.
+    #[inline(always)]
+    pub fn front<T, A>(&mut self, end: Option<i64>, allowance: &mut Allowance, table: &Table<T, A>) -> Front {
+        while let Some(&Reverse(first)) = self.heap.peek().filter(|first| end.is_none_or(|end| first.0.tick < end)) {
+            if table.is_owed(first.index) {
+                return Front::Timer(first.index);
             }
+            // A pop costs about as much as refiling this many.
+            if !allowance.spend(8) {
+                return Front::Refiling;
+            }
+            self.heap.pop();
         }
-        self.heap.peek().map(|entry| entry.0)
+        Front::Nothing
     }
 
-    /// Forgets the entries of `tick`, which no other follows.
-    pub fn forget_tick(&mut self, tick: i64) {
+    /// The first timer's run begins.
+    pub fn pop(&mut self) {
+        self.heap.pop();
+    }
+
+    /// Forgets the entries of `tick`, which no other follows. They are in a list too.
+    pub fn forget_tick<T, A>(&mut self, tick: i64, table: &mut Table<T, A>) {
         if self.latest >= tick {
-            self.retain(|entry| entry.tick < tick);
+            self.heap.retain(|&Reverse(entry)| {
+                if entry.tick == tick && table.is_owed(entry.index) {
+                    table.set_owed(entry.index, false);
+                }
+                entry.tick < tick
+            });
             self.latest = tick - 1;
         }
     }
 
-    fn retain(&mut self, keep: impl Fn(&Entry) -> bool) {
-        self.heap.retain(|entry| keep(&entry.0));
+    pub fn entries<T, A>(&self, table: &Table<T, A>) -> impl Iterator<Item = Entry> {
+        self.heap.iter().map(|entry| entry.0).filter(|entry| table.is_owed(entry.index))
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Entry> {
-        self.heap.iter().map(|entry| &entry.0)
-    }
-
-    pub fn shrink(&mut self, is_current: impl Fn(&Entry) -> bool) {
-        self.retain(is_current);
+    pub fn shrink<T, A>(&mut self, table: &Table<T, A>) {
+        self.heap.retain(|entry| table.is_owed(entry.0.index));
         let mut entries = std::mem::take(&mut self.heap).into_vec();
-        try_shrink(&mut entries, 2 * self.timers);
+        shrink_to(&mut entries, self.timers);
         self.heap = entries.into();
     }
 

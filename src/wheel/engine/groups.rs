@@ -1,128 +1,115 @@
-//! Group membership: a ring through the members' extensions, in order of joining.
+//! Group membership: a ring through the members' details, in order of joining.
 
-use std::collections::HashMap;
+use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 
-use super::Engine;
-use super::extension::Extension;
 use crate::error::OutOfMemory;
-use crate::wheel::scale::Scale;
+use crate::wheel::table::{Details, Table};
 
-type Shard = HashMap<u64, u32, RandomState>;
-const SHARD_BITS: u32 = 8;
+const SHARDS: usize = 128;
 
-/// The first member of each group. Many small maps, so that no growth rehashes all the groups.
+/// The first member of each group. Many small tables, so that no growth rehashes all the groups.
 pub(super) struct Groups {
-    shards: Vec<Shard>,
+    shards: Vec<HashTable<u32>>,
+    hasher: RandomState,
 }
 
-fn shard_of(group: u64) -> usize {
-    (group.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - SHARD_BITS)) as usize
+fn member<T, A>(table: &Table<T, A>, index: u32) -> &Details {
+    table.details(index).expect("a member of a group has details")
+}
+
+pub(super) fn member_mut<T, A>(table: &mut Table<T, A>, index: u32) -> &mut Details {
+    table.details_mut(index).expect("a member of a group has details")
+}
+
+/// From bits that the table does not use.
+fn shard_of(hash: u64) -> usize {
+    (hash >> 32) as usize % SHARDS
 }
 
 impl Groups {
-    pub const fn new() -> Self {
-        Self { shards: Vec::new() }
+    pub fn new() -> Self {
+        Self { shards: Vec::new(), hasher: RandomState::default() }
     }
 
-    pub fn reserve(&mut self, group: u64) -> Result<(), OutOfMemory> {
+    pub fn reserve<T, A>(&mut self, group: u64, table: &Table<T, A>) -> Result<(), OutOfMemory> {
         if self.shards.is_empty() {
-            self.shards.try_reserve_exact(1 << SHARD_BITS)?;
-            self.shards.resize_with(1 << SHARD_BITS, Shard::default);
+            self.shards.try_reserve_exact(SHARDS)?;
+            self.shards.resize_with(SHARDS, HashTable::new);
         }
-        Ok(self.shard(group).try_reserve(1)?)
+        let rehash = |&first: &u32| self.hasher.hash_one(member(table, first).group);
+        self.shards[shard_of(self.hasher.hash_one(group))].try_reserve(1, rehash).or(Err(OutOfMemory))
     }
 
-    fn shard(&mut self, group: u64) -> &mut Shard {
-        &mut self.shards[shard_of(group)]
+    pub fn first<T, A>(&self, group: u64, table: &Table<T, A>) -> Option<u32> {
+        let hash = self.hasher.hash_one(group);
+        self.shards.get(shard_of(hash))?.find(hash, |&it| member(table, it).group == group).copied()
     }
 
-    pub fn first(&self, group: u64) -> Option<u32> {
-        self.shards.get(shard_of(group))?.get(&group).copied()
+    /// Room has been reserved for the group that the timer's details name.
+    pub fn join<T, A>(&mut self, index: u32, table: &mut Table<T, A>) {
+        let group_of = |&index: &u32| member(table, index).group;
+        let (group, hasher) = (group_of(&index), &self.hasher);
+        let hash = hasher.hash_one(group);
+        let shard = &mut self.shards[shard_of(hash)];
+        let first = match shard.entry(hash, |it| group_of(it) == group, |it| hasher.hash_one(group_of(it))) {
+            Entry::Occupied(first) => *first.get(),
+            Entry::Vacant(vacant) => return drop(vacant.insert(index)),
+        };
+        let last = std::mem::replace(&mut member_mut(table, first).previous, index);
+        member_mut(table, last).next = index;
+        let joined = member_mut(table, index);
+        (joined.previous, joined.next) = (last, first);
+    }
+
+    pub fn leave<T, A>(&mut self, index: u32, table: &mut Table<T, A>) {
+        let &Details { group, previous, next, .. } = member(table, index);
+        member_mut(table, previous).next = next;
+        member_mut(table, next).previous = previous;
+        let hash = self.hasher.hash_one(group);
+        match self.shards[shard_of(hash)].find_entry(hash, |&first| first == index) {
+            Ok(first) if next == index => drop(first.remove()),
+            Ok(first) => *first.into_mut() = next,
+            Err(_) => {}
+        }
+    }
+
+    /// The members of a group, in order of joining.
+    pub fn members<T, A>(&self, group: u64, table: &Table<T, A>) -> impl Iterator<Item = u32> {
+        let first = self.first(group, table);
+        std::iter::successors(first, move |&index| {
+            Some(member(table, index).next).filter(|&next| Some(next) != first)
+        })
+    }
+
+    /// A group's first and last members, for a walk that may change those that it has passed.
+    pub fn ends<T, A>(&self, group: u64, table: &Table<T, A>) -> Option<(u32, u32)> {
+        self.first(group, table).map(|first| (first, member(table, first).previous))
     }
 
     pub fn len(&self) -> usize {
-        self.shards.iter().map(Shard::len).sum()
+        self.shards.iter().map(HashTable::len).sum()
     }
 
-    pub fn shrink(&mut self) {
+    pub fn shrink<T, A>(&mut self, table: &Table<T, A>) {
         if self.len() == 0 {
             self.shards = Vec::new();
         }
+        let rehash = |&first: &u32| self.hasher.hash_one(member(table, first).group);
         for shard in self.shards.iter_mut().filter(|shard| shard.len() < shard.capacity() / 2) {
-            let mut smaller = Shard::default();
-            if smaller.try_reserve(shard.len()).is_ok() {
-                smaller.extend(shard.drain());
+            let mut smaller = HashTable::new();
+            if smaller.try_reserve(shard.len(), rehash).is_ok() {
+                shard.drain().for_each(|it| _ = smaller.insert_unique(rehash(&it), it, rehash));
                 *shard = smaller;
             }
         }
     }
 
-    /// An estimate: a map does not tell its size, but has a control byte per bucket and 16 more, and fills 7/8.
     pub fn bytes(&self) -> usize {
-        let shard = |shard: &Shard| match shard.capacity() {
-            0 => 0,
-            room => (room * 8 / 7).next_power_of_two() * (size_of::<(u64, u32)>() + 1) + 16,
-        };
-        self.shards.iter().map(shard).sum::<usize>() + self.shards.capacity() * size_of::<Shard>()
-    }
-}
-
-impl<T, A, S: Scale> Engine<T, A, S> {
-    pub(super) fn member(&mut self, index: u32) -> &mut Extension<T, A> {
-        self.extension_mut(index).expect("a member of a group is extended")
-    }
-
-    pub(super) fn join_group(&mut self, index: u32, group: u64) {
-        let first = *self.groups.shard(group).entry(group).or_insert(index);
-        let last = std::mem::replace(&mut self.member(first).prev, index);
-        self.member(last).next = index;
-        let member = self.member(index);
-        (member.prev, member.next) = (last, first);
-    }
-
-    pub(super) fn leave_group(&mut self, index: u32) {
-        let Some(member) = self.extension_mut(index).filter(|member| member.group != 0) else {
-            return;
-        };
-        let (group, prev, next) = (std::mem::take(&mut member.group), member.prev, member.next);
-        if next == index {
-            self.groups.shard(group).remove(&group);
-            return;
-        }
-        self.member(prev).next = next;
-        self.member(next).prev = prev;
-        if let Some(first) =
-            self.groups.shard(group).get_mut(&group).filter(|first| **first == index)
-        {
-            *first = next;
-        }
-    }
-
-    /// The members of a group, in order of joining.
-    pub(super) fn members(&self, group: u64) -> impl Iterator<Item = u32> {
-        let first = self.groups.first(group);
-        std::iter::successors(first, move |&index| {
-            self.extension(index).map(|member| member.next).filter(|&next| Some(next) != first)
-        })
-    }
-
-    /// Calls `action`, which may remove the member that it is given, for each one. Returns how many.
-    pub(super) fn for_each_member(
-        &mut self,
-        group: u64,
-        mut action: impl FnMut(&mut Self, u32),
-    ) -> usize {
-        let Some(mut index) = self.groups.first(group) else { return 0 };
-        let last = self.member(index).prev;
-        let mut count = 1;
-        while index != last {
-            let next = self.member(index).next;
-            action(self, index);
-            (index, count) = (next, count + 1);
-        }
-        action(self, last);
-        count
+        let shards = self.shards.capacity() * size_of::<HashTable<u32>>();
+        shards + self.shards.iter().map(HashTable::allocation_size).sum::<usize>()
     }
 }

@@ -1,11 +1,18 @@
 //! Questions. None of them changes what the wheel will do.
 
+use std::collections::HashMap;
+
+use foldhash::fast::RandomState;
+
 use super::Engine;
 use crate::error::OutOfMemory;
-use crate::wheel::lists::DEFERRED;
+use crate::wheel::lists::{Allowance, DEFERRED, Front};
 use crate::wheel::scale::Scale;
-use crate::wheel::storage::{Content, Place};
-use crate::{Cadence, Counters, NEVER, Time, TimerId, TimerInfo, TimerState};
+use crate::wheel::table::{Plan, State};
+use crate::{Cadence, NEVER, Time, TimerId, TimerInfo, TimerState};
+
+/// The dead entries that one look for the next wake-up may drop.
+const WAKEUP_ALLOWANCE: usize = 4096;
 
 /// Sorts timers for a walk: a class, then a tick or a time remaining, then a rank among equals.
 type WalkKey = (Class, i64, u64);
@@ -14,7 +21,7 @@ type WalkKey = (Class, i64, u64);
 enum Class {
     Running,
     Waiting,
-    Parked,
+    NeverDue,
     Paused,
 }
 
@@ -34,121 +41,106 @@ impl Snapshot {
 }
 
 impl<T, A, S: Scale> Engine<T, A, S> {
-    pub fn pending(&mut self) -> usize {
-        self.flush();
-        self.ledger.pending() as usize
-    }
-
-    pub fn counters(&mut self) -> Counters {
-        self.flush();
-        let tables = self.table.bytes() + self.levels.lists.bytes() + self.extensions.bytes();
-        let bytes = size_of::<Self>() + tables + self.groups.bytes() + self.backlog.bytes();
-        self.ledger.counters(bytes as u64)
-    }
-
     /// A time to advance to: not before now, and not after the first deadline.
     pub fn next_wakeup(&mut self) -> Time {
-        self.flush();
-        let backlog = self.backlog.first(|entry| entry.is_current(&self.table, &self.extensions));
-        if backlog.is_some() || self.levels.lists.head(DEFERRED).is_some() {
+        if !matches!(self.backlog.front(None, &mut Allowance(usize::MAX), &self.table), Front::Nothing) {
             return self.now;
         }
-        let tick = self.levels.next_wakeup(&self.table, self.scale);
+        if self.table.listed() == 0 {
+            return NEVER;
+        }
+        let allowance = &mut Allowance(WAKEUP_ALLOWANCE);
+        self.levels.lists.trim(DEFERRED, allowance, &self.table);
+        if !self.levels.lists.is_empty(DEFERRED) {
+            return self.now;
+        }
+        let tick = self.levels.next_wakeup(allowance, &self.table, self.scale);
         tick.map_or(NEVER, |tick| self.scale.time(tick as i64).max(self.now))
     }
 
     #[inline]
     pub fn payload(&self, id: TimerId) -> Option<&T> {
-        let record = &self.table[self.find(id)?];
-        // A shared borrow cannot apply the batch, so it looks there for a discard that ends the timer.
-        if !record.place.is_running() && self.batch.will_discard(id, record.place) {
-            return None;
-        }
-        match record.content() {
-            Content::Plain(payload) => Some(payload),
-            Content::Extended(entry) => Some(&self.extensions[entry].payload),
-        }
+        Some(self.table.payload(self.find(id)?.0))
     }
 
+    #[inline]
     pub fn payload_mut(&mut self, id: TimerId) -> Option<&mut T> {
-        self.flush();
-        let index = self.find(id)?;
-        match self.table[index].content_mut() {
-            Content::Plain(payload) => Some(payload),
-            Content::Extended(entry) => Some(&mut self.extensions[entry].payload),
-        }
+        let (index, _) = self.find(id)?;
+        Some(self.table.payload_mut(index))
     }
 
+    #[inline]
     pub fn attachment(&self, id: TimerId) -> Option<&A> {
-        self.extension(self.find(id)?)?.attachment.as_ref()
+        self.table.attachment(id.index()).filter(|_| self.find(id).is_some())
     }
 
     /// Shows all of a live timer to `view`.
     pub fn inspect<R>(
-        &mut self,
+        &self,
         id: TimerId,
         view: impl FnOnce(&TimerInfo, &T, Option<&A>) -> R,
     ) -> Option<R> {
         Some(view(&self.info(id)?, self.payload(id)?, self.attachment(id)))
     }
 
-    pub fn info(&mut self, id: TimerId) -> Option<TimerInfo> {
-        self.flush();
-        let index = self.find(id)?;
-        let place = self.table[index].place;
+    pub fn info(&self, id: TimerId) -> Option<TimerInfo> {
+        let (index, state) = self.find(id)?;
+        let has_run = matches!(state, State::Running { plan, .. } if !plan.has(Plan::RESET));
         let planned = |due| (due, self.until(due));
-        let (state, (due, remaining)) = match place {
-            Place::PAUSED => (TimerState::Paused, (NEVER, self.due(index))),
-            _ if !place.is_running() => (TimerState::Waiting, planned(self.due(index))),
-            _ if !place.runs_again() => (TimerState::Running, (NEVER, 0)),
-            _ => (TimerState::Running, planned(self.next_due(index))),
-        };
-        let (period, cadence, runs, max_runs, group) = match self.extension(index) {
-            Some(it) => (it.period, it.cadence, it.runs, it.max_runs, it.group),
-            None => {
-                (0, Cadence::Skip, u64::from(place.is_running() && !place.has(Place::RESET)), 0, 0)
+        let (state, (due, remaining)) = match state {
+            State::Waiting { due } => (TimerState::Waiting, planned(due)),
+            State::Paused { remaining } => (TimerState::Paused, (NEVER, remaining)),
+            State::Running { next, plan } if plan.runs_again() => {
+                (TimerState::Running, planned(self.next_run(index, next, plan).0))
             }
+            _ => (TimerState::Running, (NEVER, 0)),
         };
+        let (period, cadence, runs, group) = match self.table.details(index) {
+            Some(it) => (it.period, it.cadence(), it.runs(), it.group),
+            None => (0, Cadence::Skip, u64::from(has_run), 0),
+        };
+        let max_runs = self.table.max_runs(index);
         Some(TimerInfo { id, state, due, remaining, period, cadence, runs, max_runs, group })
     }
 
     /// The ids of a group's timers, or of all.
-    pub fn snapshot(&mut self, group: Option<u64>) -> Result<Snapshot, OutOfMemory> {
-        self.flush();
-        let mut timers: Vec<(WalkKey, TimerId)> = Vec::new();
-        let entry = |key, index| (key, self.table[index].id(index));
+    pub fn snapshot(&self, group: Option<u64>) -> Result<Snapshot, OutOfMemory> {
+        let (mut timers, stamps) = (Vec::new(), self.backlog_stamps()?);
+        let entry = |index| Some((self.walk_key(index, &stamps)?, self.table.id(index)));
         if let Some(group) = group {
-            timers.try_reserve_exact(self.members(group).count())?;
-            timers.extend(self.members(group).map(|index| entry(self.walk_key(index), index)));
+            timers.try_reserve_exact(self.groups.members(group, &self.table).count())?;
+            timers.extend(self.groups.members(group, &self.table).filter_map(entry));
         } else {
-            let live =
-                || self.table.live_from(0).filter(|(_, record)| record.place != Place::DOOMED);
-            timers.try_reserve_exact(live().count())?;
-            let unlisted = live().filter(|(_, record)| !record.place.is_listed());
-            timers.extend(unlisted.map(|(index, _)| entry(self.walk_key(index), index)));
-            // A plain timer has no stamp, so here the rank comes from the order of the lists.
-            let slots = self
-                .levels
-                .timers(&self.table, self.scale)
-                .map(|(tick, index)| (tick as i64, index));
-            let deferred = self.levels.lists.iter(DEFERRED).map(|index| (self.pass.tick, index));
-            let listed = slots.chain(deferred).zip(0..);
-            timers.extend(
-                listed.map(|((tick, index), rank)| entry((Class::Waiting, tick, rank), index)),
-            );
+            timers.try_reserve_exact(self.table.live())?;
+            timers.extend(self.table.live_from(0).filter_map(entry));
         }
         Ok(Snapshot(timers))
     }
 
-    /// For a timer that is extended or in no list.
-    fn walk_key(&self, index: u32) -> WalkKey {
-        let record = &self.table[index];
-        let stamp = self.extension(index).map_or(0, |extension| extension.stamp);
-        match record.place {
-            Place::PAUSED => (Class::Paused, record.due, 0),
-            Place::PARKED => (Class::Parked, 0, 0),
-            place if place.is_running() => (Class::Running, 0, 0),
-            _ => (Class::Waiting, self.scale.ceil(record.due), stamp),
-        }
+    /// By index. The backlog is empty unless catch-up timers are behind.
+    pub(super) fn backlog_stamps(&self) -> Result<HashMap<u32, u64, RandomState>, OutOfMemory> {
+        let mut stamps = HashMap::default();
+        stamps.try_reserve(self.backlog.entries(&self.table).count())?;
+        stamps.extend(self.backlog.entries(&self.table).map(|entry| (entry.index, entry.stamp)));
+        Ok(stamps)
+    }
+
+    fn walk_key(&self, index: u32, stamps: &HashMap<u32, u64, RandomState>) -> Option<WalkKey> {
+        Some(match (self.table.state(index), self.table.position(index)) {
+            (State::Doomed { .. }, _) => return None,
+            (State::Running { .. }, _) => (Class::Running, 0, 0),
+            (State::Paused { remaining }, _) => (Class::Paused, remaining, 0),
+            (State::Waiting { due: NEVER }, None) => (Class::NeverDue, 0, 0),
+            (State::Waiting { due }, None) => (Class::Waiting, self.scale.ceil(due), stamps[&index]),
+            (State::Waiting { .. }, Some(position)) => {
+                let (list, rank) = self.levels.lists.rank(position);
+                // Of one tick's timers, those that have cascaded come first, and the deferred last.
+                let (tick, list) = match list {
+                    DEFERRED => (self.pass.tick, usize::from(u16::MAX)),
+                    _ => (self.levels.tick_of(list, index, &self.table, self.scale) as i64, list),
+                };
+                (Class::Waiting, tick, (list as u64) << 48 | rank)
+            }
+        })
     }
 }

@@ -1,5 +1,7 @@
-//! The counters. The number pending follows from the others, which saves schedule and cancel a store each.
+//! The counters. Those that follow from the others are not kept, which saves schedule and cancel a store each.
 
+use super::Engine;
+use crate::wheel::scale::Scale;
 use crate::{Counters, End};
 
 #[derive(Clone, Copy, Default)]
@@ -9,50 +11,38 @@ pub(super) struct Ledger {
     pub refused: u64,
     pub runs: u64,
     pub fired: u64,
-    pub cancelled: u64,
     pub stopped: u64,
-    /// Timers that are no longer pending, and are not counted as cancelled.
+    /// Live timers that are no longer pending: on their last run, or doomed.
     pub spent: u64,
+    /// Those of them that already count as cancelled.
+    pub doomed: u64,
 }
 
 impl Ledger {
     #[inline(always)]
-    pub fn pending(&self) -> u64 {
-        self.scheduled - self.cancelled - self.spent
+    pub fn count_end(&mut self, why: End) {
+        self.fired += u64::from(why == End::Fired);
+        self.stopped += u64::from(why == End::Stopped);
+    }
+}
+
+impl<T, A, S: Scale> Engine<T, A, S> {
+    #[inline(always)]
+    pub fn pending(&self) -> usize {
+        self.table.live() - self.ledger.spent as usize
     }
 
     #[inline(always)]
-    pub fn accept(&mut self) {
-        self.note_one_more();
-        self.scheduled += 1;
+    pub(super) fn note_peak(&mut self) {
+        self.ledger.peak = self.ledger.peak.max(self.pending() as u64);
     }
 
-    /// A timer on its last run is to run again.
-    pub fn revive(&mut self) {
-        self.note_one_more();
-        self.spent -= 1;
-    }
-
-    /// A timer that is spent has ended.
-    #[inline(always)]
-    pub fn end(&mut self, why: End) {
-        match why {
-            End::Fired => self.fired += 1,
-            End::Cancelled => (self.cancelled, self.spent) = (self.cancelled + 1, self.spent - 1),
-            End::Stopped => self.stopped += 1,
-        }
-    }
-
-    #[inline(always)]
-    fn note_one_more(&mut self) {
-        if self.pending() >= self.peak {
-            self.peak = self.pending() + 1;
-        }
-    }
-
-    pub fn counters(&self, bytes: u64) -> Counters {
-        let &Self { peak, scheduled, refused, runs, fired, cancelled, stopped, .. } = self;
-        let pending = self.pending();
+    pub fn counters(&self) -> Counters {
+        let Ledger { peak, scheduled, refused, runs, fired, stopped, doomed, .. } = self.ledger;
+        let cancelled = scheduled + doomed - self.table.live() as u64 - fired - stopped;
+        let tables = self.table.bytes() + self.levels.lists.bytes();
+        let bytes = (size_of::<Self>() + tables + self.groups.bytes() + self.backlog.bytes()) as u64;
+        let pending = self.pending() as u64;
         Counters { pending, peak, scheduled, refused, runs, fired, cancelled, stopped, bytes }
     }
 }

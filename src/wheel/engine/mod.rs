@@ -1,41 +1,34 @@
 //! The timer contract, on top of the levels.
 //!
-//! An entry point that reads or changes a timer first calls `flush`, so nothing can tell that work waited in
-//! the [`queue`] or the [`batch`]. The `try_` shortcuts check instead that none of it matters. Those that take
-//! `&self` cannot flush: `payload` looks into the batch, and the rest are asked only after a call that has.
+//! Each `try_` call is the common case of the call of the same name, in few enough instructions to need no frame.
 
 mod add;
 mod backlog;
-mod batch;
 #[cfg(feature = "self-check")]
 mod check;
-mod extension;
 mod filing;
 mod groups;
 mod inspect;
 mod ledger;
 mod pass;
-mod queue;
 mod run;
 mod saved;
 mod verbs;
 
 use backlog::Backlog;
-use batch::Batch;
-use extension::Extensions;
 use groups::Groups;
 use ledger::Ledger;
 use pass::Pass;
-use queue::Queue;
 
 pub(crate) use pass::{Budget, Due, Seek};
 pub(crate) use run::Finished;
 pub(crate) use saved::Saved;
-pub(crate) use verbs::Cancelled;
+pub(crate) use verbs::{Cancelled, LOOK_AHEAD};
 
+use super::blocks::BLOCK;
 use super::levels::Levels;
 use super::scale::{Exact, Scale};
-use super::storage::{GROWTH, MAX_RECORDS, Table};
+use super::table::{MAX_TIMERS, Table};
 use crate::{End, Error, Time, TimerId};
 
 /// How to make a wheel.
@@ -83,22 +76,19 @@ pub(crate) struct Ended<T, A> {
     pub attachment: Option<A>,
 }
 
-/// Timers with a payload `T` each, and for a few of them an attachment `A` that costs the others nothing.
+/// Timers with a payload `T` each, and for some of them an attachment `A` that costs the others nothing.
 pub(crate) struct Engine<T, A = (), S = Exact> {
-    table: Table<T>,
+    table: Table<T, A>,
     levels: Levels,
-    extensions: Extensions<T, A>,
     groups: Groups,
     backlog: Backlog,
-    queue: Queue,
-    batch: Batch,
     /// What delays count from. It is ahead of the pass only where a clock sets it.
     now: Time,
     pass: Pass,
     scale: S,
     ledger: Ledger,
     max_pending: u64,
-    /// Records that `capacity` promised; a shrink keeps their room.
+    /// The timers that `capacity` promised room for; a shrink keeps it.
     reserved: usize,
 }
 
@@ -117,12 +107,9 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         let tick = scale.floor(start);
         let mut engine = Self {
             table: Table::new(),
-            levels: Levels::new(tick as u64)?,
-            extensions: Extensions::new(),
+            levels: Levels::new(tick as u64),
             groups: Groups::new(),
             backlog: Backlog::new(),
-            queue: Queue::new(),
-            batch: Batch::new(),
             now: start,
             pass: Pass { now: start, tick, open: false },
             scale,
@@ -135,18 +122,13 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     }
 
     fn reserve(&mut self, capacity: usize) -> Result<(), Error> {
-        if capacity > MAX_RECORDS {
+        if capacity > MAX_TIMERS {
             return Err(Error::Argument("capacity is above the limit of 2^29 timers"));
         }
-        // Beyond the pending timers, records are held by discards not yet recycled and by open runs.
-        self.reserved = match capacity {
-            0 => 0,
-            _ => {
-                (capacity + batch::RECYCLE_EVERY + GROWTH).next_multiple_of(GROWTH).min(MAX_RECORDS)
-            }
-        };
-        if self.reserved > 0 {
-            self.table.make_room(0, self.reserved)?;
+        if capacity > 0 {
+            // Open runs are no longer pending, and a block of indices may be at hand.
+            self.reserved = capacity + 2 * BLOCK;
+            self.table.reserve(self.reserved)?;
             self.levels.lists.reserve_fully(self.reserved)?;
         }
         Ok(())
@@ -154,11 +136,9 @@ impl<T, A, S: Scale> Engine<T, A, S> {
 
     /// Gives back the memory that the live timers and the reserved capacity do not need.
     pub fn shrink(&mut self) {
-        self.recycle_discards();
         self.table.shrink(self.reserved);
         self.levels.lists.shrink(&mut self.table, self.reserved);
-        self.extensions.shrink();
-        self.groups.shrink();
-        self.backlog.shrink(|entry| entry.is_current(&self.table, &self.extensions));
+        self.groups.shrink(&self.table);
+        self.backlog.shrink(&self.table);
     }
 }

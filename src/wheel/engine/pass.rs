@@ -2,9 +2,9 @@
 
 use super::Engine;
 use crate::Time;
-use crate::wheel::levels::{Allowance, Front};
-use crate::wheel::lists::{ChunkId, DEFERRED};
+use crate::wheel::lists::{Allowance, DEFERRED, Front};
 use crate::wheel::scale::Scale;
+use crate::wheel::table::Table;
 
 /// The open pass, or else the latest one.
 pub(super) struct Pass {
@@ -15,12 +15,9 @@ pub(super) struct Pass {
 
 /// Where the next timer to run is. Valid until the wheel next changes.
 #[derive(Clone, Copy)]
-pub(crate) struct Due(pub(super) Source);
-
-#[derive(Clone, Copy)]
-pub(super) enum Source {
-    Slot(ChunkId),
-    Backlog(u32),
+pub(crate) struct Due {
+    pub(super) index: u32,
+    pub(super) is_from_backlog: bool,
 }
 
 /// What one call may still do.
@@ -68,69 +65,57 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         self.pass.open.then_some(self.pass.now)
     }
 
-    /// Ends the pass early. What it had left is first in the next.
+    /// Ends the pass, even if early. What it had left is first in the next.
+    #[inline(always)]
     pub fn leave_pass(&mut self) {
         self.pass.open = false;
+        if !self.backlog.is_empty() {
+            self.backlog.forget_tick(self.pass.tick, &mut self.table);
+        }
+        if !self.levels.lists.is_empty(DEFERRED) {
+            self.admit_deferred();
+        }
+    }
+
+    /// Files the timers that waited for the pass to end behind the others of its tick.
+    #[inline(never)]
+    fn admit_deferred(&mut self) {
+        let (tick, scale) = (self.pass.tick, self.scale);
+        if self.levels.cascades(tick as u64) {
+            let note_tick = |table: &mut Table<T, A>, index| table.set_sort_tick(index, tick, scale);
+            self.levels.lists.for_each(DEFERRED, &mut self.table, note_tick);
+        }
+        let slot = self.levels.slot_for(tick as u64);
+        self.levels.lists.splice(DEFERRED, slot);
     }
 
     /// Continues the open pass, unless there is none or `now` is later; then starts one.
     #[inline(always)]
     pub fn enter_pass(&mut self, now: Time) {
-        if self.starts_pass(now) {
-            self.start_pass(now);
+        if self.prepare_pass(now) {
+            self.pass = Pass { now: self.now, tick: self.scale.floor(self.now), open: true };
         }
-    }
-
-    #[inline(always)]
-    fn starts_pass(&self, now: Time) -> bool {
-        now > self.pass.now || !self.pass.open
     }
 
     /// If [`Self::enter_pass`] would start a pass, moves time now, so that what is set first runs in that pass.
+    #[inline(always)]
     pub fn prepare_pass(&mut self, now: Time) -> bool {
-        let starts = self.starts_pass(now);
-        if starts {
-            // A batched touch has a deadline that was in the future when it was asked for.
-            self.flush();
+        if self.pass.open && now > self.pass.now {
+            self.leave_pass();
+        }
+        if !self.pass.open {
             self.set_now(now);
         }
-        starts
+        !self.pass.open
     }
 
-    #[inline(never)]
-    fn start_pass(&mut self, now: Time) {
-        self.flush();
-        if self.levels.lists.head(DEFERRED).is_some() {
-            self.admit_deferred();
-        }
-        self.set_now(now);
-        self.pass = Pass { now: self.now, tick: self.scale.floor(self.now), open: true };
-    }
-
-    /// Files the timers that waited for this pass behind the others of the last pass's tick.
-    fn admit_deferred(&mut self) {
-        let tick = self.pass.tick;
-        self.backlog.forget_tick(tick);
-        if self.levels.cascades(tick as u64) {
-            let mut chunk = self.levels.lists.head(DEFERRED);
-            while let Some(current) = chunk {
-                self.levels.lists.timers(current).for_each(|index| self.sort_at(index, tick));
-                chunk = self.levels.lists.next(current);
-            }
-        }
-        let list = self.levels.slot_for(tick as u64);
-        self.levels.lists.splice(DEFERRED, list);
-    }
-
-    /// Finds the next timer of the open pass, or ends the pass.
+    /// Finds the next timer of the open pass, or ends the pass. `warm` is shown payloads shortly before their
+    /// turn, to prefetch what they point at.
     #[inline(always)]
-    pub fn seek(&mut self, budget: &mut Budget) -> Seek {
-        // The queue files only future deadlines, so just its removals can change the cursor's slot.
-        let is_exact =
-            self.batch.is_empty() && self.queue.removals.is_empty() && self.backlog.is_empty();
-        let seek = match self.levels.due() {
-            Some(head) if is_exact => Seek::Due(Due(Source::Slot(head))),
-            _ => self.seek_further(&mut budget.refiling),
+    pub fn seek(&mut self, budget: &mut Budget, warm: impl Fn(&T)) -> Seek {
+        let seek = match self.levels.lists.next_firing(&self.table) {
+            Some(index) if self.backlog.is_empty() => Seek::Due(Due { index, is_from_backlog: false }),
+            _ => self.seek_further(&mut budget.refiling, warm),
         };
         if let Seek::Due(_) = seek {
             let Some(runs) = budget.runs.checked_sub(1) else { return Seek::More };
@@ -140,22 +125,20 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     }
 
     #[inline(never)]
-    fn seek_further(&mut self, allowance: &mut Allowance) -> Seek {
-        self.flush();
-        let backlog = self.backlog.first(|entry| entry.is_current(&self.table, &self.extensions));
-        if let Some(entry) = backlog.filter(|entry| entry.tick < self.levels.cursor() as i64) {
-            return Seek::Due(Due(Source::Backlog(entry.index)));
-        }
-        let front = self.levels.seek(self.pass.tick as u64, allowance, &mut self.table, self.scale);
-        match (front, backlog) {
-            (Front::Due(head), _) => Seek::Due(Due(Source::Slot(head))),
-            (Front::Refiling, _) => Seek::More,
-            (Front::Clear, Some(entry)) => Seek::Due(Due(Source::Backlog(entry.index))),
-            (Front::Clear, None) => {
-                self.pass.open = false;
-                self.levels.pace(allowance, &mut self.table, self.scale);
-                Seek::Done
-            }
-        }
+    fn seek_further(&mut self, allowance: &mut Allowance, warm: impl Fn(&T)) -> Seek {
+        let found = |front, is_from_backlog| match front {
+            Front::Timer(index) => Some(Seek::Due(Due { index, is_from_backlog })),
+            Front::Refiling => Some(Seek::More),
+            Front::Nothing => None,
+        };
+        let (cursor, target) = (self.levels.cursor() as i64, self.pass.tick as u64);
+        let seek = found(self.backlog.front(Some(cursor), allowance, &self.table), true)
+            .or_else(|| found(self.levels.seek(target, allowance, &mut self.table, self.scale, &warm), false))
+            .or_else(|| found(self.backlog.front(None, allowance, &self.table), true));
+        seek.unwrap_or_else(|| {
+            self.leave_pass();
+            self.levels.pace(allowance, &mut self.table, self.scale);
+            Seek::Done
+        })
     }
 }

@@ -1,10 +1,10 @@
 //! Begin and finish: the one way in which a timer fires.
 
-use super::pass::{Due, Source};
+use super::pass::Due;
 use super::{Ended, Engine};
 use crate::timer::When;
 use crate::wheel::scale::Scale;
-use crate::wheel::storage::{Content, Place};
+use crate::wheel::table::{Plan, State};
 use crate::{Cadence, End, Event, Time, TimerId};
 
 pub(crate) enum Finished<T, A> {
@@ -17,93 +17,60 @@ pub(crate) enum Finished<T, A> {
 
 impl<T, A, S: Scale> Engine<T, A, S> {
     /// Begins the run that `seek` has just found, and shows it to `view` with the timer's payload.
-    /// `warm` may be shown the payloads that are next, to prefetch what they point at.
     ///
     /// An event returned instead would be merged from both kinds of timer in memory, and reading that
     /// back waits for every store before it, the last callback's cache misses among them.
     #[inline(always)]
-    pub fn begin<R>(
-        &mut self,
-        Due(source): Due,
-        warm: impl Fn(&T),
-        view: impl FnOnce(&Event, &T) -> R,
-    ) -> R {
-        let index = match source {
-            Source::Slot(head) => {
-                self.levels.pop(head, &self.table, |record| match record.content() {
-                    Content::Plain(payload) => warm(payload),
-                    Content::Extended(entry) => self.extensions.prefetch(entry),
-                })
-            }
-            Source::Backlog(index) => {
-                self.unfile(index);
-                index
-            }
-        };
+    pub fn begin<R>(&mut self, due: Due, view: impl FnOnce(&Event, &T) -> R) -> R {
+        let Due { index, is_from_backlog } = due;
+        if is_from_backlog { self.backlog.pop() } else { self.levels.lists.pass_front() }
         self.ledger.runs += 1;
-        let record = &mut self.table[index];
-        let (id, due, now) = (record.id(index), record.due, self.pass.now);
-        record.place = Place::RUNNING;
-        match record.content() {
-            Content::Plain(payload) => {
-                self.ledger.spent += 1;
-                view(&Event { id, due, now, run: 1, missed: 0, group: 0, last: true }, payload)
-            }
-            Content::Extended(entry) => {
-                let extension = &mut self.extensions[entry];
-                let event = extension.begin(id, now);
-                if event.last {
-                    self.ledger.spent += 1;
-                } else {
-                    record.place.0 |= Place::AGAIN;
-                }
-                view(&event, &extension.payload)
-            }
+        let (id, due, now) = (self.table.id(index), self.table.due(index), self.pass.now);
+        if self.table.details(index).is_none() {
+            self.table.set_state(index, State::Running { next: due, plan: Plan(0) });
+            self.ledger.spent += 1;
+            let event = Event { id, due, now, run: 1, missed: 0, group: 0, last: true };
+            return view(&event, self.table.payload(index));
         }
+        let max_runs = self.table.max_runs(index);
+        let details = self.table.details_mut(index).expect("it has details");
+        let (run, period, group) = (details.runs() + 1, details.period, details.group);
+        details.set_runs(run);
+        let (missed, next) = match details.cadence() {
+            Cadence::Skip if period != 0 => skip(due, period, now),
+            Cadence::CatchUp => (0, due.saturating_add(period)),
+            _ => (0, due),
+        };
+        let last = period == 0 || run == max_runs;
+        let plan = Plan(if last { 0 } else { Plan::AGAIN });
+        self.table.set_state(index, State::Running { next, plan });
+        self.ledger.spent += u64::from(last);
+        view(&Event { id, due, now, run, missed, group, last }, self.table.payload(index))
     }
 
     /// Finishes a run. If the owner is `stopping`, a timer that would run again ends instead.
     #[inline(always)]
     pub fn finish(&mut self, id: TimerId, stopping: bool) -> Finished<T, A> {
-        match self.try_finish(id) {
-            Some(payload) => {
-                Finished::Ended(Ended { id, why: End::Fired, payload, attachment: None })
-            }
-            None => self.finish_slowly(id, stopping),
+        let Some((index, State::Running { next, plan })) = self.table.find(id) else {
+            return Finished::NotFound;
+        };
+        if !plan.has(Plan::AGAIN) {
+            self.ledger.spent -= 1;
+            return Finished::Ended(self.end(index, End::Fired));
         }
-    }
-
-    /// Finishes a plain timer's run in the common case.
-    #[inline(always)]
-    pub fn try_finish(&mut self, id: TimerId) -> Option<T> {
-        if !self.batch.is_empty() {
-            return None;
-        }
-        let (payload, _) = self.table.try_remove(id, |place| place == Place::RUNNING)?;
-        self.ledger.fired += 1;
-        Some(payload)
+        self.repeat(index, next, plan, stopping)
     }
 
     #[inline(never)]
-    fn finish_slowly(&mut self, id: TimerId, stopping: bool) -> Finished<T, A> {
-        self.flush();
-        let Some(index) = self.find(id).filter(|&index| self.table[index].place.is_running())
-        else {
-            return Finished::NotFound;
-        };
-        let place = self.table[index].place;
-        if !place.has(Place::AGAIN) {
-            return Finished::Ended(self.end(index, End::Fired));
-        }
-        if place.has(Place::CANCEL) || stopping {
-            self.ledger.spent += 1;
-            let why = if place.has(Place::CANCEL) { End::Cancelled } else { End::Stopped };
+    fn repeat(&mut self, index: u32, next: Time, plan: Plan, stopping: bool) -> Finished<T, A> {
+        if plan.has(Plan::CANCEL) || stopping {
+            let why = if plan.has(Plan::CANCEL) { End::Cancelled } else { End::Stopped };
             return Finished::Ended(self.end(index, why));
         }
-        let due = self.next_due(index);
-        if place.has(Place::PAUSE) {
+        let (due, cadence) = self.next_run(index, next, plan);
+        if plan.has(Plan::PAUSE) {
             self.hold(index, due);
-        } else if self.repeat_cadence(index) == Some(Cadence::CatchUp) {
+        } else if cadence == Some(Cadence::CatchUp) {
             self.file_catching_up(index, due);
         } else {
             self.file(index, due);
@@ -111,53 +78,37 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         Finished::Kept
     }
 
-    /// The cadence that sets a running timer's next deadline, unless a reset has.
-    fn repeat_cadence(&self, index: u32) -> Option<Cadence> {
-        let extension = self.extension(index)?;
-        (!self.table[index].place.has(Place::RESET)).then_some(extension.cadence)
-    }
-
-    /// The deadline that a running timer would get if it finished now.
-    pub(super) fn next_due(&self, index: u32) -> Time {
-        match (self.repeat_cadence(index), self.extension(index)) {
-            (Some(Cadence::FixedDelay), Some(extension)) => {
-                When::After(extension.period).due(self.now)
+    /// The deadline that a running timer would get if it finished now, and the cadence that sets it, unless a
+    /// reset has.
+    #[inline(always)]
+    pub(super) fn next_run(&self, index: u32, next: Time, plan: Plan) -> (Time, Option<Cadence>) {
+        match self.table.details(index).filter(|_| !plan.has(Plan::RESET)) {
+            Some(it) if it.cadence() == Cadence::FixedDelay => {
+                (When::After(it.period).due(self.now), Some(Cadence::FixedDelay))
             }
-            _ => self.due(index),
+            details => (next, details.map(|it| it.cadence())),
         }
     }
 
     /// Whether a timer is in a run, and has another planned.
     pub fn will_run_again(&self, id: TimerId) -> bool {
-        self.find(id).is_some_and(|index| self.table[index].place.runs_again())
+        matches!(self.find(id), Some((_, State::Running { plan, .. })) if plan.runs_again())
     }
 
     /// The next open run from index `*from` on.
     pub fn next_open_run(&self, from: &mut u32) -> Option<TimerId> {
-        let (index, record) =
-            self.table.live_from(*from).find(|(_, record)| record.place.is_running())?;
+        let is_running = |&index: &u32| matches!(self.table.state(index), State::Running { .. });
+        let index = self.table.live_from(*from).find(is_running)?;
         *from = index + 1;
-        Some(record.id(index))
+        Some(self.table.id(index))
     }
 }
 
-impl<T, A> super::extension::Extension<T, A> {
-    /// Describes a run that begins, and plans the repeat.
-    #[inline(always)]
-    fn begin(&mut self, id: TimerId, now: Time) -> Event {
-        self.runs += 1;
-        self.stamp = 0;
-        let (due, mut missed) = (self.due, 0);
-        match self.cadence {
-            Cadence::Skip if self.period != 0 => {
-                let (late, period) = (now.abs_diff(due), self.period as u64);
-                missed = late / period;
-                self.due = now.saturating_add((period - late % period) as Time);
-            }
-            Cadence::CatchUp => self.due = due.saturating_add(self.period),
-            _ => {}
-        }
-        let last = self.period == 0 || self.runs == self.max_runs;
-        Event { id, due, now, run: self.runs, missed, group: self.group, last }
-    }
+/// The periods that a late timer has missed, and its next deadline in the same phase.
+#[inline(always)]
+fn skip(due: Time, period: Time, now: Time) -> (u64, Time) {
+    let (late, period) = (now.abs_diff(due), period as u64);
+    // Most runs are less than a period late, and then need no division.
+    let (missed, into_period) = if late < period { (0, late) } else { (late / period, late % period) };
+    (missed, now.saturating_add((period - into_period) as Time))
 }

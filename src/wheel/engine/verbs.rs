@@ -1,10 +1,14 @@
 //! Cancel, reset, pause, resume and stop, for one timer and for a group.
 
+use super::groups::member_mut;
 use super::{Ended, Engine};
 use crate::timer::When;
 use crate::wheel::scale::Scale;
-use crate::wheel::storage::Place;
+use crate::wheel::table::{Plan, State};
 use crate::{End, Error, Event, Status, Time, TimerId, TimerState};
+
+/// A call on many timers starts loading each this many items before its turn.
+pub(crate) const LOOK_AHEAD: usize = 16;
 
 pub(crate) enum Cancelled<T, A> {
     Ended(Ended<T, A>),
@@ -26,98 +30,75 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             Some(payload) => {
                 Cancelled::Ended(Ended { id, why: End::Cancelled, payload, attachment: None })
             }
-            None => self.cancel_slowly(id),
+            None => self.cancel_any(id),
         }
     }
 
-    /// Cancels a plain, waiting timer in the common case. Cannot panic.
+    /// Cancels a timer whose tag is young. Cannot panic.
     #[inline(always)]
     pub fn try_cancel(&mut self, id: TimerId) -> Option<T> {
-        let opening = self.queue.removals.opening().filter(|_| self.batch.is_empty())?;
-        let (payload, place) = self.table.try_remove(id, Place::is_listed_or_queued)?;
-        self.queue.removals.push(opening, place);
-        self.ledger.cancelled += 1;
-        Some(payload)
+        self.table.try_remove(id)
     }
 
     #[inline(never)]
-    fn cancel_slowly(&mut self, id: TimerId) -> Cancelled<T, A> {
-        self.flush();
+    fn cancel_any(&mut self, id: TimerId) -> Cancelled<T, A> {
         match self.find(id) {
             None => Cancelled::NotFound,
-            Some(index) if self.withdraw(index) => {
-                Cancelled::Ended(self.end(index, End::Cancelled))
-            }
-            Some(_) => Cancelled::Running,
+            Some((index, _)) if self.amend_plan(index, Plan::CANCEL, 0) => Cancelled::Running,
+            Some((index, _)) => Cancelled::Ended(self.end(index, End::Cancelled)),
         }
     }
 
-    /// Takes a timer out to be ended. False if it is running, in which case its finish will end it.
-    pub(super) fn withdraw(&mut self, index: u32) -> bool {
-        let place = &mut self.table[index].place;
-        if place.is_running() {
-            place.0 |= Place::CANCEL;
-            return false;
-        }
-        self.unfile(index);
-        self.ledger.spent += 1;
+    /// Changes what the finish of a timer's run will do. False if it is not running.
+    #[inline(always)]
+    fn amend_plan(&mut self, index: u32, set: u8, clear: u8) -> bool {
+        let State::Running { next, plan } = self.table.state(index) else { return false };
+        self.table.set_state(index, State::Running { next, plan: Plan(plan.0 & !clear | set) });
         true
+    }
+
+    /// Starts loading what a cancel of `id` will need, or a reset.
+    #[inline(always)]
+    pub fn prefetch(&self, id: TimerId, with_record: bool) {
+        self.table.prefetch_id(id, with_record);
     }
 
     #[inline(always)]
     pub fn reset(&mut self, id: TimerId, when: When) -> Status {
-        if self.try_reset(id, when) { Status::Done } else { self.reset_slowly(id, when) }
+        if self.try_reset(id, when) { Status::Done } else { self.reset_any(id, when) }
     }
 
-    /// Resets a plain, waiting timer in the common case. Cannot panic.
+    /// Resets a timer whose tag is young, in the common case. Cannot panic.
     #[inline(always)]
     pub fn try_reset(&mut self, id: TimerId, when: When) -> bool {
-        self.batch.is_empty() && when.future(self.now).is_some_and(|due| self.queue_reset(id, due))
-    }
-
-    /// Resets a plain, waiting timer to a future deadline.
-    #[inline(always)]
-    pub(super) fn queue_reset(&mut self, id: TimerId, due: Time) -> bool {
-        let (Some(removal), Some(filing)) =
-            (self.queue.removals.opening(), self.queue.filings.opening())
-        else {
-            return false;
-        };
-        let record =
-            self.table.target(id).filter(|it| it.holds_plain(id) && it.place.is_listed_or_queued());
-        let Some(record) = record else { return false };
-        self.queue.removals.push(removal, record.place);
-        (record.due, record.place) = (due, self.queue.file(filing, id.index()));
-        true
+        let Some(due) = when.future(self.now) else { return false };
+        let (levels, tick) = (&mut self.levels, self.scale.ceil(due) as u64);
+        self.table.try_move(id, due, |tag| levels.try_file(tick, id.index(), tag))
     }
 
     #[inline(never)]
-    fn reset_slowly(&mut self, id: TimerId, when: When) -> Status {
-        self.flush();
-        self.find(id).map_or(Status::NotFound, |index| self.reset_index(index, when.due(self.now)))
+    pub fn reset_any(&mut self, id: TimerId, when: When) -> Status {
+        let Some((index, state)) = self.find(id) else { return Status::NotFound };
+        let status = self.set_deadline(index, state, when.due(self.now));
+        if let Some(details) = self.table.details_mut(index).filter(|_| status != Status::NotFound) {
+            details.set_runs(0);
+        }
+        status
     }
 
-    pub(super) fn reset_index(&mut self, index: u32, due: Time) -> Status {
-        let place = self.table[index].place;
-        if place.is_running() && place.has(Place::CANCEL) {
-            return Status::NotFound;
-        }
-        if let Some(extension) = self.extension_mut(index) {
-            extension.runs = 0;
-        }
-        if place.is_running() {
-            if !place.has(Place::AGAIN) {
-                self.ledger.revive();
+    #[inline(always)]
+    fn set_deadline(&mut self, index: u32, state: State, due: Time) -> Status {
+        match state {
+            State::Running { plan, .. } if plan.has(Plan::CANCEL) => return Status::NotFound,
+            State::Running { plan, .. } => {
+                self.ledger.spent -= u64::from(!plan.has(Plan::AGAIN));
+                self.note_peak();
+                let plan = Plan(plan.0 | Plan::AGAIN | Plan::RESET);
+                self.table.set_state(index, State::Running { next: due, plan });
+                return Status::Running;
             }
-            self.table[index].place.0 |= Place::AGAIN | Place::RESET;
-            self.set_due(index, due);
-            return Status::Running;
-        }
-        if place == Place::PAUSED {
-            self.hold(index, due);
-        } else {
-            self.unfile(index);
-            self.file(index, due);
+            State::Paused { .. } => self.hold(index, due),
+            _ => self.file(index, due),
         }
         Status::Done
     }
@@ -127,113 +108,106 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         if period < 0 {
             return Err(Error::Argument("period is negative"));
         }
-        self.flush();
-        let Some(index) = self.find(id) else { return Ok(Status::NotFound) };
-        let (runs, old_period) = self.extension(index).map_or((0, 0), |it| (it.runs, it.period));
-        if period != 0 && old_period == 0 {
+        let Some((index, state)) = self.find(id) else { return Ok(Status::NotFound) };
+        if period != 0 && self.table.details(index).is_none_or(|it| it.period == 0) {
             return Err(Error::Argument("period is set, but the timer does not repeat"));
         }
-        let place = self.table[index].place;
-        if place.is_running() && !place.has(Place::AGAIN | Place::CANCEL) {
+        if matches!(state, State::Running { plan, .. } if !plan.has(Plan::AGAIN | Plan::CANCEL)) {
             return Ok(Status::Running);
         }
-        let status = self.reset_index(index, When::After(remaining).due(self.now));
-        if let Some(extension) = self.extension_mut(index).filter(|_| status != Status::NotFound) {
-            (extension.runs, extension.period) =
-                (runs, if period == 0 { old_period } else { period });
+        let status = self.set_deadline(index, state, When::After(remaining).due(self.now));
+        if period != 0 && status != Status::NotFound {
+            member_mut(&mut self.table, index).period = period;
         }
         Ok(status)
     }
 
-    /// Leaves a timer that is in no list paused, with the time from now to `due` remaining.
-    pub(super) fn hold(&mut self, index: u32, due: Time) {
-        self.set_due(index, self.until(due));
-        self.table[index].place = Place::PAUSED;
-    }
-
     pub fn set_paused(&mut self, id: TimerId, paused: bool) -> Status {
-        self.flush();
-        self.find(id).map_or(Status::NotFound, |index| self.set_index_paused(index, paused))
+        self.find(id).map_or(Status::NotFound, |(index, _)| self.set_index_paused(index, paused))
     }
 
     fn set_index_paused(&mut self, index: u32, paused: bool) -> Status {
-        let place = &mut self.table[index].place;
-        if place.is_running() {
-            place.0 = if paused { place.0 | Place::PAUSE } else { place.0 & !Place::PAUSE };
+        if self.amend_plan(index, if paused { Plan::PAUSE } else { 0 }, Plan::PAUSE) {
             return Status::Running;
         }
-        match (*place == Place::PAUSED, paused) {
-            (false, true) => {
-                self.unfile(index);
-                self.hold(index, self.due(index));
+        match (self.table.state(index), paused) {
+            (State::Waiting { due }, true) => self.hold(index, due),
+            (State::Paused { remaining }, false) => {
+                self.file(index, When::After(remaining).due(self.now));
             }
-            (true, false) => self.file(index, When::After(self.due(index)).due(self.now)),
             _ => {}
         }
         Status::Done
     }
 
+    /// Calls `action`, which may remove the member that it is given, for each one. Returns how many.
+    fn for_each_member(&mut self, group: u64, mut action: impl FnMut(&mut Self, u32)) -> usize {
+        let Some((mut index, last)) = self.groups.ends(group, &self.table) else { return 0 };
+        for count in 1.. {
+            let next = member_mut(&mut self.table, index).next;
+            self.table.prefetch(next);
+            action(self, index);
+            if std::mem::replace(&mut index, next) == last {
+                return count;
+            }
+        }
+        unreachable!("a ring has a last member")
+    }
+
     /// Pauses or resumes every member. Returns how many there are.
     pub fn set_group_paused(&mut self, group: u64, paused: bool) -> usize {
-        self.flush();
-        self.for_each_member(group, |engine, index| {
-            engine.set_index_paused(index, paused);
-        })
+        self.for_each_member(group, |engine, index| _ = engine.set_index_paused(index, paused))
     }
 
     /// Cancels every member at once, and returns how many there were. Pass the rest to [`Self::reap`].
     /// Until then, [`Self::doomed_by`] gives `canceller` for them.
     pub fn cancel_group(&mut self, group: u64, canceller: i64) -> (usize, Doomed) {
-        self.flush();
         let (mut doomed, mut last) = (Doomed { next: 0, left: 0 }, None);
         let count = self.for_each_member(group, |engine, index| {
-            if engine.withdraw(index) {
-                engine.leave_group(index);
-                engine.table[index].place = Place::DOOMED;
-                engine.table[index].due = canceller;
-                engine.ledger.end(End::Cancelled);
+            if !engine.amend_plan(index, Plan::CANCEL, 0) {
+                engine.groups.leave(index, &mut engine.table);
+                engine.table.set_state(index, State::Doomed { by: canceller });
                 match last.replace(index) {
-                    Some(last) => engine.member(last).next = index,
+                    Some(last) => member_mut(&mut engine.table, last).next = index,
                     None => doomed.next = index,
                 }
                 doomed.left += 1;
             }
         });
+        self.ledger.spent += doomed.left as u64;
+        self.ledger.doomed += doomed.left as u64;
         (count, doomed)
     }
 
     pub fn doomed_by(&self, id: TimerId) -> Option<i64> {
-        let record = &self.table[self.table.find(id)?];
-        (record.place == Place::DOOMED).then_some(record.due)
+        if let (_, State::Doomed { by }) = self.table.find(id)? { Some(by) } else { None }
     }
 
     /// Collects the next member of a cancelled group.
     pub fn reap(&mut self, doomed: &mut Doomed) -> Option<Ended<T, A>> {
         doomed.left = doomed.left.checked_sub(1)?;
         let index = doomed.next;
-        doomed.next = self.member(index).next;
-        // It was counted when its group was cancelled, and `end` counts it again.
-        (self.ledger.cancelled, self.ledger.spent) =
-            (self.ledger.cancelled - 1, self.ledger.spent + 1);
-        Some(self.end(index, End::Cancelled))
+        doomed.next = member_mut(&mut self.table, index).next;
+        self.ledger.spent -= 1;
+        self.ledger.doomed -= 1;
+        Some(self.remove(index, End::Cancelled))
     }
 
     /// Ends as stopped the next timer from index `*from` on that is not running.
     /// The event is the run that it was waiting for, or would be if resumed now.
     pub fn stop_next(&mut self, from: &mut u32) -> Option<(Event, Ended<T, A>)> {
-        self.flush();
-        let waits = |place: Place| !place.is_running() && place != Place::DOOMED;
-        let (index, record) =
-            self.table.live_from(*from).find(|(_, record)| waits(record.place))?;
+        let waits = |&index: &u32| {
+            matches!(self.table.state(index), State::Waiting { .. } | State::Paused { .. })
+        };
+        let index = self.table.live_from(*from).find(waits)?;
         *from = index + 1;
-        let info = self.info(record.id(index))?;
+        let info = self.info(self.table.id(index))?;
         let due = match info.state {
             TimerState::Paused => When::After(info.remaining).due(self.now),
             _ => info.due,
         };
         let (id, now, run, group) = (info.id, self.now, info.runs + 1, info.group);
         let last = info.period == 0 || run == info.max_runs;
-        self.withdraw(index);
         Some((Event { id, due, now, run, missed: 0, group, last }, self.end(index, End::Stopped)))
     }
 }

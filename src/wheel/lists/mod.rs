@@ -1,328 +1,394 @@
-//! The slots: ordered lists of record indices, in chunks.
+//! Slots: lists of entries, in the order in which they were added.
 //!
-//! Unlike a linked list of records, a chunk tells which records come next, so their cache misses can
-//! overlap. A record knows its position, and removal only marks that entry dead. A chunk is freed
-//! with its last live entry, so every chunk in a list has one.
+//! Nothing is ever taken out of the middle. An entry dies when its timer ends or moves, and is dropped when a
+//! pass, a cascade or a [`sweep`] comes to it.
 
-mod compact;
 mod occupancy;
 mod pool;
+mod sweep;
 
-use occupancy::Occupancy;
-use pool::{CHUNK, Link, NONE, Pool};
+pub(super) use pool::CHUNK;
 
-use super::storage::{Place, Table, try_box};
+use self::occupancy::Occupancy;
+use self::pool::Pool;
+use super::blocks::ones;
+use super::table::Table;
 use crate::error::OutOfMemory;
 
 pub(super) const LEVELS: usize = 8;
-/// Slots in the ring of one level.
+/// The slots of one level.
 pub(super) const RING: usize = 512;
-/// The one list that is no slot: timers that are due, but must wait for the next pass.
-pub(super) const DEFERRED: usize = LEVELS * RING;
-const LISTS: usize = DEFERRED + 1;
+/// The list of the timers that wait for the next pass. The levels' rings follow, from `RING` on.
+pub(super) const DEFERRED: usize = 0;
+const LISTS: usize = (LEVELS + 1) * RING;
 
-/// Names a chunk while it stays in its list.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct ChunkId(u32);
+/// How much refiling a call may still do, in entries.
+pub(super) struct Allowance(pub usize);
 
-#[derive(Clone, Copy)]
-struct List {
-    head: u32,
-    /// The position of the last entry written. `NONE` looks like a full chunk, which saves a test.
-    last: u32,
-    chunks: u32,
+impl Allowance {
+    /// False if there was none left.
+    #[inline(always)]
+    pub fn spend(&mut self, entries: u32) -> bool {
+        let had_some = self.0 != 0;
+        self.0 = self.0.saturating_sub(entries as usize);
+        had_some
+    }
 }
 
-const EMPTY: List = List { head: NONE, last: NONE, chunks: 0 };
+/// What a list starts with.
+pub(super) enum Front {
+    Timer(u32),
+    Nothing,
+    /// Not known yet: the allowance ran out.
+    Refiling,
+}
+
+/// A chunk, and how many of its entries are in its list.
+#[derive(Clone, Copy, Default)]
+struct Filled {
+    chunk: u32,
+    length: u32,
+}
 
 pub(super) struct Lists {
-    lists: Box<[List; LISTS]>,
+    /// For each list, the position after its last entry, or 0. It reaches only to the highest level in use.
+    ends: Vec<u32>,
     pool: Pool,
-    occupancy: Occupancy,
-    /// The chunk that compaction looks at next.
-    sweep: u32,
-}
-
-/// The entries of a chunk that come after `position`.
-#[inline(always)]
-fn after(position: u32) -> u32 {
-    !1 << (position % CHUNK)
-}
-
-#[inline(always)]
-fn offsets(mut mask: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let offset = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
-        mask &= mask - 1;
-        Some(offset)
-    })
+    /// The first chunk of the list that is firing, and how many of its entries are known to be dead.
+    firing: (Filled, u32),
+    /// The list that is being swept, and the chunk that the sweep has reached.
+    sweeping: (usize, Option<u32>),
+    occupied: Occupancy,
 }
 
 impl Lists {
-    pub fn new() -> Result<Self, OutOfMemory> {
-        let lists = try_box(std::iter::repeat(EMPTY))?;
-        Ok(Self { lists, pool: Pool::new(), occupancy: Occupancy::new(), sweep: 0 })
-    }
-
-    /// Sets aside enough chunks that `records` timers can be refiled for ever without allocating.
-    pub fn reserve(&mut self, records: usize) -> Result<(), OutOfMemory> {
-        self.pool.reserve(records)
-    }
-
-    /// Also sets aside all that the pool would choose to grow into under churn.
-    pub fn reserve_fully(&mut self, records: usize) -> Result<(), OutOfMemory> {
-        self.pool.reserve_fully(records)
-    }
-
-    #[inline(always)]
-    pub fn head(&self, list: usize) -> Option<ChunkId> {
-        let head = self.lists[list].head;
-        (head != NONE).then_some(ChunkId(head))
-    }
-
-    #[inline(always)]
-    pub fn next(&self, chunk: ChunkId) -> Option<ChunkId> {
-        let next = self.pool.links[chunk.0].next;
-        (next != NONE).then_some(ChunkId(next))
-    }
-
-    #[inline(always)]
-    pub fn chunk_count(&self, list: usize) -> u32 {
-        self.lists[list].chunks
-    }
-
-    /// How far round `level`'s ring from `slot` the first occupied slot is.
-    #[inline(always)]
-    pub fn distance_to_occupied(&self, level: usize, slot: usize) -> Option<usize> {
-        self.occupancy.distance(level, slot)
-    }
-
-    /// Appends a timer and tells its record where. Never fails: see [`Self::reserve`].
-    #[inline(always)]
-    pub fn push<T>(&mut self, list: usize, index: u32, table: &mut Table<T>) {
-        match self.try_push(list, index) {
-            Some(place) => table[index].place = place,
-            None => self.push_in_new_chunk(list, index, table),
+    pub const fn new() -> Self {
+        Self {
+            ends: Vec::new(),
+            pool: Pool::new(),
+            firing: (Filled { chunk: 0, length: 0 }, 0),
+            sweeping: (0, None),
+            occupied: Occupancy::new(),
         }
     }
 
-    /// Appends a timer if the last chunk has room. The caller must store the place in its record.
-    #[inline(always)]
-    pub fn try_push(&mut self, list: usize, index: u32) -> Option<Place> {
-        let list = self.lists.get_mut(list)?;
-        let position = list.last.wrapping_add(1);
-        if position.is_multiple_of(CHUNK) {
-            return None;
-        }
-        self.pool.entries.get_early_mut(position / CHUNK)?.0[(position % CHUNK) as usize] = index;
-        list.last = position;
-        Some(Place(position))
+    /// Makes sure that this many timers fit, however they are spread, once the lists are packed.
+    #[inline]
+    pub fn reserve(&mut self, timers: usize) -> Result<(), OutOfMemory> {
+        self.ends.try_reserve_exact(LISTS - self.ends.len())?;
+        self.pool.reserve(timers / CHUNK as usize + timers.min(LISTS) + 1)
     }
 
-    /// The rest of [`Self::push`], for when `try_push` finds no room.
+    /// Returns the entry's position, if it needs no new chunk. Cannot panic.
+    #[inline(always)]
+    pub fn try_push(&mut self, list: usize, index: u32, tag: u8) -> Option<u32> {
+        let end = self.ends.get_mut(list).filter(|end| !end.is_multiple_of(CHUNK))?;
+        let position = *end;
+        let (chunk, offset) = (self.pool.get_mut(position / CHUNK)?, (position % CHUNK) as usize);
+        *end = position + 1;
+        (chunk.indices[offset], chunk.tags[offset]) = (index, tag);
+        Some(position)
+    }
+
+    /// Adds a waiting timer to the end of a list.
+    #[inline(always)]
+    pub fn push<T, A>(&mut self, list: usize, index: u32, table: &mut Table<T, A>) {
+        let tag = table.tag(index);
+        let position = match self.try_push(list, index, tag) {
+            Some(position) => position,
+            None => self.push_in_new_chunk(list, index, tag, table),
+        };
+        table.set_position(index, position);
+    }
+
     #[inline(never)]
-    pub fn push_in_new_chunk<T>(&mut self, list: usize, index: u32, table: &mut Table<T>) {
-        if !self.pool.has_plenty() {
-            self.find_chunk(table);
-            if let Some(place) = self.try_push(list, index) {
-                table[index].place = place;
+    fn push_in_new_chunk<T, A>(
+        &mut self,
+        list: usize,
+        index: u32,
+        tag: u8,
+        table: &mut Table<T, A>,
+    ) -> u32 {
+        let number = self.take_chunk(table);
+        // A sweep may have made room.
+        if let Some(position) = self.try_push(list, index, tag) {
+            self.pool.give_back(number);
+            return position;
+        }
+        let chunk = &mut self.pool[number];
+        (chunk.indices[0], chunk.tags[0], chunk.next) = (index, tag, number);
+        self.append(list, number, number * CHUNK + 1);
+        number * CHUNK
+    }
+
+    /// Joins a ring of chunks, from `first` to the position `end`, to a list whose last chunk is full.
+    #[inline(always)]
+    fn append(&mut self, list: usize, first: u32, end: u32) {
+        let (mut head, mut ordinal) = (first, 0_u32);
+        if let Some(tail) = self.tail(list) {
+            let tail = &mut self.pool[tail.chunk];
+            (head, ordinal) = (std::mem::replace(&mut tail.next, first), tail.ordinal);
+        } else {
+            if list >= self.ends.len() {
+                self.ends.resize((list + 1).next_multiple_of(RING), 0);
+            }
+            self.occupied.set(list);
+        }
+        self.ends[list] = end;
+        let mut number = first;
+        loop {
+            ordinal = ordinal.wrapping_add(1);
+            let chunk = &mut self.pool[number];
+            (chunk.ordinal, chunk.list) = (ordinal, list as u16);
+            if number == (end - 1) / CHUNK {
+                chunk.next = head;
                 return;
             }
+            number = chunk.next;
         }
-        let List { head, last, chunks } = self.lists[list];
-        let prev = if head == NONE { NONE } else { last / CHUNK };
-        let chunk = self.pool.allocate(Link { dead: 0, next: NONE, prev, list: list as u32 });
-        self.pool.entries[chunk].0[0] = index;
-        self.attach(list, prev, chunk);
-        self.lists[list].last = chunk * CHUNK;
-        self.lists[list].chunks = chunks + 1;
-        table[index].place = Place(chunk * CHUNK);
     }
 
-    /// Makes `chunk` follow `prev`, or start the list.
+    /// Moves all of one list to the end of another.
+    pub fn splice(&mut self, from: usize, to: usize) {
+        let Some(head) = self.head(from) else { return };
+        let end = self.ends[from];
+        self.clear(from);
+        if let Some(tail) = self.tail(to) {
+            self.pool[tail.chunk].indices[tail.length as usize..].fill(u32::MAX);
+        }
+        self.append(to, head.chunk, end);
+    }
+
     #[inline(always)]
-    fn attach(&mut self, list: usize, prev: u32, chunk: u32) {
-        if prev == NONE {
-            self.lists[list].head = chunk;
-            self.occupancy.set(list);
+    fn clear(&mut self, list: usize) {
+        self.ends[list] = 0;
+        self.occupied.clear(list);
+    }
+
+    #[inline(always)]
+    fn tail(&self, list: usize) -> Option<Filled> {
+        let last = self.ends.get(list)?.checked_sub(1)?;
+        Some(Filled { chunk: last / CHUNK, length: last % CHUNK + 1 })
+    }
+
+    #[inline(always)]
+    fn head(&self, list: usize) -> Option<Filled> {
+        let tail = self.tail(list)?;
+        Some(self.after(tail.chunk, tail))
+    }
+
+    /// The chunk that follows one in the list that ends with `tail`.
+    #[inline(always)]
+    fn after(&self, chunk: u32, tail: Filled) -> Filled {
+        match self.pool[chunk].next {
+            next if next == tail.chunk => tail,
+            chunk => Filled { chunk, length: CHUNK },
+        }
+    }
+
+    #[inline(always)]
+    fn drop_head(&mut self, list: usize) {
+        let tail = self.tail(list).expect("the list has a chunk").chunk;
+        let head = self.pool[tail].next;
+        if head == tail {
+            self.clear(list);
         } else {
-            self.pool.links[prev].next = chunk;
+            self.pool[tail].next = self.pool[head].next;
+        }
+        self.pool.give_back(head);
+        if head == self.firing.0.chunk {
+            self.firing = Default::default();
         }
     }
 
-    /// Takes the timer at `place` out of its list.
+    /// A bit for each entry that may be live. Their records are then on their way into cache.
     #[inline(always)]
-    pub fn remove(&mut self, Place(position): Place) {
-        let chunk = position / CHUNK;
-        let link = &mut self.pool.links[chunk];
-        link.dead |= 1 << (position % CHUNK);
-        let link = *link;
-        // Entries are written from the first on, so a live one below a dead one settles it.
-        if link.dead & link.dead.wrapping_add(1) == 0 && self.live(link) == 0 {
-            self.free_chunk(chunk);
+    fn candidates<T, A>(&self, Filled { chunk, length }: Filled, table: &Table<T, A>) -> u64 {
+        let chunk = &self.pool[chunk];
+        let entries = chunk.indices.iter().zip(chunk.tags).take(length as usize).rev();
+        let bits = entries.fold(0, |bits, (&index, tag)| bits << 1 | u64::from(table.may_hold(index, tag)));
+        ones(bits).for_each(|offset| table.prefetch(chunk.indices[offset % CHUNK as usize]));
+        bits
+    }
+
+    /// The timer at one offset of a chunk, if the entry is live.
+    #[inline(always)]
+    fn timer_at<T, A>(&self, number: u32, offset: u32, table: &Table<T, A>) -> Option<u32> {
+        let (chunk, at) = (&self.pool[number], (offset % CHUNK) as usize);
+        let index = chunk.indices[at];
+        (table.may_hold(index, chunk.tags[at]) && table.is_at(index, number * CHUNK + offset))
+            .then_some(index)
+    }
+
+    /// What [`Self::front`] would give for the same list, if it is in the chunk that is firing.
+    #[inline(always)]
+    pub fn next_firing<T, A>(&mut self, table: &Table<T, A>) -> Option<u32> {
+        while let (Filled { chunk, length }, dead) = self.firing
+            && dead < length
+        {
+            if let Some(index) = self.timer_at(chunk, dead, table) {
+                return Some(index);
+            }
+            self.firing.1 += 1;
+        }
+        None
+    }
+
+    /// The timer that was last found at the front has left.
+    #[inline(always)]
+    pub fn pass_front(&mut self) {
+        self.firing.1 += 1;
+    }
+
+    /// The first timer of the list that is to fire. `warm` is shown payloads shortly before their turn.
+    #[inline(always)]
+    pub fn front<T, A>(
+        &mut self,
+        list: usize,
+        allowance: &mut Allowance,
+        table: &Table<T, A>,
+        warm: &impl Fn(&T),
+    ) -> Front {
+        while let Some(tail) = self.tail(list) {
+            let head = self.after(tail.chunk, tail);
+            if self.firing.0.length == 0 && head.length > 1 {
+                let indices = &self.pool[head.chunk].indices[..head.length as usize];
+                indices.iter().for_each(|&index| table.warm(index, warm));
+                self.look_ahead(head, tail, table);
+            }
+            self.firing.0 = head;
+            if let Some(index) = self.next_firing(table) {
+                return Front::Timer(index);
+            }
+            if !allowance.spend(head.length) {
+                return Front::Refiling;
+            }
+            self.drop_head(list);
+        }
+        Front::Nothing
+    }
+
+    /// Starts loading the records of the chunk after `head`, and the chunk after that.
+    #[inline(always)]
+    fn look_ahead<T, A>(&self, head: Filled, tail: Filled, table: &Table<T, A>) {
+        if head.chunk != tail.chunk {
+            let next = self.after(head.chunk, tail);
+            self.pool.prefetch(self.pool[next.chunk].next);
+            self.candidates(next, table);
+        }
+    }
+
+    /// Moves the timers of a list's first chunk to the ends of other lists. Returns how many entries it had.
+    #[inline(always)]
+    pub fn cascade<T, A>(
+        &mut self,
+        list: usize,
+        table: &mut Table<T, A>,
+        list_of: impl Fn(&Table<T, A>, u32) -> usize,
+    ) -> u32 {
+        let tail = self.tail(list).expect("the list has a chunk");
+        let head = self.after(tail.chunk, tail);
+        self.look_ahead(head, tail, table);
+        // The chunk goes first, so that the timers need no more room than they had.
+        let chunk = self.pool[head.chunk];
+        self.drop_head(list);
+        for (offset, (&index, tag)) in (0..head.length).zip(chunk.indices.iter().zip(chunk.tags)) {
+            // A position that has been used again since is no longer this entry's.
+            if table.may_hold(index, tag) && table.is_at(index, head.chunk * CHUNK + offset) {
+                self.push(list_of(table, index), index, table);
+            }
+        }
+        head.length
+    }
+
+    /// Drops the chunks at the start of a list that have no live entry, as far as the allowance goes.
+    pub fn trim<T, A>(&mut self, list: usize, allowance: &mut Allowance, table: &Table<T, A>) {
+        while let Some(head) = self.head(list)
+            && (0..head.length).all(|offset| self.timer_at(head.chunk, offset, table).is_none())
+            && allowance.spend(head.length)
+        {
+            self.drop_head(list);
         }
     }
 
     #[inline(always)]
-    pub fn prefetch_removal(&self, Place(position): Place) {
-        self.pool.links.prefetch(position / CHUNK);
+    pub fn is_empty(&self, list: usize) -> bool {
+        self.tail(list).is_none()
     }
 
-    /// Takes the first timer out of a list, given its head.
-    #[inline(always)]
-    pub fn pop(&mut self, ChunkId(head): ChunkId) -> u32 {
-        let link = &mut self.pool.links[head];
-        let index = self.pool.entries[head].0[(link.dead.trailing_ones() % CHUNK) as usize];
-        link.dead |= link.dead + 1;
-        let link = *link;
-        if self.live(link) == 0 {
-            self.free_chunk(head);
-        }
-        index
+    /// Dead entries count. It is too high for a list that is being swept.
+    #[inline]
+    pub fn length(&self, list: usize) -> u64 {
+        self.tail(list).map_or(0, |tail| self.rank(tail.chunk * CHUNK + tail.length - 1).1 + 1)
     }
 
-    /// Takes a whole chunk out of its list, and yields its timers.
-    #[inline(always)]
-    pub fn take(&mut self, ChunkId(chunk): ChunkId) -> impl Iterator<Item = u32> + use<> {
-        let timers = self.timers(ChunkId(chunk));
-        self.free_chunk(chunk);
-        timers
+    /// The list of a position, and a number that rises along it.
+    #[inline]
+    pub fn rank(&self, position: u32) -> (usize, u64) {
+        let chunk = &self.pool[position / CHUNK];
+        let list = usize::from(chunk.list);
+        let head = &self.pool[self.head(list).expect("the position is in a list").chunk];
+        let chunks_before = u64::from(chunk.ordinal.wrapping_sub(head.ordinal));
+        (list, chunks_before * u64::from(CHUNK) + u64::from(position % CHUNK))
     }
 
-    /// A copy of the live entries of a chunk, in order.
-    #[inline(always)]
-    pub fn timers(&self, ChunkId(chunk): ChunkId) -> impl Iterator<Item = u32> + use<> {
-        let entries = self.pool.entries[chunk].0;
-        offsets(self.live(self.pool.links[chunk]))
-            .map(move |offset| entries[offset % CHUNK as usize])
+    fn chunks(&self, list: usize) -> impl Iterator<Item = Filled> {
+        let tail = self.tail(list).unwrap_or_default();
+        let next = move |it: &Filled| (it.chunk != tail.chunk).then(|| self.after(it.chunk, tail));
+        std::iter::successors(self.head(list), next)
     }
 
-    #[inline(always)]
-    pub fn timer_count(&self, ChunkId(chunk): ChunkId) -> usize {
-        self.live(self.pool.links[chunk]).count_ones() as usize
-    }
-
-    pub fn holds_more_than(&self, list: usize, limit: usize) -> bool {
-        let mut count = 0;
-        self.chunks(list).any(|chunk| {
-            count += self.timer_count(chunk);
-            count > limit
+    /// A list's live timers, in order.
+    pub fn timers<T, A>(&self, list: usize, table: &Table<T, A>) -> impl Iterator<Item = u32> {
+        self.chunks(list).flat_map(move |filled| {
+            let offsets = ones(self.candidates(filled, table));
+            offsets.filter_map(move |offset| self.timer_at(filled.chunk, offset as u32, table))
         })
     }
 
-    fn chunks(&self, list: usize) -> impl Iterator<Item = ChunkId> {
-        std::iter::successors(self.head(list), |&chunk| self.next(chunk))
-    }
-
-    /// The lists that hold a timer, lowest first.
-    pub fn occupied(&self) -> impl Iterator<Item = usize> {
-        self.occupancy.lists()
-    }
-
-    /// The timers of a list, in order.
-    pub fn iter(&self, list: usize) -> impl Iterator<Item = u32> {
-        self.chunks(list).flat_map(|chunk| self.timers(chunk))
-    }
-
-    /// Starts loading a chunk's records, and the chunk after it.
-    #[inline(always)]
-    pub fn prefetch<T>(&self, ChunkId(chunk): ChunkId, table: &Table<T>) {
-        let link = self.pool.links[chunk];
-        self.pool.prefetch(link.next);
-        let entries = &self.pool.entries[chunk].0;
-        offsets(self.live(link))
-            .for_each(|offset| table.prefetch(entries[offset % CHUNK as usize]));
-    }
-
-    /// The entries that are written and not dead. Only a list's last chunk has unwritten ones.
-    #[inline(always)]
-    fn live(&self, link: Link) -> u32 {
-        if link.next == NONE {
-            !link.dead & !after(self.lists[link.list as usize].last)
-        } else {
-            !link.dead
-        }
-    }
-
-    #[inline(never)]
-    fn free_chunk(&mut self, chunk: u32) {
-        let Link { next, prev, list, .. } = self.pool.free(chunk);
-        let ends = &mut self.lists[list as usize];
-        ends.chunks -= 1;
-        match prev {
-            NONE => ends.head = next,
-            _ => self.pool.links[prev].next = next,
-        }
-        match (prev, next) {
-            (NONE, NONE) => {
-                ends.last = NONE;
-                self.occupancy.clear(list as usize);
+    /// Calls `action` for each of them.
+    pub fn for_each<T, A>(
+        &self,
+        list: usize,
+        table: &mut Table<T, A>,
+        mut action: impl FnMut(&mut Table<T, A>, u32),
+    ) {
+        for Filled { chunk, length } in self.chunks(list) {
+            for offset in 0..length {
+                self.timer_at(chunk, offset, table).inspect(|&index| action(table, index));
             }
-            (_, NONE) => ends.last = prev * CHUNK + (CHUNK - 1),
-            _ => self.pool.links[next].prev = prev,
         }
     }
 
-    /// Moves all the timers of `from` to the end of `to`, without touching their records.
-    pub fn splice(&mut self, from: usize, to: usize) {
-        let moved = std::mem::replace(&mut self.lists[from], EMPTY);
-        if moved.head == NONE {
-            return;
-        }
-        self.occupancy.clear(from);
-        let List { head, last, chunks } = self.lists[to];
-        let prev = if head == NONE { NONE } else { last / CHUNK };
-        if prev != NONE {
-            self.pool.links[prev].dead |= after(last);
-        }
-        self.attach(to, prev, moved.head);
-        self.pool.links[moved.head].prev = prev;
-        self.lists[to].last = moved.last;
-        self.lists[to].chunks = chunks + moved.chunks;
-        let mut chunk = moved.head;
-        while chunk != NONE {
-            let link = &mut self.pool.links[chunk];
-            link.list = to as u32;
-            chunk = link.next;
-        }
+    /// The lists that have an entry.
+    pub fn occupied(&self) -> impl Iterator<Item = usize> {
+        self.occupied.lists_from(0)
+    }
+
+    /// How far round its level's ring from `list` the first slot that has an entry is.
+    #[inline(always)]
+    pub fn distance_to_occupied(&self, list: usize) -> Option<usize> {
+        self.occupied.distance(list)
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&*self.lists) + self.pool.bytes()
+        self.pool.bytes() + self.ends.capacity() * size_of::<u32>()
     }
 
+    /// Every listed timer is found once, in a list whose chunks are in order. Returns the entries.
     #[cfg(feature = "self-check")]
-    pub fn percent_in_use(&self) -> u32 {
-        self.pool.percent_in_use()
-    }
-
-    /// Checks the links, and that lists and records point at each other. Returns the timers listed.
-    #[cfg(feature = "self-check")]
-    pub fn check<T>(&self, table: &Table<T>) -> usize {
-        let (mut listed, mut in_use) = (0, 0);
-        self.occupancy.check();
-        // A list that is missing here leaves chunks in use that are not counted.
-        for number in self.occupancy.lists() {
-            let list = self.lists[number];
-            assert_ne!(list.head, NONE);
-            let (mut prev, mut chunk, mut chunks) = (NONE, list.head, 0);
-            while chunk != NONE {
-                let link = self.pool.links[chunk];
-                assert_eq!((link.prev, link.list as usize), (prev, number));
-                assert_ne!(self.live(link), 0, "a dead chunk is still in a list");
-                for offset in offsets(self.live(link)) {
-                    let record = &table[self.pool.entries[chunk].0[offset]];
-                    assert!(record.is_live());
-                    assert_eq!(record.place, Place(chunk * CHUNK + offset as u32));
-                    listed += 1;
-                }
-                (prev, chunk, chunks) = (chunk, link.next, chunks + 1);
-            }
-            assert_eq!(list.chunks, chunks);
-            assert_eq!(list.last / CHUNK, prev);
-            in_use += chunks;
+    pub fn check<T, A>(&self, table: &Table<T, A>) -> usize {
+        assert!((0..LISTS).filter(|&list| !self.is_empty(list)).eq(self.occupied()));
+        assert_eq!(self.occupied().count(), self.occupied.count());
+        let (mut chunks, mut entries, mut timers) = (0, 0, 0);
+        for list in self.occupied() {
+            let ranks: Vec<_> = self.chunks(list).map(|it| self.rank(it.chunk * CHUNK)).collect();
+            assert!(ranks.iter().all(|rank| rank.0 == list) && ranks.is_sorted_by(|a, b| a < b));
+            chunks += ranks.len();
+            entries += self.chunks(list).map(|it| it.length as usize).sum::<usize>();
+            timers += self.timers(list, table).count();
         }
-        self.pool.check(in_use, table.len());
-        listed
+        assert_eq!((chunks, timers), (self.pool.in_use(), table.listed()));
+        entries
     }
 }

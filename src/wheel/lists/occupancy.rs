@@ -1,13 +1,15 @@
 use super::{LEVELS, RING};
+use crate::wheel::blocks::ones;
 
 const WORDS: usize = RING / 64;
 
-/// One bit per list that holds a timer, which is what lets the wheel skip empty ticks.
+/// One bit for each list that has an entry, which is what lets the wheel skip empty ticks.
 pub(super) struct Occupancy {
-    /// The extra row is for the list that is no slot.
-    words: [[u64; WORDS]; LEVELS + 1],
-    /// Per level, one bit for each word that is not zero.
+    /// For each row, one bit for each word that is not zero.
     summaries: [u8; LEVELS + 1],
+    count: usize,
+    /// The first row is for the list that is no slot.
+    words: [[u64; WORDS]; LEVELS + 1],
 }
 
 #[inline(always)]
@@ -17,51 +19,54 @@ fn locate(list: usize) -> (usize, usize, u64) {
 
 impl Occupancy {
     pub const fn new() -> Self {
-        Self { words: [[0; WORDS]; LEVELS + 1], summaries: [0; LEVELS + 1] }
+        Self { summaries: [0; LEVELS + 1], count: 0, words: [[0; WORDS]; LEVELS + 1] }
+    }
+
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.count
     }
 
     #[inline(always)]
     pub fn set(&mut self, list: usize) {
-        let (level, word, bit) = locate(list);
-        self.words[level][word] |= bit;
-        self.summaries[level] |= 1 << word;
+        let (row, word, bit) = locate(list);
+        self.words[row][word] |= bit;
+        self.summaries[row] |= 1 << word;
+        self.count += 1;
     }
 
     #[inline(always)]
     pub fn clear(&mut self, list: usize) {
-        let (level, word, bit) = locate(list);
-        self.words[level][word] &= !bit;
-        self.summaries[level] &= !(u8::from(self.words[level][word] == 0) << word);
+        let (row, word, bit) = locate(list);
+        self.words[row][word] &= !bit;
+        self.summaries[row] &= !(u8::from(self.words[row][word] == 0) << word);
+        self.count -= 1;
     }
 
-    /// How far round `level`'s ring from `slot` the first occupied slot is.
+    /// How far round its ring from `list` the first that has an entry is.
     #[inline(always)]
-    pub fn distance(&self, level: usize, slot: usize) -> Option<usize> {
-        let summary = self.summaries[level];
+    pub fn distance(&self, list: usize) -> Option<usize> {
+        let (row, word, _) = locate(list);
+        let (words, summary) = (&self.words[row], self.summaries[row]);
         if summary == 0 {
             return None;
         }
-        let (words, word) = (&self.words[level], slot / 64 % WORDS);
-        let ahead = words[word] >> (slot % 64);
+        let ahead = words[word] >> (list % 64);
         if ahead != 0 {
             return Some(ahead.trailing_zeros() as usize);
         }
         let skipped = summary.rotate_right(word as u32 + 1).trailing_zeros() as usize;
         let word = (word + 1 + skipped) % WORDS;
-        Some((word * 64 + words[word].trailing_zeros() as usize).wrapping_sub(slot) % RING)
+        Some((word * 64 + words[word].trailing_zeros() as usize).wrapping_sub(list) % RING)
     }
 
-    pub fn lists(&self) -> impl Iterator<Item = usize> {
-        let words = self.words.as_flattened().iter().enumerate().filter(|(_, bits)| **bits != 0);
-        words.flat_map(|(word, bits)| {
-            (0..64).filter(move |bit| bits >> bit & 1 != 0).map(move |bit| word * 64 + bit)
+    /// The lists from `first` on that have an entry.
+    #[inline]
+    pub fn lists_from(&self, first: usize) -> impl Iterator<Item = usize> {
+        let words = self.words.as_flattened().iter().zip((0..).step_by(64)).skip(first / 64);
+        words.flat_map(move |(&word, start)| {
+            let skipped = first.saturating_sub(start);
+            ones(word >> skipped << skipped).map(move |bit| start + bit)
         })
-    }
-
-    #[cfg(feature = "self-check")]
-    pub fn check(&self) {
-        for (words, summary) in self.words.iter().zip(self.summaries) {
-            assert!((0..WORDS).all(|word| (summary >> word & 1 != 0) == (words[word] != 0)));
-        }
     }
 }

@@ -1,18 +1,16 @@
 use super::bytes::{DAMAGED, Reader, require};
 use super::*;
+use crate::wheel::blocks::{BLOCK, ones};
 use crate::wheel::engine::backlog::Entry;
-use crate::wheel::engine::extension::Extension;
 use crate::wheel::engine::pass::Pass;
 use crate::wheel::engine::{Engine, WheelOptions};
 use crate::wheel::lists::DEFERRED;
-use crate::wheel::storage::{Content, Place, Record, WORDS_PER_PAGE};
+use crate::wheel::table::{Cursor, Details, MAX_TIMERS, Plan, State};
 use crate::{Error, NEVER, Time, TimerId, TimerSpec};
-
-/// The place of a listed timer until its list is read.
-const UNFILED: Place = Place::BATCHED;
 
 /// Bytes of a version that we know, whose checksum holds.
 pub(crate) struct Saved<'a> {
+    version: u32,
     state: Reader<'a>,
     payloads: Reader<'a>,
 }
@@ -24,8 +22,9 @@ impl<'a> Saved<'a> {
             return Err(Error::Format("the bytes are not a saved wheel"));
         }
         let mut header = Reader(bytes.get(MAGIC.len()..).ok_or(TRUNCATED)?);
-        match header.get().or(Err(TRUNCATED))? {
-            VERSION => {}
+        let version = header.get().or(Err(TRUNCATED))?;
+        match version {
+            1..=VERSION => {}
             0 => return Err(Error::Format("the saved wheel is corrupt: its version is 0")),
             _ => {
                 return Err(Error::Format(
@@ -47,7 +46,7 @@ impl<'a> Saved<'a> {
         }
         let (state, payloads) =
             payloads.try_into().ok().and_then(|at| body.split_at_checked(at)).ok_or(DAMAGED)?;
-        Ok(Self { state: Reader(state.get(HEADER..).ok_or(DAMAGED)?), payloads: Reader(payloads) })
+        Ok(Self { version, state: Reader(state.get(HEADER..).ok_or(DAMAGED)?), payloads: Reader(payloads) })
     }
 
     /// What `encode` made of each timer.
@@ -68,162 +67,184 @@ impl<'a> Saved<'a> {
             return Err(Error::Argument("start is set, but a saved wheel has its own time"));
         }
         let (input, mut payloads) = (&mut self.state.clone(), self.payloads());
-        let mut engine = Engine::load_scalars(input, options)?;
-        let (discards, withheld, recent) = (input.get::<u32>()?, input.list()?, input.list()?);
-        let Tally { mut unfiled, mut members, pending, last_runs } =
-            engine.load_records(input, |id| decode(id, payloads.next().ok_or(DAMAGED)??))?;
-        require(engine.batch.restore(discards as usize, withheld.clone()))?;
-        require(engine.table.restore_vacancies(recent, withheld)?)?;
-        engine.levels.lists.reserve(engine.table.len())?;
+        let (mut engine, cancelled) = Engine::load_scalars(input, self.version, options)?;
+        let mut tally = Tally::default();
+        let load_timer = |input: &mut Reader<'_>, id, is_extended| {
+            let payload = decode(id, payloads.next().ok_or(DAMAGED)??)?;
+            engine.load_timer(input, id, is_extended, payload, &mut tally)
+        };
+        let read_timers = if self.version == 1 { version_1::read_timers } else { read_timers };
+        let cursor = read_timers(input, &mut { load_timer })?;
+        require(engine.table.restore_cursor(cursor)?)?;
+        engine.levels.lists.reserve(engine.table.live() + BLOCK)?;
         for _ in 0..input.get::<u32>()? {
-            unfiled -= engine.load_list(input)?;
+            tally.unfiled -= engine.load_list(input)?;
         }
         for _ in 0..input.get::<u32>()? {
-            members -= engine.load_group(input)?;
+            tally.members -= engine.load_group(input)?;
         }
-        require(unfiled == 0 && members == 0 && input.0.is_empty() && payloads.next().is_none())?;
-        let ledger = &mut engine.ledger;
-        let parts = [pending, last_runs, ledger.fired, ledger.cancelled, ledger.stopped];
+        require(tally.unfiled == 0 && tally.members == 0)?;
+        require(input.0.is_empty() && payloads.next().is_none())?;
+        let ledger = &engine.ledger;
+        let parts = [engine.table.live() as u64, ledger.fired, cancelled, ledger.stopped];
         require(parts.into_iter().try_fold(0, u64::checked_add) == Some(ledger.scheduled))?;
-        require(ledger.peak >= pending)?;
-        ledger.spent = last_runs + ledger.fired + ledger.stopped;
+        require(ledger.peak >= engine.pending() as u64)?;
+        if !engine.pass.open {
+            engine.leave_pass();
+        }
         engine.reserve(options.capacity)?;
         Ok(engine)
     }
 }
 
-/// What the records promise of the sections after them.
+/// Takes a timer's id and whether it is extended, and reads the rest of it.
+pub(super) type LoadTimer<'a> = dyn FnMut(&mut Reader<'_>, TimerId, bool) -> Result<(), Error> + 'a;
+
+/// Returns where the next id comes from.
+fn read_timers(input: &mut Reader<'_>, load_timer: &mut LoadTimer<'_>) -> Result<Cursor, Error> {
+    let cursor = Cursor { lap: input.get()?, end: input.get()?, at_hand: input.get()? };
+    let (blocks, end) = (input.get::<u32>()? as usize, cursor.end as usize);
+    require(cursor.lap != 0 && end.is_multiple_of(BLOCK) && blocks <= MAX_TIMERS / BLOCK)?;
+    require(end <= if cursor.at_hand == 0 { MAX_TIMERS } else { blocks * BLOCK })?;
+    for start in (0..blocks).map(|block| block * BLOCK) {
+        let live: u64 = input.get()?;
+        let laps = input.items(if live == 0 { 0 } else { BLOCK as u32 }, 4)?.as_chunks().0;
+        for offset in ones(live) {
+            let (index, lap) = (start + offset, u32::from_le_bytes(laps[offset]));
+            // Otherwise the cursor could come to the same id again.
+            require(lap != 0 && (lap < cursor.lap || lap == cursor.lap && index < end))?;
+            let is_extended = input.flag()?;
+            load_timer(input, TimerId::new(index as u32, lap), is_extended)?;
+        }
+    }
+    Ok(cursor)
+}
+
+/// What the timers promise of the sections after them.
 #[derive(Default)]
 struct Tally {
     unfiled: usize,
     members: usize,
-    pending: u64,
-    last_runs: u64,
+}
+
+/// All that the bytes say of one timer.
+struct SavedTimer {
+    state: u8,
+    sorts_at: Time,
+    due: Time,
+    spec: TimerSpec,
+    runs: u64,
+    stamp: u64,
+}
+
+impl SavedTimer {
+    fn read(input: &mut Reader<'_>, is_extended: bool) -> Result<Self, Error> {
+        let (state, time) = (input.get()?, input.get()?);
+        let spec = TimerSpec::at(time);
+        let plain = Self { state, sorts_at: time, due: time, spec, runs: 0, stamp: 0 };
+        if !is_extended {
+            return Ok(plain);
+        }
+        let (due, period, runs) = (input.get()?, input.get()?, input.count()?);
+        let (spec, stamp) = (spec.every(period).max_runs(input.get()?).group(input.get()?), input.get()?);
+        let spec = spec.cadence(*CADENCES.get(usize::from(input.get::<u8>()?)).ok_or(DAMAGED)?);
+        require(spec.validate().is_ok() && runs < Details::MOST_RUNS / 2)?;
+        Ok(Self { due, spec, runs, stamp, ..plain })
+    }
 }
 
 impl<T, A> Engine<T, A> {
-    fn load_scalars(input: &mut Reader<'_>, options: WheelOptions) -> Result<Self, Error> {
+    /// Also returns the count of the cancelled, which the engine does not keep.
+    fn load_scalars(
+        input: &mut Reader<'_>,
+        version: u32,
+        options: WheelOptions,
+    ) -> Result<(Self, u64), Error> {
         let (now, pass_now, cursor): (Time, Time, Time) =
             (input.get()?, input.get()?, input.get()?);
         require(0 <= cursor && cursor <= pass_now && pass_now <= now)?;
         let mut engine = Self::new(options.start(cursor).capacity(0))?;
         (engine.now, engine.pass) =
             (now, Pass { now: pass_now, tick: pass_now, open: input.flag()? });
-        if input.flag()? {
-            engine.table.act_large();
+        if version == 1 {
+            let _batches_discards = input.flag()?;
         }
         let max_pending = input.get()?;
         require(max_pending != 0)?;
         if options.max_pending == 0 {
             engine.max_pending = max_pending;
         }
-        engine.extensions.restore_stamp(input.count()?);
-        let it = &mut engine.ledger;
+        let (it, mut cancelled) = (&mut engine.ledger, 0);
         let counters = [
+            &mut engine.backlog.last_stamp,
             &mut it.peak,
             &mut it.scheduled,
             &mut it.refused,
             &mut it.runs,
             &mut it.fired,
-            &mut it.cancelled,
+            &mut cancelled,
             &mut it.stopped,
         ];
         for counter in counters {
             *counter = input.count()?;
         }
-        Ok(engine)
-    }
-
-    fn load_records(
-        &mut self,
-        input: &mut Reader<'_>,
-        mut payload_of: impl FnMut(TimerId) -> Result<(T, Option<A>), Error>,
-    ) -> Result<Tally, Error> {
-        let mut tally = Tally::default();
-        require(self.table.restore_generations(input.list()?)?)?;
-        for page in 0..input.get::<u32>()? {
-            let vacancies = input.items(WORDS_PER_PAGE as u32, 8)?.as_chunks().0;
-            let vacancies = vacancies.iter().map(|&word| u64::from_le_bytes(word));
-            let length = input.get()?;
-            // The bytes must be there before any memory is taken for them.
-            input.clone().items(length, 4)?;
-            for index in self.table.restore_page(page, length, vacancies)?.ok_or(DAMAGED)? {
-                let word: u32 = input.get()?;
-                let (generation, kind) = (word >> 2, word & 3);
-                require((kind == RETIRED) == (generation == 0))?;
-                let record =
-                    if kind == RETIRED { Record::retired() } else { Record::vacant(generation) };
-                self.table.restore_record(index, record);
-                if let PLAIN | EXTENDED = kind {
-                    let payload = payload_of(self.table[index].id(index))?;
-                    self.load_timer(input, index, kind, payload, &mut tally)?;
-                }
-            }
-        }
-        Ok(tally)
+        Ok((engine, cancelled))
     }
 
     fn load_timer(
         &mut self,
         input: &mut Reader<'_>,
-        index: u32,
-        kind: u32,
+        id: TimerId,
+        is_extended: bool,
         (payload, attachment): (T, Option<A>),
         tally: &mut Tally,
     ) -> Result<(), Error> {
-        let (state, due): (u8, Time) = (input.get()?, input.get()?);
-        let is_last_run = state >= RUNNING && u32::from(state - RUNNING) & Place::AGAIN == 0;
-        let content = if kind == PLAIN && attachment.is_none() {
-            Content::Plain(payload)
-        } else {
-            let mut extension = Extension {
-                due,
-                ..Extension::new(index, &TimerSpec::at(due), payload, attachment)
-            };
-            if kind == EXTENDED {
-                extension.load(input)?;
-            }
-            let is_unmoved = matches!(state, LISTED | RUNNING..) || extension.due == due;
-            require(is_unmoved && extension.stamp <= self.extensions.last_stamp())?;
-            require(state != LISTED || extension.due <= due)?;
-            require(
-                extension.max_runs == 0
-                    || extension.runs + u64::from(!is_last_run) <= extension.max_runs,
-            )?;
-            tally.members += usize::from(extension.group != 0);
-            self.extensions.reserve_one()?;
-            if extension.cadence == Cadence::CatchUp {
-                self.backlog.reserve_one()?;
-                self.backlog.admit();
-            }
-            Content::Extended(self.extensions.push(extension))
-        };
-        // At the end of time an overdue timer sorts at `NEVER`, though its deadline is earlier.
-        let deadline = match content {
-            Content::Plain(_) => due,
-            Content::Extended(entry) => self.extensions[entry].due,
-        };
-        let place = match state {
-            LISTED | LISTED_CATCHING_UP if deadline != NEVER => UNFILED,
-            PAUSED if due >= 0 => Place::PAUSED,
-            PARKED if due == NEVER => Place::PARKED,
-            BEHIND if due < self.levels.cursor() as Time => Place::BEHIND,
-            RUNNING..32 => Place(Place::RUNNING.0 + u32::from(state - RUNNING)),
+        let SavedTimer { state: code, sorts_at, due, spec, runs, stamp } =
+            SavedTimer::read(input, is_extended)?;
+        let state = match code {
+            // At the end of time an overdue timer sorts at `NEVER`, though its deadline is earlier.
+            LISTED if due != NEVER && due <= sorts_at => State::Waiting { due },
+            RUNNING..32 => State::Running { next: due, plan: Plan(code - RUNNING) },
+            _ if due != sorts_at => return Err(DAMAGED),
+            LISTED_CATCHING_UP if due != NEVER && due == self.pass.tick => State::Waiting { due },
+            BEHIND if due < self.levels.cursor() as Time => State::Waiting { due },
+            PARKED if due == NEVER => State::Waiting { due },
+            PAUSED if due >= 0 => State::Paused { remaining: due },
             _ => return Err(DAMAGED),
         };
-        let record = &mut self.table[index];
-        record.occupy(content);
-        (record.due, record.place) = (due, place);
-        tally.unfiled += usize::from(place == UNFILED);
-        tally.last_runs += u64::from(is_last_run);
-        tally.pending += u64::from(!is_last_run);
-        if let BEHIND | LISTED_CATCHING_UP = state {
-            let extension = self.extension(index).filter(|it| it.cadence == Cadence::CatchUp);
-            let stamp = extension.map_or(0, |extension| extension.stamp);
-            require(stamp != 0 && (state == BEHIND || due == self.pass.tick))?;
-            self.backlog.push(Entry { tick: due, stamp, index }, |_| true);
+        let is_last_run = matches!(state, State::Running { plan, .. } if !plan.has(Plan::AGAIN));
+        let is_owed = matches!(code, BEHIND | LISTED_CATCHING_UP);
+        require(spec.max_runs == 0 || runs + u64::from(!is_last_run) <= spec.max_runs)?;
+        require(stamp <= self.backlog.last_stamp)?;
+        require(!is_owed || stamp != 0 && spec.cadence == Cadence::CatchUp)?;
+
+        if spec.cadence == Cadence::CatchUp {
+            self.backlog.reserve_one()?;
+            self.backlog.admit();
         }
+        let index = id.index();
+        self.table.restore(id, &spec, payload, attachment)?;
+        self.table.set_state(index, state);
+        self.table.details_mut(index).into_iter().for_each(|details| details.set_runs(runs));
+        if code == LISTED && sorts_at != due {
+            self.table.provide_sort_tick(index)?;
+            self.table.set_sort_tick(index, sorts_at, self.scale);
+        }
+        if is_owed {
+            self.backlog.restore(Entry { tick: due, stamp, index }, &mut self.table);
+        }
+        self.ledger.spent += u64::from(is_last_run);
+        tally.unfiled += usize::from(matches!(code, LISTED | LISTED_CATCHING_UP));
+        tally.members += usize::from(spec.group != 0);
         Ok(())
+    }
+
+    /// The tick that a timer sorts at, if it belongs in a list and is in none yet.
+    fn unfiled_tick(&self, index: u32) -> Option<i64> {
+        let State::Waiting { due } = self.table.try_state(index)? else { return None };
+        let is_behind = self.table.is_owed(index) && due < self.levels.cursor() as Time;
+        let is_unfiled = due != NEVER && !is_behind && self.table.position(index).is_none();
+        is_unfiled.then(|| self.table.sort_tick(index, self.scale))
     }
 
     /// Returns how many timers it filed.
@@ -231,12 +252,12 @@ impl<T, A> Engine<T, A> {
         let (tick, timers): (i64, _) = (input.get()?, input.list()?);
         let (count, cursor) = (timers.len(), self.levels.cursor() as i64);
         for index in timers {
-            let record = self.table.get(index).filter(|it| it.is_live() && it.place == UNFILED);
-            let due = record.ok_or(DAMAGED)?.due;
+            let own_tick = self.unfiled_tick(index).ok_or(DAMAGED)?;
             let list = match tick {
-                NEXT_PASS if due <= self.pass.tick => DEFERRED,
-                OWN_TICKS if due >= cursor => self.levels.slot_for(due as u64),
-                _ if tick >= cursor.max(due) && !self.levels.cascades(tick as u64) => {
+                NEXT_PASS if own_tick <= self.pass.tick => DEFERRED,
+                _ if self.table.is_owed(index) => return Err(DAMAGED),
+                OWN_TICKS if own_tick >= cursor => self.levels.slot_for(own_tick as u64),
+                _ if tick >= cursor.max(own_tick) && !self.levels.cascades(tick as u64) => {
                     self.levels.slot_for(tick as u64)
                 }
                 _ => return Err(DAMAGED),
@@ -251,25 +272,13 @@ impl<T, A> Engine<T, A> {
         let (members, mut group) = (input.list()?, None);
         let count = members.len();
         for index in members {
-            require(self.table.get(index).is_some_and(Record::is_live))?;
-            let member = self.extension(index).filter(|it| it.group != 0).ok_or(DAMAGED)?;
-            let (number, first) = (member.group, self.groups.first(member.group));
+            let member = self.table.details(index).filter(|it| it.group != 0).ok_or(DAMAGED)?;
+            let (number, first) = (member.group, self.groups.first(member.group, &self.table));
             let has_joined = member.next != index || first == Some(index);
             require(!has_joined && group.replace(number) == first.and(Some(number)))?;
-            self.groups.reserve(number)?;
-            self.join_group(index, number);
+            self.groups.reserve(number, &self.table)?;
+            self.groups.join(index, &mut self.table);
         }
         Ok(count)
-    }
-}
-
-impl<T, A> Extension<T, A> {
-    fn load(&mut self, input: &mut Reader<'_>) -> Result<(), Error> {
-        (self.due, self.period) = (input.get()?, input.get()?);
-        (self.runs, self.max_runs, self.group, self.stamp) =
-            (input.count()?, input.get()?, input.get()?, input.get()?);
-        self.cadence = *CADENCES.get(usize::from(input.get::<u8>()?)).ok_or(DAMAGED)?;
-        let spec = TimerSpec::at(self.due).every(self.period).cadence(self.cadence);
-        require(spec.max_runs(self.max_runs).validate().is_ok())
     }
 }

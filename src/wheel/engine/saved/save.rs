@@ -1,13 +1,11 @@
-use std::collections::HashSet;
-
 use super::bytes::Writer;
 use super::*;
 use crate::error::OutOfMemory;
+use crate::wheel::blocks::{BLOCK, ones};
 use crate::wheel::engine::Engine;
-use crate::wheel::engine::ledger::Ledger;
 use crate::wheel::lists::DEFERRED;
-use crate::wheel::storage::{Content, Place, Record};
-use crate::{Error, TimerId};
+use crate::wheel::table::{Cursor, State};
+use crate::{Counters, Error, NEVER, TimerId};
 
 /// A saved wheel that has no checksum yet, so that its payloads can still be changed.
 pub(crate) struct Draft {
@@ -34,37 +32,26 @@ impl Draft {
 impl<T, A> Engine<T, A> {
     /// `encode` gives each live timer's payload as bytes, of which it expects about `typical` each.
     pub fn save(
-        &mut self,
+        &self,
         typical: usize,
         mut encode: impl FnMut(TimerId, &T, Option<&A>, &mut Vec<u8>),
     ) -> Result<Draft, Error> {
-        self.flush();
         let mut out = Writer(Vec::new());
-        let estimate =
-            1024 + 5 * self.table.len() + (17 + typical) * self.ledger.pending() as usize;
-        out.0.try_reserve(estimate).map_err(OutOfMemory::from)?;
+        out.0.try_reserve(1024 + (23 + typical) * self.table.live()).map_err(OutOfMemory::from)?;
         out.bytes(&MAGIC)?;
         out.put([VERSION])?;
         out.put([0u64; 2])?;
         self.save_scalars(&mut out)?;
-        let firsts_of_groups = self.save_records(&mut out)?;
+        self.save_timers(&mut out)?;
         self.save_order(&mut out)?;
-        out.put([firsts_of_groups.len() as u32])?;
-        for group in firsts_of_groups {
-            out.list(self.members(group))?;
-        }
+        self.save_groups(&mut out)?;
 
         let (payloads, mut encoded) = (out.0.len(), Vec::new());
         encoded.try_reserve(typical).map_err(OutOfMemory::from)?;
-        for (index, record) in self.table.live_from(0) {
-            let (payload, attachment) = match record.content() {
-                Content::Plain(payload) => (payload, None),
-                Content::Extended(entry) => {
-                    (&self.extensions[entry].payload, self.extensions[entry].attachment.as_ref())
-                }
-            };
+        for index in self.table.live_from(0) {
             encoded.clear();
-            encode(record.id(index), payload, attachment, &mut encoded);
+            let (payload, attachment) = (self.table.payload(index), self.table.attachment(index));
+            encode(self.table.id(index), payload, attachment, &mut encoded);
             let length = u32::try_from(encoded.len());
             out.put([length.or(Err(Error::Argument("a payload is 4 GiB or more")))?])?;
             out.bytes(&encoded)?;
@@ -73,90 +60,83 @@ impl<T, A> Engine<T, A> {
     }
 
     fn save_scalars(&self, out: &mut Writer) -> Result<(), OutOfMemory> {
-        let Ledger { peak, scheduled, refused, runs, fired, cancelled, stopped, .. } = self.ledger;
+        let Counters { peak, scheduled, refused, runs, fired, cancelled, stopped, .. } =
+            self.counters();
         out.put([self.now, self.pass.now, self.levels.cursor() as i64])?;
-        out.put([self.pass.open, self.table.is_large()].map(u8::from))?;
-        out.put([self.max_pending, self.extensions.last_stamp()])?;
-        out.put([peak, scheduled, refused, runs, fired, cancelled, stopped])?;
-        out.put([self.batch.discards() as u32])?;
-        out.list(self.batch.vacated().iter().copied())?;
-        out.list(self.table.recent_vacancies().iter().copied())
+        out.put([u8::from(self.pass.open)])?;
+        out.put([self.max_pending, self.backlog.last_stamp])?;
+        out.put([peak, scheduled, refused, runs, fired, cancelled, stopped])
     }
 
-    /// Returns the groups, in the order of their first members' records.
-    fn save_records(&self, out: &mut Writer) -> Result<Vec<u64>, Error> {
-        let mut catching_up = HashSet::<u32, foldhash::fast::RandomState>::default();
-        catching_up.try_reserve(self.backlog.iter().count()).map_err(OutOfMemory::from)?;
-        let current = self.backlog.iter().filter(|it| it.is_current(&self.table, &self.extensions));
-        catching_up.extend(current.map(|entry| entry.index));
-        let mut groups = Vec::new();
-        groups.try_reserve_exact(self.groups.len()).map_err(OutOfMemory::from)?;
-
-        out.list(self.table.first_generations().iter().copied())?;
-        out.put([self.table.pages().len() as u32])?;
-        for (start, records, vacancies) in self.table.pages() {
-            out.put(vacancies)?;
-            out.put([records.len() as u32])?;
-            for (index, record) in (start..).zip(records) {
-                out.put([record.generation() << 2 | kind_of(record)])?;
-                if !record.is_live() {
-                    continue;
-                }
-                out.put([state_of(record.place, || catching_up.contains(&index))?])?;
-                out.put([record.due])?;
-                if let Content::Extended(entry) = record.content() {
-                    let it = &self.extensions[entry];
-                    out.put([it.due, it.period])?;
-                    out.put([it.runs, it.max_runs, it.group, it.stamp])?;
-                    out.put([
-                        CADENCES.iter().take_while(|&&other| other != it.cadence).count() as u8
-                    ])?;
-                    if it.group != 0 && self.groups.first(it.group) == Some(index) {
-                        groups.push(it.group);
-                    }
-                }
+    fn save_timers(&self, out: &mut Writer) -> Result<(), Error> {
+        let (Cursor { lap, end, at_hand }, stamps) = (self.table.cursor(), self.backlog_stamps()?);
+        let live_end = self.table.live_from(0).last().map_or(0, |last| last + 1);
+        let blocks = live_end.max(if at_hand == 0 { 0 } else { end }).div_ceil(BLOCK as u32);
+        out.put([lap, end])?;
+        out.put([at_hand])?;
+        out.put([blocks])?;
+        for start in (0..blocks).map(|block| block * BLOCK as u32) {
+            let live = self.table.live_in(start);
+            out.put([live])?;
+            let lap_of = |offset| (live >> offset & 1 != 0).then(|| self.table.id(start + offset).lap());
+            out.put((0..BLOCK as u32).filter(|_| live != 0).map(|it| lap_of(it).unwrap_or(0)))?;
+            for index in ones(live).map(|offset| start + offset as u32) {
+                self.save_timer(out, index, stamps.get(&index).copied())?;
             }
         }
-        Ok(groups)
+        Ok(())
+    }
+
+    fn save_timer(&self, out: &mut Writer, index: u32, stamp: Option<u64>) -> Result<(), Error> {
+        let (state, due) = match (self.table.state(index), self.table.position(index), stamp) {
+            (State::Waiting { due }, Some(_), None) => (LISTED, due),
+            (State::Waiting { due }, Some(_), Some(_)) => (LISTED_CATCHING_UP, due),
+            (State::Waiting { due }, None, Some(_)) => (BEHIND, due),
+            (State::Waiting { .. }, None, None) => (PARKED, NEVER),
+            (State::Paused { remaining }, ..) => (PAUSED, remaining),
+            (State::Running { next, plan }, ..) => (RUNNING + plan.0, next),
+            (State::Doomed { .. }, ..) => {
+                return Err(Error::State("a wheel cannot be saved while a group is being released"));
+            }
+        };
+        let sorts_at = if state == LISTED { self.table.sort_tick(index, self.scale) } else { due };
+        let is_extended = sorts_at != due || self.table.details(index).is_some();
+        out.put([u8::from(is_extended), state])?;
+        out.put([sorts_at])?;
+        if is_extended {
+            let info = self.info(self.table.id(index)).expect("the timer is live");
+            let cadence = CADENCES.iter().take_while(|&&other| other != info.cadence).count();
+            out.put([due, info.period])?;
+            out.put([info.runs, info.max_runs, info.group, stamp.unwrap_or(0)])?;
+            out.put([cadence as u8])?;
+        }
+        Ok(())
     }
 
     fn save_order(&self, out: &mut Writer) -> Result<(), OutOfMemory> {
         let lists = &self.levels.lists;
-        out.put([lists.occupied().count() as u32])?;
-        for list in lists.occupied() {
+        let in_use = || lists.occupied().filter(|&it| lists.timers(it, &self.table).next().is_some());
+        out.put([in_use().count() as u32])?;
+        for list in in_use() {
             out.put([match list {
                 DEFERRED => NEXT_PASS,
                 _ => self.levels.only_tick_of(list).map_or(OWN_TICKS, |tick| tick as i64),
             }])?;
-            out.list(lists.iter(list))?;
+            out.list(lists.timers(list, &self.table))?;
         }
         Ok(())
     }
-}
 
-fn kind_of<T>(record: &Record<T>) -> u32 {
-    match (record.is_live(), record.is_plain(), record.is_vacant()) {
-        (true, true, _) => PLAIN,
-        (true, false, _) => EXTENDED,
-        (false, _, true) => VACANT,
-        (false, _, false) => RETIRED,
-    }
-}
-
-#[inline(always)]
-fn state_of(place: Place, is_catching_up: impl FnOnce() -> bool) -> Result<u8, Error> {
-    Ok(match place {
-        _ if place.is_listed() => {
-            if is_catching_up() {
-                LISTED_CATCHING_UP
-            } else {
-                LISTED
+    /// In the order of their first members' indices, which does not depend on a hash's seed.
+    fn save_groups(&self, out: &mut Writer) -> Result<(), OutOfMemory> {
+        out.put([self.groups.len() as u32])?;
+        for index in self.table.live_from(0) {
+            if let Some(member) = self.table.details(index).filter(|it| it.group != 0)
+                && self.groups.first(member.group, &self.table) == Some(index)
+            {
+                out.list(self.groups.members(member.group, &self.table))?;
             }
         }
-        _ if place.is_running() => RUNNING + (place.0 - Place::RUNNING.0) as u8,
-        Place::PAUSED => PAUSED,
-        Place::PARKED => PARKED,
-        Place::BEHIND => BEHIND,
-        _ => return Err(Error::State("a wheel cannot be saved while a group is being released")),
-    })
+        Ok(())
+    }
 }

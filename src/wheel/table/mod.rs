@@ -1,0 +1,501 @@
+//! The timers, by index. A record holds a value exactly while its tag is live.
+
+mod column;
+mod record;
+mod tags;
+
+pub(super) use record::{Details, Plan, State};
+pub(super) use tags::{Cursor, MAX_TIMERS};
+
+use self::column::Column;
+use self::record::Record;
+use self::tags::Tags;
+use super::blocks::{BLOCK, Blocks, ones};
+use super::scale::Scale;
+use crate::error::OutOfMemory;
+use crate::{Error, Time, TimerId, TimerSpec};
+
+/// The flags of a tag, beside [`tags::ASK`].
+const DETAILS: u8 = 2;
+const HIGH_LIMIT: u8 = 4;
+const ATTACHMENT: u8 = 8;
+const SORT_TICK: u8 = 16;
+/// A catch-up repeat that is in the backlog.
+const OWED: u8 = 32;
+
+pub(super) struct Table<T, A> {
+    tags: Tags,
+    /// The block of every live index, and of the indices at hand, is there.
+    records: Blocks<Record<T>>,
+    live: usize,
+    /// Those of them that are in no list. None has a young tag once its call has returned.
+    unlisted: usize,
+    details: Column<Details, DETAILS>,
+    high_limits: Column<u64, HIGH_LIMIT>,
+    attachments: Column<A, ATTACHMENT>,
+    /// For an overdue timer that sorts at another tick than its deadline's, and has yet to cascade.
+    sort_ticks: Column<i64, SORT_TICK>,
+}
+
+/// Coming and going.
+impl<T, A> Table<T, A> {
+    pub const fn new() -> Self {
+        Self {
+            tags: Tags::new(),
+            records: Blocks::new(),
+            live: 0,
+            unlisted: 0,
+            details: Column::new(),
+            high_limits: Column::new(),
+            attachments: Column::new(),
+            sort_ticks: Column::new(),
+        }
+    }
+
+    /// Adds a plain timer, if an index is at hand and `list` finds it a position. Cannot panic.
+    #[inline(always)]
+    pub fn try_insert(
+        &mut self,
+        due: Time,
+        payload: T,
+        list: impl FnOnce(u32, u8) -> Option<u32>,
+    ) -> Result<TimerId, T> {
+        let Some((id, tag)) = self.tags.next() else { return Err(payload) };
+        let Some(position) = list(id.index(), tag) else { return Err(payload) };
+        self.tags.take_next(id, tag);
+        // SAFETY: the index was at hand.
+        unsafe { self.write(id, due, Some(position), payload) };
+        Ok(id)
+    }
+
+    /// # Safety
+    ///
+    /// The index's block is there.
+    #[inline(always)]
+    unsafe fn write(&mut self, id: TimerId, due: Time, position: Option<u32>, payload: T) {
+        // SAFETY: promised by the caller.
+        let record = unsafe { self.records.get_mut(id.index() as usize) };
+        record.write(Record::new(id.lap(), due, position, payload));
+        self.live += 1;
+        self.unlisted += usize::from(position.is_none());
+    }
+
+    #[inline(always)]
+    pub fn has_index_at_hand(&self) -> bool {
+        self.tags.next().is_some()
+    }
+
+    /// Brings up to a block of vacant indices to hand.
+    #[inline]
+    pub fn restock(&mut self) -> Result<(), Error> {
+        if self.live >= MAX_TIMERS {
+            return Err(Error::Full("one wheel holds at most 2^29 timers"));
+        }
+        let (mut start, mut vacancies) = self.tags.find_vacancies(self.live)?;
+        if self.provide_block(start).is_err() && self.live < self.records.room() {
+            // It does without its spare room.
+            self.tags.start_lap()?;
+            (start, vacancies) = self.tags.find_vacancies(self.live)?;
+        }
+        self.provide_block(start)?;
+        self.tags.pass_block(vacancies);
+        ones(vacancies).for_each(|offset| self.records.prefetch(start + offset));
+        self.details.tidy(&self.tags, start);
+        self.high_limits.tidy(&self.tags, start);
+        self.attachments.tidy(&self.tags, start);
+        self.sort_ticks.tidy(&self.tags, start);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn provide_block(&mut self, start: usize) -> Result<(), OutOfMemory> {
+        self.tags.extend_to(start + BLOCK)?;
+        self.records.provide(start)
+    }
+
+    /// Makes room for all that the next timer will have. An index is at hand.
+    #[inline(always)]
+    pub fn provide_for_next(&mut self, spec: &TimerSpec, attached: bool) -> Result<(), OutOfMemory> {
+        self.provide_for(self.tags.next().expect("an index is at hand").0.index(), spec, attached)
+    }
+
+    #[inline(always)]
+    fn provide_for(&mut self, index: u32, spec: &TimerSpec, attached: bool) -> Result<(), OutOfMemory> {
+        if spec.has_details() {
+            self.details.provide(index)?;
+        }
+        if spec.max_runs > Details::HIGHEST_LIMIT {
+            self.high_limits.provide(index)?;
+        }
+        if attached { self.attachments.provide(index) } else { Ok(()) }
+    }
+
+    /// Adds a timer that is in no list yet, after [`Self::provide_for_next`].
+    #[inline(always)]
+    pub fn insert(&mut self, spec: &TimerSpec, payload: T, attachment: Option<A>) -> TimerId {
+        let (id, tag) = self.tags.next().expect("an index is at hand");
+        self.tags.take_next(id, tag);
+        // SAFETY: the index was at hand.
+        unsafe { self.write(id, 0, None, payload) };
+        self.furnish(id.index(), spec, attachment);
+        id
+    }
+
+    #[inline(always)]
+    fn furnish(&mut self, index: u32, spec: &TimerSpec, attachment: Option<A>) {
+        let &TimerSpec { period, cadence, max_runs, group, .. } = spec;
+        if spec.has_details() {
+            let details = Details::new(index, period, cadence, max_runs, group);
+            self.details.put(&mut self.tags, index, details);
+        }
+        if max_runs > Details::HIGHEST_LIMIT {
+            self.high_limits.put(&mut self.tags, index, max_runs);
+        }
+        if let Some(attachment) = attachment {
+            self.attachments.put(&mut self.tags, index, attachment);
+        }
+    }
+
+    /// Ends a timer whose tag is young. If the payload is not used, its record is not touched. Cannot panic.
+    #[inline(always)]
+    pub fn try_remove(&mut self, id: TimerId) -> Option<T> {
+        self.tags.young_tag(id)?;
+        self.tags.vacate(id.index());
+        self.live -= 1;
+        // SAFETY: the tag was live, and now that it is not, the record is not read again.
+        Some(unsafe { self.records.get(id.index() as usize).assume_init_read() }.payload)
+    }
+
+    #[inline(always)]
+    pub fn remove(&mut self, index: u32) -> (T, Option<A>) {
+        self.unlisted -= usize::from(self.record(index).position().is_none());
+        let mut attachment = None;
+        if self.tags.flags(index) > tags::ASK {
+            self.details.take(&mut self.tags, index);
+            self.high_limits.take(&mut self.tags, index);
+            self.sort_ticks.take(&mut self.tags, index);
+            attachment = self.attachments.take(&mut self.tags, index);
+        }
+        self.tags.vacate(index);
+        self.live -= 1;
+        // SAFETY: `record` found the tag live, and now that it is not, the record is not read again.
+        (unsafe { self.records.get(index as usize).assume_init_read() }.payload, attachment)
+    }
+
+    /// Allocates what this many plain timers need, however they come and go.
+    pub fn reserve(&mut self, timers: usize) -> Result<(), OutOfMemory> {
+        (0..self.reserved_end(timers)).step_by(BLOCK).try_for_each(|start| self.provide_block(start))
+    }
+
+    fn reserved_end(&self, timers: usize) -> usize {
+        if timers == 0 { 0 } else { self.tags.range(timers) }
+    }
+
+    /// Frees the blocks that hold no timer, apart from what [`Self::reserve`] would allocate.
+    pub fn shrink(&mut self, reserved_timers: usize) {
+        let keep = self.reserved_end(reserved_timers);
+        self.tags.shrink(keep);
+        self.records.retain(|start| start < keep || self.tags.live_in(start) != 0);
+        self.details.shrink(&self.tags);
+        self.high_limits.shrink(&self.tags);
+        self.attachments.shrink(&self.tags);
+        self.sort_ticks.shrink(&self.tags);
+    }
+
+    pub fn bytes(&self) -> usize {
+        let rare = self.high_limits.bytes() + self.attachments.bytes() + self.sort_ticks.bytes();
+        self.tags.bytes() + self.records.bytes() + self.details.bytes() + rare
+    }
+}
+
+/// Live timers. An index that is not live is a fault, and panics.
+impl<T, A> Table<T, A> {
+    #[inline(always)]
+    pub fn live(&self) -> usize {
+        self.live
+    }
+
+    #[inline(always)]
+    pub fn listed(&self) -> usize {
+        self.live - self.unlisted
+    }
+
+    #[inline(always)]
+    pub fn with_details(&self) -> usize {
+        self.details.count()
+    }
+
+    #[inline(always)]
+    fn try_record(&self, index: u32) -> Option<&Record<T>> {
+        // SAFETY: the tag is live.
+        self.tags.is_live(index).then(|| unsafe { self.records.get(index as usize).assume_init_ref() })
+    }
+
+    #[inline(always)]
+    fn record(&self, index: u32) -> &Record<T> {
+        self.try_record(index).expect("the timer is live")
+    }
+
+    #[inline(always)]
+    fn record_mut(&mut self, index: u32) -> &mut Record<T> {
+        assert!(self.tags.is_live(index));
+        // SAFETY: the tag is live.
+        unsafe { self.records.get_mut(index as usize).assume_init_mut() }
+    }
+
+    #[inline(always)]
+    pub fn find(&self, id: TimerId) -> Option<(u32, State)> {
+        let record = self.try_record(id.index()).filter(|record| record.lap == id.lap())?;
+        Some((id.index(), record.state()))
+    }
+
+    /// The live indices from `first` on.
+    pub fn live_from(&self, first: u32) -> impl Iterator<Item = u32> {
+        let starts = (first as usize / BLOCK * BLOCK..self.tags.len()).step_by(BLOCK);
+        let of_block = |start| ones(self.tags.live_in(start)).map(move |it| (start + it) as u32);
+        starts.flat_map(of_block).skip_while(move |&index| index < first)
+    }
+
+    #[inline(always)]
+    pub fn id(&self, index: u32) -> TimerId {
+        TimerId::new(index, self.record(index).lap)
+    }
+
+    #[inline(always)]
+    pub fn state(&self, index: u32) -> State {
+        self.record(index).state()
+    }
+
+    pub fn try_state(&self, index: u32) -> Option<State> {
+        self.try_record(index).map(Record::state)
+    }
+
+    /// For a timer that is waiting.
+    #[inline(always)]
+    pub fn due(&self, index: u32) -> Time {
+        self.record(index).due()
+    }
+
+    /// Takes the timer out of its list and the backlog. If it is to wait in a list, that comes next.
+    #[inline(always)]
+    pub fn set_state(&mut self, index: u32, state: State) {
+        let record = self.record_mut(index);
+        let was_listed = record.position().is_some();
+        record.set_state(state);
+        self.unlisted += usize::from(was_listed);
+        let stays_young = matches!(state, State::Waiting { due } if due != crate::NEVER);
+        if !stays_young || self.tags.flags(index) != 0 {
+            self.sort_ticks.take(&mut self.tags, index);
+            self.set_owed(index, false);
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_owed(&self, index: u32) -> bool {
+        self.tags.flags(index) & OWED != 0
+    }
+
+    #[inline(always)]
+    pub fn set_owed(&mut self, index: u32, is_owed: bool) {
+        self.tags.set_flags(index, self.tags.flags(index) & !OWED | if is_owed { OWED } else { 0 });
+    }
+
+    #[inline(always)]
+    pub fn payload(&self, index: u32) -> &T {
+        &self.record(index).payload
+    }
+
+    #[inline(always)]
+    pub fn payload_mut(&mut self, index: u32) -> &mut T {
+        &mut self.record_mut(index).payload
+    }
+
+    #[inline(always)]
+    pub fn attachment(&self, index: u32) -> Option<&A> {
+        self.attachments.get(&self.tags, index)
+    }
+
+    #[inline(always)]
+    pub fn details(&self, index: u32) -> Option<&Details> {
+        self.details.get(&self.tags, index)
+    }
+
+    #[inline(always)]
+    pub fn details_mut(&mut self, index: u32) -> Option<&mut Details> {
+        self.details.get_mut(&self.tags, index)
+    }
+
+    #[inline(always)]
+    pub fn max_runs(&self, index: u32) -> u64 {
+        let high = self.high_limits.get(&self.tags, index).copied();
+        high.or_else(|| self.details(index).map(Details::limit)).unwrap_or(0)
+    }
+
+    /// Starts loading what any call on `id` looks at first, and perhaps its record.
+    #[inline(always)]
+    pub fn prefetch_id(&self, id: TimerId, with_record: bool) {
+        self.tags.prefetch(id.index());
+        if with_record {
+            self.records.prefetch(id.index() as usize);
+        }
+    }
+}
+
+/// What the lists need. An entry counts only while its timer is live and names the entry's position.
+impl<T, A> Table<T, A> {
+    #[inline(always)]
+    pub fn tag(&self, index: u32) -> u8 {
+        self.tags.get(index)
+    }
+
+    /// False for most dead entries, without a look at their records.
+    #[inline(always)]
+    pub fn may_hold(&self, index: u32, tag: u8) -> bool {
+        self.tags.may_hold(index, tag)
+    }
+
+    #[inline(always)]
+    pub fn is_at(&self, index: u32, position: u32) -> bool {
+        self.try_record(index).is_some_and(|record| record.is_at(position))
+    }
+
+    pub fn position(&self, index: u32) -> Option<u32> {
+        self.record(index).position()
+    }
+
+    /// For a waiting timer, listed or not.
+    #[inline(always)]
+    pub fn set_position(&mut self, index: u32, position: u32) {
+        let record = self.record_mut(index);
+        let was_unlisted = record.position().is_none();
+        record.set_position(position);
+        self.unlisted -= usize::from(was_unlisted);
+    }
+
+    /// Gives a timer whose tag is young a new deadline, if `list` finds it a position. Cannot panic.
+    #[inline(always)]
+    pub fn try_move(&mut self, id: TimerId, due: Time, list: impl FnOnce(u8) -> Option<u32>) -> bool {
+        let Some(position) = self.tags.young_tag(id).and_then(list) else { return false };
+        // SAFETY: the tag is live.
+        let record = unsafe { self.records.get_mut(id.index() as usize).assume_init_mut() };
+        record.set_due(due);
+        record.set_position(position);
+        true
+    }
+
+    /// The tick that a cascade files a waiting timer by.
+    #[inline(always)]
+    pub fn sort_tick(&self, index: u32, scale: impl Scale) -> i64 {
+        let due = self.record(index).due();
+        self.sort_ticks.get(&self.tags, index).map_or_else(|| scale.ceil(due), |&tick| tick)
+    }
+
+    pub fn provide_sort_tick(&mut self, index: u32) -> Result<(), OutOfMemory> {
+        self.sort_ticks.provide(index)
+    }
+
+    /// With no memory to note the tick, the timer still fires in its turn, but reports the tick's time.
+    pub fn set_sort_tick(&mut self, index: u32, tick: i64, scale: impl Scale) {
+        self.sort_ticks.take(&mut self.tags, index);
+        if self.sort_tick(index, scale) == tick {
+        } else if self.provide_sort_tick(index).is_ok() {
+            self.sort_ticks.put(&mut self.tags, index, tick);
+        } else {
+            self.record_mut(index).set_due(scale.time(tick));
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, index: u32) {
+        self.records.prefetch(index as usize);
+    }
+
+    /// Starts loading the rest of what a run needs, if the index is live.
+    #[inline(always)]
+    pub fn warm(&self, index: u32, warm_payload: impl Fn(&T)) {
+        if let Some(record) = self.try_record(index) {
+            warm_payload(&record.payload);
+            if self.tags.flags(index) & DETAILS != 0 {
+                self.details.prefetch(index);
+            }
+        }
+    }
+}
+
+/// Saving and loading.
+impl<T, A> Table<T, A> {
+    pub fn cursor(&self) -> Cursor {
+        self.tags.cursor()
+    }
+
+    /// Which indices of the block from `start` are live.
+    pub fn live_in(&self, start: u32) -> u64 {
+        self.tags.live_in(start as usize)
+    }
+
+    /// Adds a timer that is in no list, under the id that it had. Its index is vacant.
+    pub fn restore(
+        &mut self,
+        id: TimerId,
+        spec: &TimerSpec,
+        payload: T,
+        attachment: Option<A>,
+    ) -> Result<(), OutOfMemory> {
+        let index = id.index();
+        self.provide_block(index as usize / BLOCK * BLOCK)?;
+        self.provide_for(index, spec, attachment.is_some())?;
+        // SAFETY: its block is there.
+        unsafe { self.write(id, 0, None, payload) };
+        self.tags.restore(index);
+        self.furnish(index, spec, attachment);
+        Ok(())
+    }
+
+    /// No tag is young. False if an index at hand is not vacant.
+    pub fn restore_cursor(&mut self, cursor: Cursor) -> Result<bool, OutOfMemory> {
+        if cursor.at_hand != 0 {
+            let Some(start) = (cursor.end as usize).checked_sub(BLOCK) else { return Ok(false) };
+            if self.tags.live_in(start) & cursor.at_hand != 0 {
+                return Ok(false);
+            }
+            self.provide_block(start)?;
+        }
+        self.tags.move_to(cursor);
+        Ok(true)
+    }
+}
+
+#[cfg(feature = "self-check")]
+impl<T, A> Table<T, A> {
+    pub fn check(&self) {
+        self.tags.check();
+        let count = |test: &dyn Fn(u32) -> bool| self.live_from(0).filter(|&it| test(it)).count();
+        assert_eq!(count(&|_| true), self.live);
+        assert_eq!(count(&|index| self.position(index).is_some()), self.listed());
+        assert_eq!(count(&|index| self.details(index).is_some()), self.with_details());
+        for index in self.live_from(0).filter(|&index| self.tags.flags(index) == 0) {
+            assert!(self.tags.young_tag(self.id(index)).is_some() && self.position(index).is_some());
+        }
+    }
+
+    /// Moves on to a later lap at once.
+    pub fn skip_to_lap(&mut self, lap: u32) {
+        for index in self.live_from(0).collect::<Vec<_>>() {
+            self.tags.set_flags(index, self.tags.flags(index));
+        }
+        self.tags.start_lap().expect("a lap is left");
+        self.tags.move_to(Cursor { lap: lap.max(self.cursor().lap), ..self.cursor() });
+    }
+}
+
+impl<T, A> Drop for Table<T, A> {
+    fn drop(&mut self) {
+        let mut from = 0;
+        while std::mem::needs_drop::<(T, A)>()
+            && let Some(index) = { self.live_from(from).next() }
+        {
+            drop(self.remove(index));
+            from = index + 1;
+        }
+    }
+}

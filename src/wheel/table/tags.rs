@@ -1,0 +1,268 @@
+//! One byte for each index: the only truth about which timers are live, and where ids come from.
+//!
+//! A cursor goes round the indices in *laps*, handing out the vacant ones. An id is an index and a lap, so it is
+//! never given twice. A plain, listed timer has a *young* tag, which names its lap: one comparison then
+//! settles whether an id is live, and a cancel need not touch the timer's record.
+
+use crate::error::OutOfMemory;
+use crate::wheel::blocks::{BLOCK, extend_to, prefetch, shrink_to};
+use crate::{Error, TimerId};
+
+pub(crate) const MAX_TIMERS: usize = 1 << 29;
+
+const VACANT: u8 = 0;
+/// Live, and the record has the rest. Flags up to 0x40 may be added.
+pub(super) const ASK: u8 = 1;
+/// Plus the lap's low seven bits.
+const YOUNG: u8 = 0x80;
+
+/// Young tags come from the last four epochs of this many laps. Each epoch turns those of the oldest into
+/// [`ASK`], a part in each lap, so that a tag never stands for two laps at once.
+const EPOCH: u32 = 32;
+
+/// The cursor skips this many indices at once where none has fallen vacant.
+const REGION: usize = 4096;
+
+/// Where the next id comes from.
+#[derive(Clone, Copy)]
+pub(crate) struct Cursor {
+    pub lap: u32,
+    /// The end of the block at hand.
+    pub end: u32,
+    /// The indices of that block that were vacant when the cursor reached it, and still are.
+    pub at_hand: u64,
+}
+
+pub(super) struct Tags {
+    tags: Vec<u8>,
+    /// For each region. False means that it has none, or that the cursor is about to take them.
+    may_have_vacancy: Vec<bool>,
+    cursor: Cursor,
+    oldest_young_lap: u32,
+    /// For each of the four epochs, how far the cursor went.
+    reach: [u32; 4],
+}
+
+#[inline(always)]
+fn young(lap: u32) -> u8 {
+    lap as u8 | YOUNG
+}
+
+impl Tags {
+    pub const fn new() -> Self {
+        // From 1, so that no id is 0.
+        let cursor = Cursor { lap: 1, end: 0, at_hand: 0 };
+        let (tags, may_have_vacancy) = (Vec::new(), Vec::new());
+        let oldest_young_lap = 0_u32.wrapping_sub(3 * EPOCH);
+        Self { tags, may_have_vacancy, cursor, oldest_young_lap, reach: [0; 4] }
+    }
+
+    pub fn len(&self) -> usize {
+        self.tags.len()
+    }
+
+    pub fn cursor(&self) -> Cursor {
+        self.cursor
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: u32) -> u8 {
+        self.tags.get(index as usize).copied().unwrap_or(VACANT)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, index: u32) {
+        prefetch(self.tags.as_ptr().wrapping_add(index as usize));
+    }
+
+    #[inline(always)]
+    pub fn is_live(&self, index: u32) -> bool {
+        self.get(index) != VACANT
+    }
+
+    /// None for a young tag.
+    #[inline(always)]
+    pub fn flags(&self, index: u32) -> u8 {
+        (self.get(index) as i8).max(0) as u8
+    }
+
+    /// Makes a live timer's tag [`ASK`], with these flags.
+    #[inline(always)]
+    pub fn set_flags(&mut self, index: u32, flags: u8) {
+        let tag = &mut self.tags[index as usize];
+        assert!(*tag != VACANT && flags < YOUNG);
+        *tag = ASK | flags;
+    }
+
+    /// The tag, if `id` is a live timer and its tag is young.
+    #[inline(always)]
+    pub fn young_tag(&self, id: TimerId) -> Option<u8> {
+        let tag = *self.tags.get(id.index() as usize)?;
+        let is_recent = id.lap().wrapping_sub(self.oldest_young_lap) < 4 * EPOCH;
+        (is_recent && tag == young(id.lap())).then_some(tag)
+    }
+
+    /// Whether the timer that had `tag` at `index` may still be there.
+    #[inline(always)]
+    pub fn may_hold(&self, index: u32, tag: u8) -> bool {
+        let now = self.get(index);
+        (now == tag) | (now as i8 > 0)
+    }
+
+    #[inline(always)]
+    pub fn vacate(&mut self, index: u32) {
+        if let Some(tag) = self.tags.get_mut(index as usize) {
+            *tag = VACANT;
+            // SAFETY: there is one for each region of the tags.
+            unsafe { *self.may_have_vacancy.get_unchecked_mut(index as usize / REGION) = true };
+        }
+    }
+
+    /// The id that is next, with its young tag, if there is one at hand.
+    #[inline(always)]
+    pub fn next(&self) -> Option<(TimerId, u8)> {
+        let Cursor { lap, end, at_hand } = self.cursor;
+        let index = end.wrapping_sub(BLOCK as u32).wrapping_add(at_hand.trailing_zeros());
+        (at_hand != 0).then(|| (TimerId::new(index, lap), young(lap)))
+    }
+
+    /// Takes what [`Self::next`] gave.
+    #[inline(always)]
+    pub fn take_next(&mut self, id: TimerId, tag: u8) {
+        self.cursor.at_hand &= self.cursor.at_hand.wrapping_sub(1);
+        if let Some(vacant) = self.tags.get_mut(id.index() as usize) {
+            *vacant = tag;
+        }
+    }
+
+    /// Where a lap ends. The cursor keeps to the low indices, with enough to spare that it soon finds some.
+    ///
+    /// The spare room doubles with every 2^27 laps, so that even a tiny wheel's laps last for 2^56 timers.
+    pub fn range(&self, live: usize) -> usize {
+        (live + live / 8 + BLOCK.max(1 << (self.cursor.lap >> 27))).min(MAX_TIMERS)
+    }
+
+    /// Moves on to a block that has vacancies, and returns its start and which they are.
+    #[inline]
+    pub fn find_vacancies(&mut self, live: usize) -> Result<(usize, u64), Error> {
+        loop {
+            if self.cursor.end as usize >= self.range(live) {
+                self.start_lap()?;
+            }
+            let start = self.cursor.end as usize;
+            let Some(block) = self.block(start) else { return Ok((start, u64::MAX)) };
+            let is_whole_region = start.is_multiple_of(REGION) && start + REGION <= self.len();
+            if is_whole_region && !self.may_have_vacancy[start / REGION] {
+                self.cursor.end += REGION as u32;
+                continue;
+            }
+            match vacancies(block) {
+                0 => self.pass_block(0),
+                vacancies => return Ok((start, vacancies)),
+            }
+        }
+    }
+
+    /// Moves past the next block, which is within the tags, with these of its indices at hand.
+    #[inline]
+    pub fn pass_block(&mut self, at_hand: u64) {
+        let start = self.cursor.end as usize;
+        if start.is_multiple_of(REGION) {
+            self.may_have_vacancy[start / REGION] = start + REGION > self.len();
+        }
+        self.cursor = Cursor { end: (start + BLOCK) as u32, at_hand, ..self.cursor };
+    }
+
+    pub fn start_lap(&mut self) -> Result<(), Error> {
+        let Cursor { lap, end, .. } = self.cursor;
+        let next = lap.checked_add(1).ok_or(Error::Full("the wheel has used up its ids"))?;
+        let (epoch, part) = ((lap / EPOCH) as usize % 4, (lap % EPOCH) as usize);
+        self.reach[epoch] = if part == 0 { end } else { self.reach[epoch].max(end) };
+        // The cursor leaves the rest of this region as it is.
+        if let Some(may_have_vacancy) = self.may_have_vacancy.get_mut(end as usize / REGION) {
+            *may_have_vacancy = true;
+        }
+
+        let reach = (self.reach[(epoch + 1) % 4] as usize).min(self.len());
+        let share = reach.div_ceil(EPOCH as usize).next_multiple_of(BLOCK);
+        let oldest = young(lap.wrapping_add(EPOCH)) / EPOCH as u8;
+        for tag in &mut self.tags[(part * share).min(reach)..((part + 1) * share).min(reach)] {
+            *tag = if *tag / EPOCH as u8 == oldest { ASK } else { *tag };
+        }
+        self.move_to(Cursor { lap: next, end: 0, at_hand: 0 });
+        Ok(())
+    }
+
+    /// Only to the next lap, unless no tag is young.
+    pub fn move_to(&mut self, cursor: Cursor) {
+        self.cursor = cursor;
+        self.oldest_young_lap = (cursor.lap / EPOCH * EPOCH).wrapping_sub(3 * EPOCH);
+    }
+
+    #[inline(always)]
+    fn block(&self, start: usize) -> Option<&[u8; BLOCK]> {
+        self.tags.get(start..)?.first_chunk()
+    }
+
+    /// Which timers of a block are live.
+    pub fn live_in(&self, start: usize) -> u64 {
+        self.block(start).map_or(0, |block| !vacancies(block))
+    }
+
+    /// All the flags that the timers of a block have.
+    pub fn flags_in(&self, start: usize) -> u8 {
+        let flags = |block: &[u8; BLOCK]| block.iter().fold(0, |all, &tag| all | (tag as i8).max(0));
+        self.block(start).map_or(0, flags) as u8
+    }
+
+    #[inline(always)]
+    pub fn extend_to(&mut self, length: usize) -> Result<(), OutOfMemory> {
+        if length > self.len() {
+            extend_to(&mut self.may_have_vacancy, length.div_ceil(REGION), || true)?;
+            extend_to(&mut self.tags, length, || VACANT)?;
+        }
+        Ok(())
+    }
+
+    /// Marks a vacant index as live, for a wheel that is being loaded.
+    pub fn restore(&mut self, index: u32) {
+        self.tags[index as usize] = ASK;
+    }
+
+    /// Drops the vacant end beyond `keep`, and gives up the indices at hand.
+    pub fn shrink(&mut self, keep: usize) {
+        let live_end = self.tags.iter().rposition(|&tag| tag != VACANT).map_or(0, |last| last + 1);
+        self.tags.truncate(live_end.max(keep).next_multiple_of(BLOCK));
+        self.may_have_vacancy.truncate(self.tags.len().div_ceil(REGION));
+        self.may_have_vacancy.fill(true);
+        shrink_to(&mut self.tags, 0);
+        shrink_to(&mut self.may_have_vacancy, 0);
+        self.cursor.at_hand = 0;
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.tags.capacity() + self.may_have_vacancy.capacity()
+    }
+
+    #[cfg(feature = "self-check")]
+    pub fn check(&self) {
+        let Cursor { end, at_hand, .. } = self.cursor;
+        assert!(at_hand == 0 || self.live_in(end as usize - BLOCK) & at_hand == 0);
+        for (region, tags) in self.tags.chunks(REGION).enumerate() {
+            let is_being_taken = region == (end as usize).wrapping_sub(1) / REGION;
+            assert!(self.may_have_vacancy[region] || is_being_taken || !tags.contains(&VACANT));
+        }
+    }
+}
+
+#[inline(always)]
+fn vacancies(block: &[u8; BLOCK]) -> u64 {
+    let of_eight = |tags: &[u8; 8]| {
+        const LOW: u64 = 0x7F7F_7F7F_7F7F_7F7F;
+        let word = u64::from_le_bytes(*tags);
+        // The top bit of each byte that is zero; the product gathers them in the top byte.
+        let zeros = !(((word & LOW) + LOW) | word | LOW);
+        (zeros >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56
+    };
+    block.as_chunks().0.iter().rev().fold(0, |bits, tags| bits << 8 | of_eight(tags))
+}
