@@ -1,5 +1,7 @@
 use std::fmt;
 
+const UNKNOWN: &str = "the outcome is unknown, and the call is safe to repeat: ";
+
 /// Why a call failed. It changed nothing, unless its kind is [`ErrorKind::UnknownOutcome`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
@@ -17,7 +19,7 @@ pub enum ErrorKind {
     Full,
     /// The queue or the consumer has stopped.
     Stopped,
-    /// The wrong mode, or a server whose settings could drop messages.
+    /// The wrong mode, or a server whose settings could lose messages.
     State,
     /// The handle was inherited through `fork`.
     Forked,
@@ -31,6 +33,8 @@ pub enum ErrorKind {
     UnknownOutcome,
     /// A password, a certificate or a permission was refused.
     Denied,
+    /// A payload does not fit in this process's memory.
+    Memory,
 }
 
 impl Error {
@@ -42,6 +46,10 @@ impl Error {
         Self::new(ErrorKind::Argument, cause)
     }
 
+    pub(crate) fn memory() -> Self {
+        Self::new(ErrorKind::Memory, "out of memory for the payloads; take fewer at a time")
+    }
+
     pub(crate) fn in_item(self, index: usize) -> Self {
         Self::new(self.kind, format!("item {index}: {self}"))
     }
@@ -50,8 +58,15 @@ impl Error {
         if self.kind == ErrorKind::UnknownOutcome {
             return self;
         }
-        let cause = format!("the outcome is unknown, and the call is safe to repeat: {self}");
-        Self::new(ErrorKind::UnknownOutcome, cause)
+        Self::new(ErrorKind::UnknownOutcome, format!("{UNKNOWN}{self}"))
+    }
+
+    /// For a write whose outcome makes no difference to the caller.
+    pub(crate) fn into_certain(self) -> Self {
+        match self.cause.strip_prefix(UNKNOWN) {
+            Some(cause) => Self::new(ErrorKind::Unavailable, cause),
+            None => self,
+        }
     }
 
     /// The kind. [`Display`](fmt::Display) names the cause.
@@ -74,6 +89,7 @@ impl From<timewheel::Error> for Error {
             timewheel::Error::Argument(_) => ErrorKind::Argument,
             timewheel::Error::Stopped => ErrorKind::Stopped,
             timewheel::Error::Forked => ErrorKind::Forked,
+            timewheel::Error::Memory => ErrorKind::Memory,
             _ => ErrorKind::System,
         };
         Self::new(kind, error.to_string())

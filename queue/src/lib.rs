@@ -24,6 +24,9 @@ mod consumer;
 mod error;
 #[cfg(feature = "c-api")]
 mod ffi;
+mod forks;
+mod handling;
+mod log;
 mod message;
 mod options;
 mod queue;
@@ -32,7 +35,7 @@ mod store;
 pub use clock::When;
 pub use consumer::{Consumer, ConsumerOptions};
 pub use error::{Error, ErrorKind};
-pub use message::{MAX_ID, MAX_PAYLOAD, Message, MessageState, QueueItem, QueueStats};
+pub use message::{MAX_ERROR, MAX_ID, MAX_PAYLOAD, Message, MessageState, QueueItem, QueueStats};
 pub use options::QueueOptions;
 pub use queue::DelayQueue;
 pub use timewheel::patterns::{Backoff, Outcome};

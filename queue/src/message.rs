@@ -7,6 +7,8 @@ use crate::{Error, Time, When};
 pub const MAX_ID: usize = 512;
 /// The longest payload, in bytes.
 pub const MAX_PAYLOAD: usize = 16 << 20;
+/// The most bytes that are kept of a message's last error.
+pub const MAX_ERROR: usize = 1024;
 
 /// A message to be stored by [`put_many`](crate::DelayQueue::put_many).
 #[derive(Clone, Copy, Debug)]
@@ -16,12 +18,14 @@ pub struct QueueItem<'a> {
     pub(crate) payload: &'a [u8],
     pub(crate) when: When,
     pub(crate) replaces: bool,
+    /// It comes from the handler of a message with its id, though not on the thread that took that.
+    pub(crate) is_from_handler: bool,
 }
 
 impl<'a> QueueItem<'a> {
     /// Skipped if its id is there already.
     pub fn new(id: &'a str, payload: &'a [u8], when: impl Into<When>) -> Self {
-        Self { id, payload, when: when.into(), replaces: false }
+        Self { id, payload, when: when.into(), replaces: false, is_from_handler: false }
     }
 
     /// Takes the place of any message with its id.
@@ -57,11 +61,32 @@ pub struct Message {
     pub due: Time,
     /// How often it has been delivered, so 1 in its first claim.
     pub attempt: u64,
+    /// Why its last attempt failed, or why it is a dead letter.
+    pub error: Option<String>,
+    /// When that was.
+    pub failed_at: Option<Time>,
     /// What listings sort by: when it is due, when its claim lapses, or when it became a dead letter.
     pub(crate) at: Time,
     pub(crate) number: u64,
     /// 0 in a listing.
     pub(crate) token: u64,
+}
+
+/// A message as a store has it.
+pub(crate) struct Found {
+    pub message: Message,
+    pub is_intact: bool,
+    /// Its last claim ran out with no word from whoever had it.
+    pub has_lapsed: bool,
+}
+
+pub(crate) const DAMAGED: &str = "it is damaged: its checksum does not match its id and payload";
+
+/// Part of the stored formats.
+pub(crate) fn checksum(id: &[u8], payload: &[u8]) -> u32 {
+    let mut sum = crc32fast::Hasher::new_with_initial(1);
+    [id, payload].into_iter().for_each(|part| sum.update(part));
+    sum.finalize()
 }
 
 /// A place in a listing.

@@ -1,5 +1,7 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use crate::log::Log;
 use crate::message::check_length;
 use crate::{Error, MAX_ID, SECOND, Time};
 
@@ -14,6 +16,7 @@ pub struct QueueOptions {
     pub(crate) relaxed_sync: bool,
     pub(crate) allow_eviction: bool,
     pub(crate) ca_file: Option<PathBuf>,
+    pub(crate) log: Log,
 }
 
 impl QueueOptions {
@@ -26,6 +29,7 @@ impl QueueOptions {
             relaxed_sync: false,
             allow_eviction: false,
             ca_file: None,
+            log: Log::to_stderr(),
         }
     }
 
@@ -44,8 +48,8 @@ impl QueueOptions {
         Self { manual_clock: true, ..self }
     }
 
-    /// SQLite: calls do not wait for the disk. They survive a crash of the process, but a power cut
-    /// may undo the latest.
+    /// Trades safety for speed. On SQLite calls do not wait for the disk, so a power cut may undo the
+    /// latest. On Redis any persistence settings are accepted, and no put waits for a replica.
     pub fn relaxed_sync(self) -> Self {
         Self { relaxed_sync: true, ..self }
     }
@@ -58,6 +62,12 @@ impl QueueOptions {
     /// Redis over TLS: trusts the certificates in this PEM file instead of the system's.
     pub fn ca_file(self, path: impl Into<PathBuf>) -> Self {
         Self { ca_file: Some(path.into()), ..self }
+    }
+
+    /// Takes the place of stderr for the lines about dead letters, damage and outages. It is called on
+    /// the thread whose call found them.
+    pub fn log(self, log: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { log: Log(Arc::new(log)), ..self }
     }
 
     pub(crate) fn validate(&self) -> Result<(), Error> {

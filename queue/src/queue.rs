@@ -5,11 +5,13 @@ use std::time::{Duration, Instant};
 
 use crate::bell::Bell;
 use crate::clock::{Clock, duration, time_left};
-use crate::message::{Position, Receipt, check_length};
-use crate::store::{self, Change, Condition, Store, Surroundings, Target};
+use crate::handling::InHand;
+use crate::log::Log;
+use crate::message::{DAMAGED, Found, Position, Receipt, check_length};
+use crate::store::{self, Abandon, Change, Condition, Store, Surroundings, Target, Terms};
 use crate::{
     Error, ErrorKind, MAX_ID, Message, MessageState, QueueItem, QueueOptions, QueueStats, Time,
-    When,
+    When, forks,
 };
 
 /// A handle on one named queue. Any thread may use it, and its clones share its connections.
@@ -20,6 +22,7 @@ pub struct DelayQueue(Arc<Shared>);
 
 struct Shared {
     name: String,
+    log: Log,
     process: u32,
     surroundings: Arc<Surroundings>,
     /// `None` once stopped. A consumer with a message in hand keeps the store open until its report.
@@ -28,7 +31,7 @@ struct Shared {
 
 impl DelayQueue {
     /// Opens the queue named `default`. The address is the path of an SQLite file, which is created
-    /// if need be, or starts with `redis://`, `rediss://`, `redis+cluster://` or `rediss+cluster://`.
+    /// if need be, or starts with `sqlite:///`, `redis://`, `rediss://`, `redis+cluster://` or `rediss+cluster://`.
     pub fn open(address: impl AsRef<OsStr>) -> Result<Self, Error> {
         Self::with_options(address, QueueOptions::new())
     }
@@ -36,11 +39,13 @@ impl DelayQueue {
     /// Like [`open`](Self::open), with a name or other settings.
     pub fn with_options(address: impl AsRef<OsStr>, options: QueueOptions) -> Result<Self, Error> {
         options.validate()?;
+        forks::watch()?;
         let clock = Clock::new(options.manual_clock);
         let surroundings = Arc::new(Surroundings { clock, bell: Bell::default() });
         let store = store::open(address.as_ref(), &options, surroundings.clone())?;
         Ok(Self(Arc::new(Shared {
             name: options.name,
+            log: options.log,
             process: std::process::id(),
             surroundings,
             store: RwLock::new(Some(store)),
@@ -48,6 +53,8 @@ impl DelayQueue {
     }
 
     /// Stores a message. False if its id is there already, even as a dead letter.
+    ///
+    /// A handler that puts its own message's id gets an error, and needs [`replace`](Self::replace).
     pub fn put(&self, id: &str, payload: &[u8], when: impl Into<When>) -> Result<bool, Error> {
         self.put_item(QueueItem::new(id, payload, when))
     }
@@ -62,7 +69,7 @@ impl DelayQueue {
         for (index, item) in items.iter().enumerate() {
             item.validate().map_err(|error| error.in_item(index))?;
         }
-        self.with_store(|store| if items.is_empty() { Ok(0) } else { store.put(items) })
+        self.store(items)
     }
 
     /// Removes a message in any state, dead letters too. False if there is none.
@@ -72,13 +79,15 @@ impl DelayQueue {
 
     /// Moves a message, and voids its claim. False if there is none, or it is a dead letter.
     pub fn reschedule(&self, id: &str, when: impl Into<When>) -> Result<bool, Error> {
-        self.change(id, Condition::Live, Change::Wait(when.into()))
+        self.change(id, Condition::Live, Change::Wait(when.into(), ""))
     }
 
     /// Takes up to `limit` due messages, each for `lease`. It returns as soon as any is due, and empty
-    /// after `max_wait`. It takes no more once their payloads reach 64 MiB.
+    /// after `max_wait`. It takes no more once their payloads reach 64 MiB. A message that is damaged
+    /// becomes a dead letter instead.
     pub fn claim(&self, limit: usize, max_wait: Time, lease: Time) -> Result<Vec<Message>, Error> {
-        self.claim_unless(limit, max_wait, lease, || Ok(()))
+        let found = self.claim_unless(limit, max_wait, lease, || Ok(()))?;
+        Ok(found.into_iter().map(|found| found.message).collect())
     }
 
     /// Waits until something is due, and claims nothing. False if `max_wait` ran out first.
@@ -101,7 +110,13 @@ impl DelayQueue {
 
     /// Gives a claimed message back for another attempt. False if the claim is void.
     pub fn nack(&self, message: &Message, when: impl Into<When>) -> Result<bool, Error> {
-        self.settle_one(message.receipt(), Change::Wait(when.into()))
+        self.settle_one(message.receipt(), Change::Wait(when.into(), ""))
+    }
+
+    /// Gives back a claimed message that was not worked on. It keeps its place, and the claim does not
+    /// count as an attempt. False if the claim is void.
+    pub fn release(&self, message: &Message) -> Result<bool, Error> {
+        self.settle_one(message.receipt(), Change::Release)
     }
 
     /// Makes the claim last until `lease` from now. False if it is void.
@@ -111,12 +126,12 @@ impl DelayQueue {
 
     /// Sets a claimed message aside until it is requeued or cancelled. False if the claim is void.
     pub fn dead_letter(&self, message: &Message) -> Result<bool, Error> {
-        self.settle_one(message.receipt(), Change::Bury)
+        self.settle_one(message.receipt(), Change::Bury(""))
     }
 
     /// Revives a dead letter, whose attempts start again. False if there is none.
     pub fn requeue(&self, id: &str, when: impl Into<When>) -> Result<bool, Error> {
-        self.change(id, Condition::Dead, Change::Wait(when.into()))
+        self.change(id, Condition::Dead, Change::Wait(when.into(), ""))
     }
 
     /// One page of messages, following the last of the page before. An empty page is the end.
@@ -179,31 +194,75 @@ impl DelayQueue {
         Ok(&self.0.surroundings.bell)
     }
 
+    pub(crate) fn check_open(&self) -> Result<(), Error> {
+        if self.bell()?.is_stopped() { Err(stopped()) } else { Ok(()) }
+    }
+
     pub(crate) fn with_store<R>(
         &self,
         call: impl FnOnce(&Arc<dyn Store>) -> Result<R, Error>,
     ) -> Result<R, Error> {
-        let stopped = || Error::new(ErrorKind::Stopped, "the queue has stopped");
-        if self.bell()?.is_stopped() {
-            return Err(stopped());
-        }
+        self.check_open()?;
         let store = self.0.store.read().unwrap_or_else(PoisonError::into_inner);
         call(store.as_ref().ok_or_else(stopped)?)
     }
 
     pub(crate) fn put_item(&self, item: QueueItem) -> Result<bool, Error> {
         item.validate()?;
-        Ok(self.with_store(|store| store.put(&[item]))? == 1)
+        Ok(self.store(&[item])? == 1)
+    }
+
+    fn store(&self, items: &[QueueItem]) -> Result<usize, Error> {
+        // Such a put would be skipped, and the acknowledgement would then end the chain.
+        for in_hand in self.bell().map(|_| InHand::all())? {
+            let Some(item) = items.iter().find(|item| item.id == in_hand.id) else { continue };
+            if item.replaces || !self.with_store(|store| in_hand.extend(&**store))? {
+                continue;
+            }
+            let advice = format!("{:?} is being handled; to put it again, use replace", item.id);
+            if item.is_from_handler || in_hand.thread == std::thread::current().id() {
+                return Err(Error::argument(advice));
+            }
+            self.log(format_args!("a put is skipped, because {advice}"));
+        }
+        self.with_store(|store| if items.is_empty() { Ok(0) } else { store.put(items) })
+    }
+
+    pub(crate) fn log(&self, line: fmt::Arguments) {
+        self.0.log.0(&format!("queue {:?}: {line}", self.0.name));
+    }
+
+    fn log_dead_letter(&self, id: &str, error: &str) {
+        let cause = if error.is_empty() { "it was set aside by a call" } else { error };
+        self.log(format_args!("{id:?} is a dead letter: {cause:?}"));
     }
 
     fn change(&self, id: &str, condition: Condition, change: Change) -> Result<bool, Error> {
         check_length("id", id.len(), MAX_ID)?;
         check_change(change)?;
-        Ok(self.with_store(|store| store.change(&[Target { id, condition }], change))? == 1)
+        let target = Target { id: id.as_bytes(), condition };
+        Ok(self.with_store(|store| store.change(&[target], change))? == 1)
     }
 
     pub(crate) fn settle_one(&self, receipt: Receipt, change: Change) -> Result<bool, Error> {
-        Ok(self.settle([receipt], change)? == 1)
+        check_change(change)?;
+        self.settle_in(None, receipt, change)
+    }
+
+    /// `kept` is the store as a consumer has kept it open, perhaps past a stop.
+    pub(crate) fn settle_in(
+        &self,
+        kept: Option<&Arc<dyn Store>>,
+        receipt: Receipt,
+        change: Change,
+    ) -> Result<bool, Error> {
+        let target = Target::of_claim(receipt)?;
+        let settle = |store: &Arc<dyn Store>| store.change(&[target], change);
+        let is_valid = kept.map_or_else(|| self.with_store(settle), settle)? == 1;
+        if let (true, Change::Bury(error) | Change::SetAside(error)) = (is_valid, change) {
+            self.log_dead_letter(receipt.id, error);
+        }
+        Ok(is_valid)
     }
 
     pub(crate) fn settle<'a>(
@@ -226,23 +285,34 @@ impl DelayQueue {
         limit: usize,
     ) -> Result<Vec<Message>, Error> {
         check_limit(limit)?;
-        self.with_store(|store| store.list(state, after, limit))
+        let page = self.with_store(|store| store.list(state, after, limit))?;
+        let marked = |Found { message, is_intact, .. }| match is_intact {
+            true => message,
+            false => Message { error: Some(DAMAGED.into()), ..message },
+        };
+        Ok(page.into_iter().map(marked).collect())
     }
 
-    /// `interruption` is asked at each ring of the bell.
+    /// `interruption` is asked at each ring of the bell, and while the store does not answer.
     pub(crate) fn claim_unless(
         &self,
         limit: usize,
         max_wait: Time,
         lease: Time,
         interruption: impl Fn() -> Result<(), Error>,
-    ) -> Result<Vec<Message>, Error> {
+    ) -> Result<Vec<Found>, Error> {
         check_limit(limit)?;
         check_lease(lease)?;
         let deadline = Instant::now() + duration(max_wait);
         interruption()?;
         loop {
-            let messages = self.with_store(|store| store.claim(limit, lease, new_token()?))?;
+            let terms = Terms { limit, lease, token: new_token()? };
+            let claimed = self.ask_unless(&interruption, |store, it| store.claim(terms, it))?;
+            let (messages, damaged): (Vec<_>, _) = claimed.into_iter().partition(|it| it.is_intact);
+            damaged.iter().for_each(|found| self.log_dead_letter(&found.message.id, DAMAGED));
+            if messages.is_empty() && !damaged.is_empty() {
+                continue;
+            }
             if !messages.is_empty()
                 || Instant::now() >= deadline
                 || !self.wait_unless(deadline, &interruption)?
@@ -250,6 +320,18 @@ impl DelayQueue {
                 return Ok(messages);
             }
         }
+    }
+
+    /// A call that stops waiting for the store at an interruption or a stop, and then fails with that.
+    fn ask_unless<R>(
+        &self,
+        interruption: &impl Fn() -> Result<(), Error>,
+        call: impl FnOnce(&dyn Store, Abandon) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        let cause = || interruption().and_then(|()| self.check_open()).err();
+        self.with_store(|store| call(&**store, &|| cause().is_some())).map_err(|error| {
+            cause().filter(|_| error.kind() == ErrorKind::Unavailable).unwrap_or(error)
+        })
     }
 
     fn wait_unless(
@@ -264,7 +346,8 @@ impl DelayQueue {
             let quiet_until = match bell.quiet_until(rings) {
                 Some(until) if Instant::now() < until.min(deadline) => until,
                 _ => {
-                    let time_to_next = self.with_store(|store| store.time_to_next())?;
+                    let time_to_next =
+                        self.ask_unless(interruption, |store, it| store.time_to_next(it))?;
                     if time_to_next <= 0 || Instant::now() >= deadline {
                         return Ok(time_to_next <= 0);
                     }
@@ -288,6 +371,10 @@ impl DelayQueue {
     }
 }
 
+fn stopped() -> Error {
+    Error::new(ErrorKind::Stopped, "the queue has stopped")
+}
+
 fn check_limit(limit: usize) -> Result<(), Error> {
     if limit == 0 { Err(Error::argument("limit is 0")) } else { Ok(()) }
 }
@@ -302,8 +389,8 @@ pub(crate) fn check_lease(lease: Time) -> Result<(), Error> {
 fn check_change(change: Change) -> Result<(), Error> {
     match change {
         Change::Lease(lease) => check_lease(lease),
-        Change::Wait(when) => when.validate(),
-        Change::Remove | Change::Bury => Ok(()),
+        Change::Wait(when, _) => when.validate(),
+        _ => Ok(()),
     }
 }
 

@@ -10,7 +10,7 @@ use super::arguments;
 use crate::message::Receipt;
 use crate::{Error, Message};
 
-/// A message that was claimed or listed. Its id and payload belong to its batch. A copy of the struct
+/// A message that was claimed or listed. Its id, payload and error belong to its batch. A copy of the struct
 /// serves as well as the original, so long as `id` points at the same bytes.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -35,6 +35,10 @@ pub struct tw_queue_message {
     /// Never NULL.
     pub payload: *const c_void,
     pub payload_length: usize,
+    /// Why its last attempt failed, or why it is a dead letter. "" if nothing is known; never NULL.
+    pub error: *const c_char,
+    /// When that was, or 0.
+    pub failed_at: tw_time,
 }
 
 // SAFETY: only numbers and raw pointers, in an order that needs no padding.
@@ -45,10 +49,20 @@ pub struct tw_queue_batch {
     pointers: Vec<*const tw_queue_message>,
     _views: Vec<tw_queue_message>,
     _messages: Vec<Message>,
+    _texts: Vec<Texts>,
 }
 
-/// Points into `message`, and at `id`, which is its id with a NUL at the end.
-pub(super) fn view(message: &Message, id: &str) -> tw_queue_message {
+/// A message's id and its error, each with a NUL at the end.
+pub(super) struct Texts(String, String);
+
+impl Texts {
+    pub fn of(message: &Message) -> Self {
+        Self(format!("{}\0", message.id), format!("{}\0", message.error.as_deref().unwrap_or("")))
+    }
+}
+
+/// Points into both.
+pub(super) fn view(message: &Message, Texts(id, error): &Texts) -> tw_queue_message {
     let Message { payload, due, attempt, at, number, token, .. } = message;
     tw_queue_message {
         size: size_of::<tw_queue_message>() as u32,
@@ -62,17 +76,20 @@ pub(super) fn view(message: &Message, id: &str) -> tw_queue_message {
         id_length: id.len() - 1,
         payload: if payload.is_empty() { c"".as_ptr().cast() } else { payload.as_ptr().cast() },
         payload_length: payload.len(),
+        error: error.as_ptr().cast(),
+        failed_at: message.failed_at.unwrap_or(0),
     }
 }
 
 /// Gives the messages to the caller, or says that there are none.
-pub(super) fn hand_over(mut messages: Vec<Message>, out: &Out<*mut tw_queue_batch>) -> tw_status {
+pub(super) fn hand_over(messages: Vec<Message>, out: &Out<*mut tw_queue_batch>) -> tw_status {
     let is_any = !messages.is_empty();
     if is_any {
-        messages.iter_mut().for_each(|message| message.id.push('\0'));
-        let views: Vec<_> = messages.iter().map(|message| view(message, &message.id)).collect();
+        let texts: Vec<_> = messages.iter().map(Texts::of).collect();
+        let views: Vec<_> =
+            messages.iter().zip(&texts).map(|(it, texts)| view(it, texts)).collect();
         let pointers = views.iter().map(std::ptr::from_ref).collect();
-        let batch = tw_queue_batch { pointers, _views: views, _messages: messages };
+        let batch = tw_queue_batch { pointers, _views: views, _messages: messages, _texts: texts };
         out.set(Box::into_raw(Box::new(batch)));
     }
     found(is_any)

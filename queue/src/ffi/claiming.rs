@@ -11,6 +11,7 @@ use crate::store::Change;
 
 /// Takes up to `limit` due messages, each for `lease`, and no more once their payloads reach 64 MiB.
 /// It returns as soon as any is due. TW_NOT_FOUND, with a NULL batch: `max_wait` ran out first.
+/// A damaged message becomes a dead letter instead. TW_ERR_MEMORY: the payloads do not fit, and none is leased.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_queue_claim(
     queue: *mut tw_queue,
@@ -89,7 +90,18 @@ pub unsafe extern "C" fn tw_queue_nack(
     delay: tw_time,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe { settle("tw_queue_nack", queue, message, Change::Wait(When::After(delay))) }
+    unsafe { settle("tw_queue_nack", queue, message, Change::Wait(When::After(delay), "")) }
+}
+
+/// Gives back a claimed message that was not worked on. It keeps its place, and the claim does not count as
+/// an attempt. TW_NOT_FOUND: the claim is void.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_release(
+    queue: *mut tw_queue,
+    message: *const tw_queue_message,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe { settle("tw_queue_release", queue, message, Change::Release) }
 }
 
 /// Makes the claim last until `lease` from now. TW_NOT_FOUND: it is void.
@@ -110,5 +122,5 @@ pub unsafe extern "C" fn tw_queue_dead_letter(
     message: *const tw_queue_message,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe { settle("tw_queue_dead_letter", queue, message, Change::Bury) }
+    unsafe { settle("tw_queue_dead_letter", queue, message, Change::Bury("")) }
 }

@@ -1,6 +1,6 @@
 //! `tw_queue_consumer`.
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 
 use timewheel::abi::backoff::{self, tw_backoff};
 use timewheel::abi::outcome::{reported, returned};
@@ -8,8 +8,8 @@ use timewheel::abi::pointers::{Out, read, read_options, versioned};
 use timewheel::abi::status::{TW_OK, found, tw_status};
 use timewheel::abi::tw_time;
 
-use super::arguments::check_flags;
-use super::batch::{hand_over, receipt, tw_queue_batch, tw_queue_message, view};
+use super::arguments::{check_flags, optional_text};
+use super::batch::{Texts, hand_over, receipt, tw_queue_batch, tw_queue_message, view};
 use super::handle::{tw_queue, with_queue};
 use super::status::guard;
 use crate::{Consumer, ConsumerOptions, Error};
@@ -28,7 +28,8 @@ pub struct tw_queue_consumer_options {
     pub flags: u32,
     /// How soon a message is delivered again if this process dies. It is extended at each third. 0: 30 s.
     pub lease: tw_time,
-    /// The gaps after failed attempts, which are copied. A failure with no gap left makes a dead letter.
+    /// The gaps after failed attempts, which are copied. A failure with no gap left makes a dead letter,
+    /// and so does a last attempt that is never reported, as when it kills its process.
     /// NULL: 16 retries, whose gaps double from 1 s up to an hour.
     pub backoff: *const tw_backoff,
 }
@@ -81,7 +82,7 @@ pub unsafe extern "C" fn tw_queue_consumer_new(
 }
 
 /// Handles messages on this thread until the consumer or its queue stops, and then gives TW_OK. It
-/// outlasts a store that is unavailable, and returns any other error. The handler may call anything but
+/// outlasts a store that is unavailable or full, and returns any other error. The handler may call anything but
 /// tw_queue_consumer_free.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_queue_consumer_run(
@@ -93,10 +94,7 @@ pub unsafe extern "C" fn tw_queue_consumer_run(
     unsafe {
         with_consumer("tw_queue_consumer_run", consumer, |consumer| {
             let handler = handler.ok_or_else(|| Error::argument("handler is NULL"))?;
-            consumer.run(|message| {
-                let id = format!("{}\0", message.id);
-                returned(handler(user_data, &view(message, &id)))
-            })?;
+            consumer.run(|it| returned(handler(user_data, &view(it, &Texts::of(it)))))?;
             Ok(TW_OK)
         })
     }
@@ -132,14 +130,47 @@ pub unsafe extern "C" fn tw_queue_consumer_report(
     unsafe {
         with_consumer("tw_queue_consumer_report", consumer, |consumer| {
             consumer
-                .settle(receipt(message)?, read(message)?.attempt, reported(outcome)?)
+                .settle(receipt(message)?, read(message)?.attempt, Some(reported(outcome)?))
                 .map(found)
         })
     }
 }
 
-/// Ends every run after its current message, and makes next give TW_ERR_STOPPED. It does not wait, and
-/// reports are still taken. Call it from any thread, but not from a signal handler.
+/// Says why a message in hand is about to be reported as failed or given up; call it from the handler, or before
+/// the report. The first 1024 bytes are kept as the message's `error`, and logged if it becomes a dead letter.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_consumer_explain(
+    consumer: *mut tw_queue_consumer,
+    message: *const tw_queue_message,
+    reason: *const c_char,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        with_consumer("tw_queue_consumer_explain", consumer, |consumer| {
+            let reason = optional_text(reason).ok_or_else(|| Error::argument("reason is NULL"))?;
+            consumer.note_reason(receipt(message)?.token, &reason.to_string_lossy());
+            Ok(TW_OK)
+        })
+    }
+}
+
+/// As tw_queue_release, in place of a report, for a message from next that was cut short by a stop.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_consumer_release(
+    consumer: *mut tw_queue_consumer,
+    message: *const tw_queue_message,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        with_consumer("tw_queue_consumer_release", consumer, |consumer| {
+            consumer.settle(receipt(message)?, 0, None).map(found)
+        })
+    }
+}
+
+/// Ends every run after its current message, and makes next give TW_ERR_STOPPED. That takes well under a
+/// second even if the store is not answering. It does not wait, and reports are still taken.
+/// Call it from any thread, but not from a signal handler.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_queue_consumer_stop(consumer: *mut tw_queue_consumer) -> tw_status {
     // SAFETY: the header's conventions.

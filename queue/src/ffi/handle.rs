@@ -1,6 +1,6 @@
 //! Opening and closing.
 
-use std::ffi::{CStr, OsStr, c_char};
+use std::ffi::{CStr, CString, OsStr, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 
 use timewheel::abi::flags::TW_MANUAL_CLOCK;
@@ -12,8 +12,8 @@ use super::arguments::{check_flags, optional_text};
 use super::status::guard;
 use crate::{DelayQueue, Error, QueueOptions};
 
-/// Option, for SQLite: calls do not wait for the disk. They survive a crash of the process, but a power
-/// cut may undo the latest.
+/// Option: trades safety for speed. On SQLite calls do not wait for the disk, so a power cut may undo the
+/// latest. On Redis any persistence settings are accepted, and no put waits for a replica.
 pub const TW_QUEUE_RELAXED_SYNC: u32 = 0x10000;
 /// Option, for Redis: accepts a server whose eviction policy could drop messages, or is not shown to
 /// this user.
@@ -36,9 +36,14 @@ pub struct tw_queue_options {
     pub name: *const c_char,
     /// For TLS: a PEM file of the certificates to trust. NULL: the system's.
     pub ca_file: *const c_char,
+    /// Gets each line about a dead letter, damage or an outage, on the thread whose call found it, for as
+    /// long as the queue or a consumer of it lives. The line is valid until it returns. NULL: stderr.
+    pub log: Option<unsafe extern "C" fn(context: *mut c_void, line: *const c_char)>,
+    /// Handed to `log`.
+    pub context: *mut c_void,
 }
 
-// SAFETY: only numbers and raw pointers, in an order that needs no padding.
+// SAFETY: only numbers, raw pointers and an optional function, in an order that needs no padding.
 versioned!(tw_queue_options, "options");
 
 /// Runs the body of the C function `call` on its queue.
@@ -71,7 +76,15 @@ unsafe fn translate(given: *const tw_queue_options) -> Result<QueueOptions, Erro
     };
     let known = TW_QUEUE_RELAXED_SYNC | TW_QUEUE_ALLOW_EVICTION | TW_MANUAL_CLOCK;
     check_flags("options->flags", given.flags, known)?;
-    let defaults = QueueOptions::new();
+    let mut defaults = QueueOptions::new();
+    if let Some(log) = given.log {
+        let context = given.context.expose_provenance();
+        defaults = defaults.log(move |line| {
+            let line = CString::new(line.replace('\0', "\\0")).expect("its NULs are gone");
+            // SAFETY: the user gave this function for this context.
+            unsafe { log(std::ptr::with_exposed_provenance_mut(context), line.as_ptr()) }
+        });
+    }
     Ok(QueueOptions {
         name: match name.map(CStr::to_str) {
             Some(name) => name.map_err(|_| Error::argument("options->name is not UTF-8"))?.into(),
@@ -82,11 +95,12 @@ unsafe fn translate(given: *const tw_queue_options) -> Result<QueueOptions, Erro
         relaxed_sync: given.flags & TW_QUEUE_RELAXED_SYNC != 0,
         allow_eviction: given.flags & TW_QUEUE_ALLOW_EVICTION != 0,
         ca_file: ca_file.map(|file| path(file).into()),
+        log: defaults.log,
     })
 }
 
-/// Opens a queue. The address is the path of an SQLite file, which is created if need be, or
-/// redis://[user:password@]host[:port][/db]. Use rediss:// for TLS. Use redis+cluster:// or
+/// Opens a queue. The address is the path of an SQLite file, which is created if need be and may
+/// start with ~/ or sqlite:///, or redis://[user:password@]host[:port][/db]. Use rediss:// for TLS. Use redis+cluster:// or
 /// rediss+cluster:// for a cluster, with any of its hosts, separated by commas.
 /// TW_ERR_STATE: the server's eviction policy could drop messages.
 #[unsafe(no_mangle)]

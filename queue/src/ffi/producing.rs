@@ -21,6 +21,9 @@ const _: () = assert!(TW_QUEUE_MAX_ID == MAX_ID && TW_QUEUE_MAX_PAYLOAD == MAX_P
 
 /// Flag of a put: the message takes the place of any with its id, whose claim becomes void.
 pub const TW_QUEUE_REPLACE: u32 = 0x40000;
+/// Flag of a put, for bindings: it comes from the handler of a message with that id, though not on the thread
+/// that took the message.
+pub const TW_QUEUE_FROM_HANDLER: u32 = 0x80000;
 
 /// A message to be stored by tw_queue_put_many. The fields are the arguments of tw_queue_put.
 #[repr(C)]
@@ -44,7 +47,7 @@ impl tw_queue_item {
     ///
     /// The header's conventions hold for its pointers while the result is used.
     unsafe fn translate<'a>(&self) -> Result<QueueItem<'a>, Error> {
-        check_flags("flags", self.flags, TW_ABSOLUTE | TW_QUEUE_REPLACE)?;
+        check_flags("flags", self.flags, TW_ABSOLUTE | TW_QUEUE_REPLACE | TW_QUEUE_FROM_HANDLER)?;
         check_length("payload", self.payload_length, MAX_PAYLOAD)?;
         Ok(QueueItem {
             // SAFETY: promised by the caller.
@@ -53,12 +56,15 @@ impl tw_queue_item {
             payload: unsafe { slice(self.payload.cast(), self.payload_length, "payload is NULL") }?,
             when: arguments::when(self.when, self.flags),
             replaces: self.flags & TW_QUEUE_REPLACE != 0,
+            is_from_handler: self.flags & TW_QUEUE_FROM_HANDLER != 0,
         })
     }
 }
 
 /// Stores a message. `when` is a delay, or with TW_ABSOLUTE a time. The other flag is TW_QUEUE_REPLACE.
 /// TW_QUEUE_EXISTS: the id is there already, perhaps as a dead letter, and nothing changed.
+/// TW_ERR_ARGUMENT: a handler put its own message's id without TW_QUEUE_REPLACE.
+/// TW_ERR_STATE: a Redis server could lose the message; the error names the settings to change.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_queue_put(
     queue: *mut tw_queue,

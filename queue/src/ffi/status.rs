@@ -58,6 +58,7 @@ fn report(call: &str, error: &Error) -> tw_status {
         ErrorKind::Format => shared::TW_ERR_FORMAT,
         ErrorKind::Unavailable => TW_QUEUE_ERR_UNAVAILABLE,
         ErrorKind::UnknownOutcome => TW_QUEUE_ERR_UNKNOWN_OUTCOME,
+        ErrorKind::Memory => shared::TW_ERR_MEMORY,
         ErrorKind::Denied => TW_QUEUE_ERR_DENIED,
     }
 }

@@ -1,5 +1,6 @@
 //! What a queue needs of the place that keeps its messages.
 
+mod address;
 mod redis;
 mod sqlite;
 
@@ -7,13 +8,17 @@ use std::ffi::OsStr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use self::address::Address;
 use crate::bell::Bell;
 use crate::clock::Clock;
-use crate::message::{Position, Receipt};
-use crate::{Error, Message, MessageState, QueueItem, QueueOptions, QueueStats, Time, When};
+use crate::message::{Found, Position, Receipt};
+use crate::{Error, MessageState, QueueItem, QueueOptions, QueueStats, Time, When};
 
 /// A claim or a page takes no more messages once its payloads reach this many bytes.
 const BATCH_BYTES: usize = 64 << 20;
+
+/// Asked while a call waits for the store. True ends the wait, unless a write would then be in doubt.
+pub(crate) type Abandon<'a> = &'a dyn Fn() -> bool;
 
 /// Arguments arrive validated. A change to one message is atomic, and durable when the call returns.
 pub(crate) trait Store: Send + Sync {
@@ -21,17 +26,14 @@ pub(crate) trait Store: Send + Sync {
     fn put(&self, items: &[QueueItem]) -> Result<usize, Error>;
 
     /// Leases what is due or has lapsed, earliest due first, without waiting.
-    fn claim(&self, limit: usize, lease: Time, token: u64) -> Result<Vec<Message>, Error>;
+    /// Those that it finds damaged it sets aside instead.
+    fn claim(&self, terms: Terms, is_abandoned: Abandon) -> Result<Vec<Found>, Error>;
 
     /// Returns how many of the targets met their conditions.
     fn change(&self, targets: &[Target], change: Change) -> Result<usize, Error>;
 
-    fn list(
-        &self,
-        state: MessageState,
-        after: Position,
-        limit: usize,
-    ) -> Result<Vec<Message>, Error>;
+    fn list(&self, state: MessageState, after: Position, limit: usize)
+    -> Result<Vec<Found>, Error>;
 
     fn stats(&self) -> Result<QueueStats, Error>;
 
@@ -39,15 +41,23 @@ pub(crate) trait Store: Send + Sync {
     fn length(&self) -> Result<u64, Error>;
 
     /// How long until something can be claimed: zero or less if it can now.
-    fn time_to_next(&self) -> Result<Time, Error>;
+    fn time_to_next(&self, is_abandoned: Abandon) -> Result<Time, Error>;
 
     /// Rings the bell for changes from now on. Returns how long a sleeper may rely on that alone.
     fn watch(&self) -> Result<Duration, Error>;
 }
 
+/// Those of a claim.
+#[derive(Clone, Copy)]
+pub(crate) struct Terms {
+    pub limit: usize,
+    pub lease: Time,
+    pub token: u64,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Target<'a> {
-    pub id: &'a str,
+    pub id: &'a [u8],
     pub condition: Condition,
 }
 
@@ -55,7 +65,7 @@ impl<'a> Target<'a> {
     pub fn of_claim(Receipt { id, token }: Receipt<'a>) -> Result<Self, Error> {
         match token {
             0 => Err(Error::argument("the message was listed, not claimed")),
-            _ => Ok(Self { id, condition: Condition::Token(token) }),
+            _ => Ok(Self { id: id.as_bytes(), condition: Condition::Token(token) }),
         }
     }
 }
@@ -69,14 +79,27 @@ pub(crate) enum Condition {
     Token(u64),
 }
 
-/// All but `Lease` void the claim.
+/// All but `Lease` void the claim. A text, unless it is empty, becomes the message's last error.
 #[derive(Clone, Copy)]
-pub(crate) enum Change {
+pub(crate) enum Change<'a> {
     Remove,
     /// Makes it unclaimed. A dead letter's attempts start again.
-    Wait(When),
+    Wait(When, &'a str),
     Lease(Time),
-    Bury,
+    /// Undoes the claim, so that it does not count as a delivery.
+    Release,
+    Bury(&'a str),
+    /// Buries it without counting the claim as a delivery.
+    SetAside(&'a str),
+}
+
+impl<'a> Change<'a> {
+    pub fn error(self) -> &'a str {
+        match self {
+            Self::Wait(_, error) | Self::Bury(error) | Self::SetAside(error) => error,
+            Self::Remove | Self::Lease(_) | Self::Release => "",
+        }
+    }
 }
 
 /// What a queue shares with its store.
@@ -90,12 +113,10 @@ pub(crate) fn open(
     options: &QueueOptions,
     surroundings: Arc<Surroundings>,
 ) -> Result<Arc<dyn Store>, Error> {
-    // One slash is enough, so that a mistyped URL is never shown, password and all, as a path.
-    let is_scheme = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || c == '+');
-    Ok(match address.to_string_lossy().split_once(":/") {
-        Some((scheme, rest)) if is_scheme(scheme.trim_start()) => {
-            Arc::new(redis::Redis::open(scheme, rest, options, surroundings)?)
+    Ok(match Address::parse(address)? {
+        Address::File(path) => Arc::new(sqlite::Sqlite::open(&path, options, surroundings)?),
+        Address::Redis(scheme, rest) => {
+            Arc::new(redis::Redis::open(&scheme, rest, options, surroundings)?)
         }
-        _ => Arc::new(sqlite::Sqlite::open(address.as_ref(), options, surroundings)?),
     })
 }

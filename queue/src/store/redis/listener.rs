@@ -1,20 +1,19 @@
 //! Rings the bell when any machine makes a message the earliest of its shard.
 
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use redis::RedisResult;
+use redis::Value;
 use timewheel::{Cadence, MILLISECOND, Scheduler, SchedulerOptions, TimerSpec};
 
-use super::node::Link;
+use super::link::{Link, Patience};
+use super::node::Node;
 use super::router::Router;
 use crate::Error;
 use crate::store::Surroundings;
 
-/// Closing the queue waits for one of these to end.
-const READ_SLICE: Duration = Duration::from_millis(50);
-const REPLY_WAIT: Duration = Duration::from_secs(1);
 const SILENCE_BEFORE_PING: Duration = Duration::from_secs(5);
 
 pub(super) struct Listener {
@@ -23,6 +22,7 @@ pub(super) struct Listener {
 }
 
 struct Shared {
+    router: Arc<Router>,
     channel: String,
     surroundings: Arc<Surroundings>,
     is_subscribed: AtomicBool,
@@ -36,20 +36,11 @@ impl Listener {
         surroundings: Arc<Surroundings>,
     ) -> Result<Self, Error> {
         let (is_subscribed, is_closing) = Default::default();
-        let shared = Arc::new(Shared { channel, surroundings, is_subscribed, is_closing });
+        let shared = Arc::new(Shared { router, channel, surroundings, is_subscribed, is_closing });
         let thread = Scheduler::with_options(SchedulerOptions::new().thread_name("tw-listener"))?;
         let again = TimerSpec::after(0).every(500 * MILLISECOND).cadence(Cadence::FixedDelay);
         let state = shared.clone();
-        // A cluster passes what is published to every node, so any will do.
-        thread.add(again, move |event| {
-            if let Ok(link) =
-                router.any_node(event.run as usize).connect(Instant::now() + REPLY_WAIT)
-            {
-                // Sleepers look for themselves until a later try succeeds.
-                let _ = state.listen(link);
-                state.set_subscribed(false);
-            }
-        })?;
+        thread.add(again, move |_| state.try_to_listen())?;
         Ok(Self { shared, _thread: thread })
     }
 
@@ -59,28 +50,39 @@ impl Listener {
 }
 
 impl Shared {
-    fn listen(&self, mut link: Link) -> RedisResult<()> {
-        let mut subscription = link.0.as_pubsub();
-        subscription.set_read_timeout(Some(REPLY_WAIT))?;
-        subscription.subscribe(&self.channel)?;
-        self.set_subscribed(true);
-        loop {
-            subscription.set_read_timeout(Some(READ_SLICE))?;
-            let mut last_heard = Instant::now();
-            while last_heard.elapsed() < SILENCE_BEFORE_PING {
-                match subscription.get_message() {
-                    _ if self.is_closing.load(Ordering::SeqCst) => return Ok(()),
-                    Ok(_) => {
-                        last_heard = Instant::now();
-                        self.surroundings.bell.ring();
-                    }
-                    Err(error) if error.is_timeout() => {}
-                    Err(error) => return Err(error),
-                }
-            }
-            subscription.set_read_timeout(Some(REPLY_WAIT))?;
-            subscription.ping::<redis::Value>()?;
+    /// Sleepers look for themselves until a try succeeds.
+    fn try_to_listen(&self) {
+        let is_closing = || self.is_closing.load(Ordering::SeqCst);
+        let patience = || Patience::new(SILENCE_BEFORE_PING, &is_closing);
+        // A cluster passes what is published to every node, so any will do while it is a member.
+        let node = self.router.routes.owner(0);
+        if let Ok(link) = node.connect(patience()) {
+            let _ = self.listen(&node, link, &patience);
+            self.set_subscribed(false);
         }
+    }
+
+    fn listen<'a>(
+        &self,
+        node: &Arc<Node>,
+        mut link: Link,
+        patience: &impl Fn() -> Patience<'a>,
+    ) -> io::Result<()> {
+        if let Value::ServerError(_) = link.ask(&["SUBSCRIBE", &self.channel], patience())? {
+            return Ok(());
+        }
+        self.set_subscribed(true);
+        while !self.is_closing.load(Ordering::SeqCst)
+            && Arc::ptr_eq(node, &self.router.routes.owner(0))
+        {
+            if link.await_reply(patience()).is_ok() {
+                link.receive(patience())?;
+                self.surroundings.bell.ring();
+            } else {
+                link.ask(&["PING"], patience())?;
+            }
+        }
+        Ok(())
     }
 
     fn set_subscribed(&self, is_subscribed: bool) {

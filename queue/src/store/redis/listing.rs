@@ -1,12 +1,13 @@
 //! Listing across shards.
 
-use super::replies::Stored;
+use super::replies::Batch;
+use super::router::Need;
 use super::script::Script;
 use super::{Redis, STEP, STEP_BYTES};
-use crate::clock::{Micros, to_time};
-use crate::message::Position;
+use crate::clock::Micros;
+use crate::message::{Found, Position};
 use crate::store::BATCH_BYTES;
-use crate::{Error, Message, MessageState};
+use crate::{Error, MessageState};
 
 impl Redis {
     pub(super) fn list_in_steps(
@@ -14,13 +15,13 @@ impl Redis {
         state: MessageState,
         mut after: Position,
         limit: usize,
-    ) -> Result<Vec<Message>, Error> {
+    ) -> Result<Vec<Found>, Error> {
         let (mut page, mut bytes) = (Vec::new(), 0);
         loop {
             let (messages, is_last) = self.list_once(state, after, limit - page.len())?;
-            for message in messages {
-                (after, bytes) = (message.position(), bytes + message.payload.len());
-                page.push(message);
+            for found in messages {
+                (after, bytes) = (found.message.position(), bytes + found.message.payload.len());
+                page.push(found);
                 if page.len() == limit || bytes >= BATCH_BYTES {
                     return Ok(page);
                 }
@@ -37,7 +38,7 @@ impl Redis {
         state: MessageState,
         after: Position,
         wanted: usize,
-    ) -> Result<(Vec<Message>, bool), Error> {
+    ) -> Result<(Vec<Found>, bool), Error> {
         let state = match state {
             MessageState::Unclaimed => "u",
             MessageState::Claimed => "c",
@@ -45,22 +46,24 @@ impl Redis {
         };
         let calls = (0..self.keys.shards()).map(|shard| {
             let mut call = self.call(Script::List, shard);
-            call.command.arg(state).arg(after.at).arg(after.number);
-            call.command.arg(wanted.min(STEP)).arg(STEP_BYTES);
+            call.arguments.arg(state).arg(after.at).arg(after.number);
+            call.arguments.arg(wanted.min(STEP)).arg(STEP_BYTES);
             call
         });
         let (mut merged, mut cut_at) = (Vec::new(), Vec::new());
-        for answer in self.run::<(bool, Stored, Vec<Micros>)>(calls.collect()) {
-            let (has_more, Stored(messages), scores) = answer?;
-            merged.extend(
-                messages.into_iter().zip(scores).map(|(m, at)| Message { at: to_time(at), ..m }),
-            );
-            cut_at.extend(merged.last().filter(|_| has_more).map(Message::position));
+        let calls: Vec<_> = calls.collect();
+        let position = |found: &Found| found.message.position();
+        for answer in self.run::<(bool, Batch, Vec<Micros>)>(&calls, Need::AllShards, &|| false) {
+            let (has_more, Batch(batch), scores) = answer?;
+            for (mut stored, at) in batch.into_iter().zip(scores) {
+                merged.push(stored.take(at)?);
+            }
+            cut_at.extend(merged.last().filter(|_| has_more).map(position));
         }
         // Past the first place where a shard was cut short, its messages would be missing.
         let first_cut = cut_at.into_iter().min();
-        merged.retain(|message| first_cut.is_none_or(|cut| message.position() <= cut));
-        merged.sort_by_key(Message::position);
+        merged.retain(|found| first_cut.is_none_or(|cut| position(found) <= cut));
+        merged.sort_by_key(position);
         Ok((merged, first_cut.is_none()))
     }
 }

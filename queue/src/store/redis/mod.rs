@@ -2,30 +2,33 @@
 
 mod address;
 mod claims;
+mod link;
 mod listener;
 mod listing;
 mod node;
 mod replies;
 mod router;
+mod routes;
 mod script;
-mod signals;
+mod surveys;
+mod terms;
+mod upgrade;
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use redis::{Cmd, FromRedisValue};
+use redis::FromRedisValue;
 
-use self::address::Address;
+use self::address::Access;
 use self::listener::Listener;
-use self::replies::Survey;
+use self::node::NEEDS_UPGRADE;
 use self::router::{Need, Router};
-use self::script::{Call, Keys, Script};
-use super::{Change, Condition, Store, Surroundings, Target};
-use crate::clock::{round_up, to_time};
-use crate::message::Position;
+use self::script::{Call, Durability, Keys, Script};
+use super::{Abandon, Change, Condition, Store, Surroundings, Target, Terms};
+use crate::clock::{duration, round_up, to_time};
+use crate::message::{Found, Position, checksum};
 use crate::{
-    Error, ErrorKind, Message, MessageState, NEVER, QueueItem, QueueOptions, QueueStats, Time,
-    When, lock,
+    Error, ErrorKind, MessageState, NEVER, QueueItem, QueueOptions, QueueStats, Time, When, lock,
 };
 
 /// Part of the stored format, since it decides where an id lives.
@@ -46,6 +49,7 @@ pub(super) struct Redis {
     surroundings: Arc<Surroundings>,
     /// Started by the first wait.
     listener: Mutex<Option<Listener>>,
+    moving_since: Mutex<Option<Instant>>,
 }
 
 impl Redis {
@@ -55,53 +59,47 @@ impl Redis {
         options: &QueueOptions,
         surroundings: Arc<Surroundings>,
     ) -> Result<Self, Error> {
-        let address = Address::parse(scheme, rest, options)?;
-        let keys = Keys::new(&options.name, if address.is_cluster { CLUSTER_SHARDS } else { 1 });
-        let router = Arc::new(Router::connect(address, keys.shards(), options)?);
-        let store = Self { router, keys, surroundings, listener: Mutex::default() };
+        let access = Access::parse(scheme, rest, options)?;
+        let keys = Keys::new(&options.name, if access.is_cluster { CLUSTER_SHARDS } else { 1 });
+        let router = Arc::new(Router::connect(access, keys.shards(), duration(options.timeout))?);
+        let (listener, moving_since) = Default::default();
+        let store = Self { router, keys, surroundings, listener, moving_since };
         // Checks the format, and finds the owner of each shard.
-        store.survey_available()?;
+        store.survey_available(&|| false)?;
         Ok(store)
     }
 
-    fn call(&self, script: Script, shard: usize) -> Call {
+    fn call<'a>(&self, script: Script, shard: usize) -> Call<'a> {
         self.keys.call(script, shard, self.surroundings.clock.manual())
     }
 
-    fn run<T: FromRedisValue>(&self, calls: Vec<Call>) -> Vec<Result<T, Error>> {
-        self.router.run(calls, Need::AllShards, &self.surroundings.bell)
-    }
-
-    fn survey_calls(&self) -> Vec<Call> {
-        (0..self.keys.shards()).map(|shard| self.call(Script::Survey, shard)).collect()
-    }
-
-    fn survey(&self) -> Result<Vec<Survey>, Error> {
-        self.run(self.survey_calls()).into_iter().collect()
-    }
-
-    /// The shards that answer, with their indices. It fails if none does.
-    fn survey_available(&self) -> Result<Vec<(usize, Survey)>, Error> {
-        let answers = self.router.run(self.survey_calls(), Need::AnyShard, &self.surroundings.bell);
-        let has_answer = answers.iter().any(Result::is_ok);
-        let is_outage = |error: &Error| has_answer && error.kind() == ErrorKind::Unavailable;
-        let answers = answers.into_iter().enumerate();
+    /// Any call may meet format 1, since an older process can still start an empty shard.
+    fn run<T: FromRedisValue>(
+        &self,
+        calls: &[Call],
+        need: Need,
+        is_abandoned: Abandon,
+    ) -> Vec<Result<T, Error>> {
+        let run = |calls| self.router.run(calls, need, &self.surroundings.bell, is_abandoned);
+        let mut answers = run(calls);
+        for (call, answer) in calls.iter().zip(&mut answers) {
+            if answer.as_ref().is_err_and(|error| error.to_string().ends_with(NEEDS_UPGRADE)) {
+                let again = |()| run(std::slice::from_ref(call)).remove(0);
+                *answer = self.upgrade(call.shard).and_then(again);
+            }
+        }
         answers
-            .filter(|(_, answer)| !answer.as_ref().is_err_and(is_outage))
-            .map(|(shard, answer)| Ok((shard, answer?)))
-            .collect()
     }
 
     /// Sends the entries to their shards in bounded steps, and adds up the answers.
-    fn write<T>(
+    fn write<'a, T: Copy>(
         &self,
-        entries: &[T],
-        id_of: impl Fn(&T) -> &str,
-        start: impl Fn(usize) -> Call,
-        append: impl Fn(&mut Cmd, &T) -> usize,
+        entries: impl Iterator<Item = (usize, T)>,
+        start: impl Fn(usize) -> Call<'a>,
+        append: impl Fn(&mut Call<'a>, T) -> usize,
     ) -> Result<usize, Error> {
         let mut shards = vec![Vec::new(); self.keys.shards()];
-        entries.iter().for_each(|entry| shards[self.keys.shard_of(id_of(entry))].push(entry));
+        entries.for_each(|(shard, entry)| shards[shard].push(entry));
         let mut shards: Vec<_> = shards.into_iter().map(Vec::into_iter).collect();
 
         let mut total = 0;
@@ -110,14 +108,14 @@ impl Redis {
             for (shard, left) in shards.iter_mut().enumerate().filter(|(_, left)| left.len() > 0) {
                 let (mut call, mut bytes) = (start(shard), 0);
                 for entry in left.take(STEP) {
-                    bytes += append(&mut call.command, entry);
+                    bytes += append(&mut call, entry);
                     if bytes >= STEP_BYTES {
                         break;
                     }
                 }
                 calls.push(call);
             }
-            let answers = self.run::<usize>(calls);
+            let answers = self.run::<usize>(&calls, Need::AllShards, &|| false);
             total += answers.iter().flatten().sum::<usize>();
             let errors = answers.into_iter().filter_map(Result::err);
             if let Some(error) = errors.max_by_key(|e| e.kind() == ErrorKind::UnknownOutcome) {
@@ -125,6 +123,40 @@ impl Redis {
             }
         }
         Ok(total)
+    }
+
+    fn change_in_shards<'a>(
+        &self,
+        targets: impl Iterator<Item = (usize, Target<'a>)>,
+        change: Change,
+    ) -> Result<usize, Error> {
+        let (verb, when) = match change {
+            Change::Remove => ("remove", When::After(0)),
+            Change::Wait(when, _) => ("wait", when),
+            Change::Lease(lease) => ("lease", When::After(lease)),
+            Change::Release => ("release", When::After(0)),
+            Change::Bury(_) => ("bury", When::After(0)),
+            Change::SetAside(_) => ("set aside", When::After(0)),
+        };
+        let start = |shard| {
+            let mut call = self.call(Script::Change, shard);
+            call.arguments.arg(verb).arg(encode(when)).arg(change.error());
+            call
+        };
+        let append = |call: &mut Call, Target { id, condition }| {
+            call.arguments.arg(id);
+            match condition {
+                Condition::Any => call.arguments.arg("any"),
+                Condition::Live => call.arguments.arg("live"),
+                Condition::Dead => call.arguments.arg("dead"),
+                Condition::Token(token) => call.arguments.arg(&token.to_be_bytes()[..]),
+            };
+            if !matches!(condition, Condition::Token(_)) {
+                call.durability = Durability::Wanted;
+            }
+            0
+        };
+        self.write(targets, start, append)
     }
 }
 
@@ -137,46 +169,29 @@ fn encode(when: When) -> i64 {
 }
 
 impl Store for Redis {
-    fn put(&self, items: &[QueueItem]) -> Result<usize, Error> {
+    fn put<'a>(&self, items: &[QueueItem<'a>]) -> Result<usize, Error> {
         let start = |shard| {
             let mut call = self.call(Script::Put, shard);
-            call.command.arg(shard);
-            call
+            call.arguments.arg(shard);
+            Call { durability: Durability::Required, ..call }
         };
-        let append = |command: &mut Cmd, item: &QueueItem| {
-            command.arg(item.id).arg(item.payload).arg(encode(item.when)).arg(item.replaces);
+        let append = |call: &mut Call<'a>, item: &QueueItem<'a>| {
+            call.arguments.arg(item.id).arg(checksum(item.id.as_bytes(), item.payload));
+            call.arguments.arg(encode(item.when)).arg(item.replaces);
+            call.payloads.push(item.payload);
             item.payload.len()
         };
-        self.write(items, |item| item.id, start, append)
+        let items = items.iter().map(|item| (self.keys.shard_of(item.id.as_bytes()), item));
+        self.write(items, start, append)
     }
 
-    fn claim(&self, limit: usize, lease: Time, token: u64) -> Result<Vec<Message>, Error> {
-        self.claim_in_steps(limit, lease, token)
+    fn claim(&self, terms: Terms, is_abandoned: Abandon) -> Result<Vec<Found>, Error> {
+        self.claim_and_check(terms, is_abandoned)
     }
 
     fn change(&self, targets: &[Target], change: Change) -> Result<usize, Error> {
-        let (verb, when) = match change {
-            Change::Remove => ("remove", When::After(0)),
-            Change::Wait(when) => ("wait", when),
-            Change::Lease(lease) => ("lease", When::After(lease)),
-            Change::Bury => ("bury", When::After(0)),
-        };
-        let start = |shard| {
-            let mut call = self.call(Script::Change, shard);
-            call.command.arg(verb).arg(encode(when));
-            call
-        };
-        let append = |command: &mut Cmd, target: &Target| {
-            command.arg(target.id);
-            match target.condition {
-                Condition::Any => command.arg("any"),
-                Condition::Live => command.arg("live"),
-                Condition::Dead => command.arg("dead"),
-                Condition::Token(token) => command.arg(&token.to_be_bytes()[..]),
-            };
-            0
-        };
-        self.write(targets, |target| target.id, start, append)
+        let targets = targets.iter().map(|&target| (self.keys.shard_of(target.id), target));
+        self.change_in_shards(targets, change)
     }
 
     fn list(
@@ -184,26 +199,31 @@ impl Store for Redis {
         state: MessageState,
         after: Position,
         limit: usize,
-    ) -> Result<Vec<Message>, Error> {
+    ) -> Result<Vec<Found>, Error> {
         self.list_in_steps(state, after, limit)
     }
 
     fn stats(&self) -> Result<QueueStats, Error> {
-        Ok(self.survey()?.iter().fold(QueueStats::default(), |sum, shard| QueueStats {
-            waiting: sum.waiting + shard.waiting,
-            due: sum.due + shard.due,
-            claimed: sum.claimed + shard.claimed,
-            dead: sum.dead + shard.dead,
-            lag: sum.lag.max(to_time(-shard.time_to_next)),
-        }))
+        let surveys = self.survey(Need::AllShards, &|| false).into_iter();
+        Ok(surveys.collect::<Result<Vec<_>, _>>()?.iter().fold(
+            QueueStats::default(),
+            |sum, shard| QueueStats {
+                waiting: sum.waiting + shard.waiting,
+                due: sum.due + shard.due,
+                claimed: sum.claimed + shard.claimed,
+                dead: sum.dead + shard.dead,
+                lag: sum.lag.max(to_time(-shard.time_to_next)),
+            },
+        ))
     }
 
     fn length(&self) -> Result<u64, Error> {
         self.stats().map(|stats| stats.waiting + stats.due + stats.claimed)
     }
 
-    fn time_to_next(&self) -> Result<Time, Error> {
-        let soonest = self.survey_available()?.iter().map(|(_, shard)| shard.time_to_next).min();
+    fn time_to_next(&self, is_abandoned: Abandon) -> Result<Time, Error> {
+        let soonest =
+            self.survey_for_due(is_abandoned)?.iter().map(|(_, it)| it.time_to_next).min();
         Ok(soonest.map_or(NEVER, to_time))
     }
 

@@ -2,8 +2,9 @@
 
 use redis::{FromRedisValue, ParsingError, Value};
 
-use crate::Message;
 use crate::clock::{Micros, to_time};
+use crate::message::{Found, checksum};
+use crate::{Error, Message};
 
 pub(super) struct Survey {
     pub waiting: u64,
@@ -20,31 +21,51 @@ impl FromRedisValue for Survey {
     }
 }
 
-/// Messages, of which `at` and `token` are still to be filled in.
-pub(super) struct Stored(pub Vec<Message>);
+/// A message as its keys hold it.
+pub(super) struct Stored {
+    pub id: Vec<u8>,
+    pub record: Vec<u8>,
+    /// `None`: it did not fit in memory.
+    pub payload: Option<Vec<u8>>,
+}
 
-impl FromRedisValue for Stored {
+pub(super) struct Batch(pub Vec<Stored>);
+
+impl FromRedisValue for Batch {
     fn from_redis_value(reply: Value) -> Result<Self, ParsingError> {
-        let (ids, records, payloads): (Vec<String>, Vec<Vec<u8>>, Vec<Vec<u8>>) =
-            redis::from_redis_value(reply)?;
+        type Strings = Vec<Vec<u8>>;
+        let (ids, records, payloads): (Strings, Strings, Vec<_>) = redis::from_redis_value(reply)?;
         let parts = ids.into_iter().zip(records).zip(payloads);
-        let messages = parts.map(|((id, record), payload)| message(id, &record, payload));
-        messages.collect::<Result<_, _>>().map(Self)
+        Ok(Self(parts.map(|((id, record), payload)| Stored { id, record, payload }).collect()))
     }
 }
 
-fn message(id: String, record: &[u8], payload: Vec<u8>) -> Result<Message, ParsingError> {
-    let after_state = record.get(1..).unwrap_or_default();
-    let (&[number, due, attempts, _token], _size) = after_state.as_chunks::<8>() else {
-        return Err("not a record".into());
-    };
-    Ok(Message {
-        id,
-        payload,
-        due: to_time(Micros::from_be_bytes(due)),
-        attempt: u64::from_be_bytes(attempts),
-        at: 0,
-        number: u64::from_be_bytes(number),
-        token: 0,
-    })
+impl Stored {
+    pub fn size(&self) -> usize {
+        self.payload.as_ref().map_or(0, Vec::len)
+    }
+
+    /// The message as its record describes it, listed at `at`.
+    pub fn take(&mut self, at: Micros) -> Result<Found, Error> {
+        let payload = self.payload.take().ok_or_else(Error::memory)?;
+        // What a record cut short lacks reads as zero, and then fails the checksum.
+        let bytes = |start, length| self.record.get(start..start + length).unwrap_or_default();
+        let number = |start, length| {
+            bytes(start, length).iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
+        };
+        let error = bytes(51, number(49, 2) as usize);
+        let is_intact = number(37, 4) == u64::from(checksum(&self.id, &payload));
+        let message = Message {
+            id: String::from_utf8_lossy(&self.id).into_owned(),
+            payload,
+            due: to_time(number(9, 8) as Micros),
+            attempt: number(17, 8),
+            error: (!error.is_empty()).then(|| String::from_utf8_lossy(error).into_owned()),
+            failed_at: (!error.is_empty()).then(|| to_time(number(41, 8) as Micros)),
+            at: to_time(at),
+            number: number(1, 8),
+            token: 0,
+        };
+        Ok(Found { message, is_intact, has_lapsed: number(25, 8) != 0 })
+    }
 }

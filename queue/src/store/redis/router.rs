@@ -1,33 +1,32 @@
 //! Gets each call to the server that owns its shard, through restarts, failovers and moved slots.
 //!
-//! The client's own cluster connection repeats writes whose outcome it does not know, which would make
+//! The `redis` crate's cluster connection repeats writes whose outcome it does not know, which would make
 //! the answer of a put or an ack untrue. Hence plain connections, and this.
 
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
-use redis::{FromRedisValue, RedisError, Value};
+use redis::{FromRedisValue, ServerError, Value};
 
-use super::address::Address;
-use super::node::{Link, Node, Terms};
-use super::script::Call;
-use super::signals::HeldSignals;
+use super::address::Access;
+use super::link::{Link, Patience};
+use super::node::Node;
+use super::routes::Routes;
+use super::script::{Call, Durability, Script, Scripts};
+use super::terms::Promise;
 use crate::bell::Bell;
-use crate::clock::{duration, time_left};
-use crate::{Error, ErrorKind, QueueOptions, lock};
+use crate::clock::time_left;
+use crate::store::Abandon;
+use crate::{Error, ErrorKind};
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+/// Enough to go from a node that has left the cluster to another, on to the owner, and to send it a script.
+const ROUNDS_OF_REDIRECTION: u32 = 3;
 
 pub(super) struct Router {
-    routes: Mutex<Routes>,
-    timeout: Duration,
-}
-
-struct Routes {
-    /// Never empty, and only ever added to.
-    nodes: Vec<Arc<Node>>,
-    /// For each shard, the node to ask first. A wrong one answers with the right one.
-    owners: Vec<usize>,
+    pub routes: Routes,
+    pub timeout: Duration,
+    scripts: Scripts,
 }
 
 /// Whose answers are worth waiting for.
@@ -39,14 +38,16 @@ pub(super) enum Need {
 }
 
 /// A call, and the last thing that became of it.
-struct Errand<T> {
-    call: Call,
-    /// The server said what to do instead.
+struct Errand<'a, T> {
+    call: &'a Call<'a>,
+    /// The server lacks the script.
+    sends_source: bool,
+    /// The server answered, and there is something else to try.
     is_redirected: bool,
     outcome: Option<Result<T, Error>>,
 }
 
-impl<T> Errand<T> {
+impl<T> Errand<'_, T> {
     fn is_open(&self) -> bool {
         self.outcome.as_ref().is_none_or(|outcome| {
             outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Unavailable)
@@ -54,87 +55,67 @@ impl<T> Errand<T> {
     }
 }
 
+/// The calls that go to one node in one round.
+struct Visit<'a, 'b, T> {
+    node: Arc<Node>,
+    errands: Vec<&'b mut Errand<'a, T>>,
+    awaits_replica: bool,
+    /// Why a put is not safe there. It is only asked whether it owns the shards, which makes this final.
+    refusal: Option<Error>,
+}
+
+impl<T> Visit<'_, '_, T> {
+    fn only_reads(&self) -> bool {
+        self.refusal.is_some() || self.errands.iter().all(|errand| errand.call.script.only_reads())
+    }
+
+    fn fail_from(&mut self, first: usize, error: &Error) {
+        self.errands[first..]
+            .iter_mut()
+            .for_each(|errand| errand.outcome = Some(Err(error.clone())));
+    }
+}
+
 impl Router {
     /// Fails at once if no seed answers.
-    pub fn connect(address: Address, shards: usize, options: &QueueOptions) -> Result<Self, Error> {
-        let terms =
-            Terms { is_cluster: address.is_cluster, allow_eviction: options.allow_eviction };
-        let seeds = address.seeds.into_iter().map(|seed| Node::new(seed, terms).map(Arc::new));
-        let seeds = seeds.collect::<Result<Vec<_>, _>>()?;
-        let routes = Mutex::new(Routes { nodes: seeds.clone(), owners: vec![0; shards] });
-        let router = Self { routes, timeout: duration(options.timeout) };
-
-        let _held = HeldSignals::new();
-        let greet = |index: usize| {
-            let (seed, deadline) = (&seeds[index], Instant::now() + router.timeout);
-            let mut link = seed.connect(deadline)?;
-            if terms.is_cluster {
-                router.learn_peers(seed, &mut link, deadline)?;
-            }
-            seed.give_back(link);
-            lock(&router.routes).owners.fill(index);
-            Ok(())
+    pub fn connect(access: Access, shards: usize, timeout: Duration) -> Result<Self, Error> {
+        let seeds = access.seeds.len();
+        let routes = Routes::new(access, shards);
+        let greet = || {
+            let seed = routes.owner(0);
+            let link = routes.borrow(&seed, Patience::new(timeout, &|| false));
+            link.map(|link| seed.give_back(link)).inspect_err(|_| routes.pass_over(&seed))
         };
-        (1..seeds.len())
-            .fold(greet(0), |so_far: Result<(), Error>, next| so_far.or_else(|_| greet(next)))?;
-        Ok(router)
-    }
-
-    /// So that there is someone to ask when every seed has gone.
-    fn learn_peers(&self, seed: &Node, link: &mut Link, deadline: Instant) -> Result<(), Error> {
-        let slots = link.ask(redis::cmd("CLUSTER").arg("SLOTS"), deadline);
-        let slots = slots.and_then(Value::extract_error).map_err(|error| seed.explain(&error))?;
-        for range in seed.decode::<Vec<Vec<Value>>>(slots)? {
-            for server in range.into_iter().skip(2) {
-                if let [host, port, ..] = &seed.decode::<Vec<Value>>(server)?[..] {
-                    let host: Option<String> = seed.decode(host.clone())?;
-                    self.learn(seed.peer(&host.unwrap_or_default(), seed.decode(port.clone())?)?);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn learn(&self, node: Node) -> usize {
-        let nodes = &mut lock(&self.routes).nodes;
-        nodes.iter().position(|known| known.address() == node.address()).unwrap_or_else(|| {
-            nodes.push(Arc::new(node));
-            nodes.len() - 1
-        })
-    }
-
-    /// Each node in turn, as `turn` grows.
-    pub fn any_node(&self, turn: usize) -> Arc<Node> {
-        let nodes = &lock(&self.routes).nodes;
-        nodes[turn % nodes.len()].clone()
+        (1..seeds).fold(greet(), |so_far, _| so_far.or_else(|_| greet()))?;
+        Ok(Self { routes, timeout, scripts: Scripts::new() })
     }
 
     /// Runs the calls side by side, at most one for each shard, and repeats those that may be repeated
-    /// until the timeout.
+    /// until the timeout. A write that has been sent is waited for even if it is abandoned.
     pub fn run<T: FromRedisValue>(
         &self,
-        calls: Vec<Call>,
+        calls: &[Call],
         need: Need,
         bell: &Bell,
+        is_abandoned: Abandon,
     ) -> Vec<Result<T, Error>> {
-        let deadline = Instant::now() + self.timeout;
-        let mut errands: Vec<_> = calls
-            .into_iter()
-            .map(|call| Errand { call, is_redirected: false, outcome: None })
-            .collect();
+        let patience = Patience::new(self.timeout, is_abandoned);
+        let errand =
+            |call| Errand { call, sends_source: false, is_redirected: false, outcome: None };
+        let mut errands: Vec<_> = calls.iter().map(errand).collect();
         for round in 0_u32.. {
-            self.try_once(&mut errands, deadline);
-            // A redirection and a missing script each take a round, and need no pause.
-            let pause = Duration::from_millis(if round < 2 { 0 } else { 1 << round.min(8) });
+            self.try_once(&mut errands, patience);
+            let may_redirect = round < ROUNDS_OF_REDIRECTION;
+            let pause = Duration::from_millis(if may_redirect { 0 } else { 1 << round.min(8) });
             let pause = pause.min(LONGEST_PAUSE);
-            // A last try with no time left would put a write in doubt for nothing.
             let has_enough = need == Need::AnyShard
                 && errands.iter().any(|errand| matches!(errand.outcome, Some(Ok(_))))
-                && !errands.iter().any(|errand| errand.is_redirected);
+                && !(may_redirect && errands.iter().any(|errand| errand.is_redirected));
             if has_enough
                 || !errands.iter().any(Errand::is_open)
-                || time_left(deadline) <= 2 * pause
-                || (round >= 2 && bell.is_stopped())
+                || time_left(patience.deadline) <= pause
+                || is_abandoned()
+                || (!may_redirect && bell.is_stopped())
             {
                 break;
             }
@@ -143,107 +124,128 @@ impl Router {
         errands.into_iter().filter_map(|errand| errand.outcome).collect()
     }
 
-    fn try_once<T: FromRedisValue>(&self, errands: &mut [Errand<T>], deadline: Instant) {
-        let mut by_node: Vec<(usize, Vec<&mut Errand<T>>)> = Vec::new();
-        let routes = lock(&self.routes);
+    fn try_once<T: FromRedisValue>(&self, errands: &mut [Errand<T>], patience: Patience) {
+        let mut visits: Vec<Visit<T>> = Vec::new();
         for errand in errands.iter_mut().filter(|errand| errand.is_open()) {
             errand.is_redirected = false;
-            let owner = routes.owners[errand.call.shard];
-            match by_node.iter_mut().find(|(node, _)| *node == owner) {
-                Some((_, others)) => others.push(errand),
-                None => by_node.push((owner, vec![errand])),
+            let node = self.routes.owner(errand.call.shard);
+            match visits.iter_mut().find(|visit| Arc::ptr_eq(&visit.node, &node)) {
+                Some(visit) => visit.errands.push(errand),
+                None => {
+                    let errands = vec![errand];
+                    visits.push(Visit { node, errands, awaits_replica: false, refusal: None });
+                }
             }
         }
         // A node that is silent must leave time to ask the others who has taken its place.
-        let tries = if routes.nodes.len() > 1 { 4 } else { 1 };
-        drop(routes);
-        let this_try = || deadline.min(Instant::now() + self.timeout / tries);
-
-        let _held = HeldSignals::new();
+        let share = self.timeout / if self.routes.node_count() > 1 { 4 } else { 1 };
+        let patience_for = |visit: &Visit<T>| match visit.only_reads() {
+            true => patience.at_most(share),
+            false => Patience::new(self.timeout, &|| false),
+        };
         let mut sent = Vec::new();
-        for (index, mut errands) in by_node {
-            let node = self.any_node(index);
-            match node.borrow(this_try()) {
+        for mut visit in visits {
+            match self.prepare(&mut visit, patience.at_most(share)) {
                 Ok(mut link) => {
-                    let mut commands = Vec::new();
-                    errands.iter().for_each(|e| e.call.command.write_packed_command(&mut commands));
-                    match link.send(&commands, deadline) {
-                        Ok(()) => sent.push((index, link, errands)),
-                        Err(error) => self.cut_off(index, &mut errands, &error),
+                    let patience = patience_for(&visit);
+                    match self.send(&visit, &mut link, patience) {
+                        Ok(()) => sent.push((visit, link)),
+                        Err(error) => self.cut_off(&mut visit, 0, &error),
                     }
                 }
                 Err(error) => {
-                    self.pass_over(index);
-                    errands.iter_mut().for_each(|errand| errand.outcome = Some(Err(error.clone())));
+                    self.routes.pass_over(&visit.node);
+                    visit.fail_from(0, &error);
                 }
             }
         }
-        for (index, link, mut errands) in sent {
-            let only_reads = errands.iter().all(|errand| errand.call.script.only_reads());
-            self.collect(index, link, &mut errands, if only_reads { this_try() } else { deadline });
+        for (visit, link) in sent {
+            let patience = patience_for(&visit);
+            self.collect(visit, link, patience);
         }
     }
 
-    fn collect<T: FromRedisValue>(
-        &self,
-        index: usize,
-        mut link: Link,
-        errands: &mut [&mut Errand<T>],
-        deadline: Instant,
-    ) {
-        let node = self.any_node(index);
-        let mut is_demoted = false;
-        for answered in 0..errands.len() {
-            let reply = match link.receive(deadline) {
-                Ok(reply) => reply,
-                Err(error) => return self.cut_off(index, &mut errands[answered..], &error),
-            };
-            let errand = &mut errands[answered];
-            errand.outcome = Some(match reply {
-                Value::ServerError(refusal) => {
-                    is_demoted |= refusal.code() == "READONLY";
-                    errand.is_redirected = matches!(refusal.code(), "MOVED" | "NOSCRIPT");
-                    Err(self.heed(&node, &refusal.into(), &mut errand.call))
+    fn prepare<T>(&self, visit: &mut Visit<T>, patience: Patience) -> Result<Link, Error> {
+        let (node, durability) = (&visit.node, visit.errands[0].call.durability);
+        let mut link = self.routes.borrow(node, patience)?;
+        if durability != Durability::Unneeded && !node.access.relaxed_sync {
+            match node.promise(&mut link, patience)? {
+                Promise::OnDisk { has_replicas } => visit.awaits_replica = has_replicas,
+                Promise::None(why) if durability == Durability::Required => {
+                    visit.refusal = Some(why)
                 }
-                reply => node.decode(reply),
+                Promise::None(_) => {}
+            }
+        }
+        Ok(link)
+    }
+
+    fn send<T>(
+        &self,
+        visit: &Visit<T>,
+        link: &mut Link,
+        patience: Patience,
+    ) -> std::io::Result<()> {
+        let commands = visit.errands.iter().map(|errand| {
+            let script = if visit.refusal.is_some() { Script::Survey } else { errand.call.script };
+            self.scripts.command(script, errand.sends_source, errand.call)
+        });
+        link.send(&commands.collect::<Vec<_>>(), patience)
+    }
+
+    fn collect<T: FromRedisValue>(&self, mut visit: Visit<T>, mut link: Link, patience: Patience) {
+        let (node, mut is_wrong_node) = (visit.node.clone(), false);
+        for answered in 0..visit.errands.len() {
+            let reply = match link.receive(patience) {
+                Ok(reply) => reply,
+                Err(error) => {
+                    // What it has answered may have reached no replica.
+                    let first_in_doubt = if visit.awaits_replica { 0 } else { answered };
+                    return self.cut_off(&mut visit, first_in_doubt, &error);
+                }
+            };
+            let errand = &mut visit.errands[answered];
+            errand.outcome = Some(match (&reply, &visit.refusal) {
+                (Value::ServerError(refusal), _) => {
+                    is_wrong_node |= self.heed(&node, refusal, errand);
+                    node.decode(reply)
+                }
+                (_, Some(refusal)) => Err(refusal.clone()),
+                (_, None) => node.decode(reply),
             });
         }
-        // After a failover, the same name may lead to the new primary.
-        if is_demoted { node.forget_links() } else { node.give_back(link) }
+        let outcomes = visit.errands.iter_mut().filter_map(|errand| errand.outcome.as_mut());
+        let mut written = outcomes.filter(|outcome| outcome.is_ok()).peekable();
+        if visit.awaits_replica
+            && written.peek().is_some()
+            && let Err(error) = node.await_replica(&mut link, self.timeout)
+        {
+            return written.for_each(|outcome| *outcome = Err(error.clone().into_unknown()));
+        }
+        // New connections, too: after a failover, the same name may lead to the new primary.
+        if is_wrong_node { self.routes.pass_over(&node) } else { node.give_back(link) }
     }
 
-    fn heed(&self, node: &Node, refusal: &RedisError, call: &mut Call) -> Error {
-        // ASK is waited out: a script needs all of a shard's keys, so it runs once the slot has moved.
-        if refusal.code() == Some("NOSCRIPT") {
-            call.send_source();
-        } else if refusal.code() == Some("MOVED")
-            && let Some((host, port)) = refusal.redirect_node().and_then(|to| to.0.rsplit_once(':'))
+    /// True if the node does not know where the shard is.
+    fn heed<T>(&self, node: &Node, refusal: &ServerError, errand: &mut Errand<T>) -> bool {
+        let code = refusal.code();
+        let is_wrong_node = matches!(code, "CLUSTERDOWN" | "LOADING" | "MASTERDOWN" | "READONLY");
+        errand.is_redirected = is_wrong_node || matches!(code, "MOVED" | "NOSCRIPT");
+        errand.sends_source |= code == "NOSCRIPT";
+        if code == "MOVED"
+            && let Some((_slot, place)) = refusal.details().and_then(|it| it.split_once(' '))
+            && let Some((host, port)) = place.rsplit_once(':')
             && let Ok(port) = port.parse()
-            && let Ok(owner) = node.peer(host, port)
         {
-            let owner = self.learn(owner);
-            lock(&self.routes).owners[call.shard] = owner;
+            self.routes.set_owner(errand.call.shard, node.peer(host, port));
         }
-        node.explain(refusal)
+        is_wrong_node
     }
 
     /// The calls were sent, and no answer came.
-    fn cut_off<T>(&self, index: usize, errands: &mut [&mut Errand<T>], error: &RedisError) {
-        let node = self.any_node(index);
-        node.forget_links();
-        self.pass_over(index);
-        for errand in errands {
-            let error = node.explain(error);
-            let only_reads = errand.call.script.only_reads();
-            errand.outcome = Some(Err(if only_reads { error } else { error.into_unknown() }));
-        }
-    }
-
-    fn pass_over(&self, failed: usize) {
-        let Routes { nodes, owners } = &mut *lock(&self.routes);
-        // At random, because two dead neighbours in a fixed order would hide the nodes after them.
-        let step = 1 + getrandom::u32().unwrap_or(0) as usize % (nodes.len() - 1).max(1);
-        let next = (failed + step) % nodes.len();
-        owners.iter_mut().filter(|owner| **owner == failed).for_each(|owner| *owner = next);
+    fn cut_off<T>(&self, visit: &mut Visit<T>, first: usize, error: &std::io::Error) {
+        self.routes.pass_over(&visit.node);
+        let error = visit.node.cut_off(error);
+        visit.fail_from(first, &if visit.only_reads() { error } else { error.into_unknown() });
     }
 }

@@ -1,31 +1,38 @@
 //! The scripts, and the calls that run them on a shard.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use redis::Cmd;
+use redis::{Arg, Cmd};
 
 use crate::clock::Micros;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Script {
     Put,
     Change,
     Claim,
+    Upgrade,
     List,
     Survey,
 }
 
 impl Script {
-    const ALL: [Self; 5] = [Self::Put, Self::Change, Self::Claim, Self::List, Self::Survey];
+    const ALL: [Self; 6] =
+        [Self::Put, Self::Change, Self::Claim, Self::Upgrade, Self::List, Self::Survey];
 
     fn source(self) -> String {
-        let body = match self {
-            Self::Put => include_str!("scripts/put.lua"),
-            Self::Change => include_str!("scripts/change.lua"),
-            Self::Claim => include_str!("scripts/claim.lua"),
-            Self::List => include_str!("scripts/list.lua"),
-            Self::Survey => include_str!("scripts/survey.lua"),
+        // Redis refuses a script with a shebang before it starts, on a server that cannot be written.
+        // All but a put may run when memory is full, so that the queue can drain.
+        const DRAINS: &str = "#!lua flags=allow-oom\n";
+        const READS: &str = include_str!("scripts/reading.lua");
+        let (start, body) = match self {
+            Self::Put => ("#!lua\n", include_str!("scripts/put.lua")),
+            Self::Change => (DRAINS, include_str!("scripts/change.lua")),
+            Self::Claim => (DRAINS, include_str!("scripts/claim.lua")),
+            Self::Upgrade => (DRAINS, include_str!("scripts/upgrade.lua")),
+            Self::List => (READS, include_str!("scripts/list.lua")),
+            Self::Survey => (READS, include_str!("scripts/survey.lua")),
         };
-        [include_str!("scripts/shard.lua"), body].concat()
+        format!("{start}local SCRIPT = '{self:?}'\n{}{body}", include_str!("scripts/shard.lua"))
     }
 
     /// The others are not repeated once sent: a second answer would not tell what the first run did.
@@ -34,67 +41,87 @@ impl Script {
     }
 }
 
+/// The source and the hash of each. Not in a lazy static, which a fork could leave locked.
+pub(super) struct Scripts([(String, String); Script::ALL.len()]);
+
+impl Scripts {
+    pub fn new() -> Self {
+        let with_hash = |source: String| (redis::Script::new(&source).get_hash().into(), source);
+        Self(Script::ALL.map(Script::source).map(with_hash))
+    }
+
+    /// The words that run `script` with a call's arguments. A server keeps a source that it is sent.
+    pub fn command<'a>(
+        &'a self,
+        script: Script,
+        sends_source: bool,
+        call: &'a Call,
+    ) -> Vec<&'a [u8]> {
+        let (hash, source) = &self.0[script as usize];
+        let start = if sends_source { ["EVAL", source] } else { ["EVALSHA", hash] };
+        let arguments = call.arguments.args_iter().filter_map(|argument| match argument {
+            Arg::Simple(bytes) => Some(bytes),
+            _ => None,
+        });
+        let payloads = call.payloads.iter().copied().filter(|_| script == call.script);
+        start.map(str::as_bytes).into_iter().chain(arguments).chain(payloads).collect()
+    }
+}
+
 /// The names of one queue's keys.
 pub(super) struct Keys {
-    shards: Vec<[String; 6]>,
+    shards: Vec<[String; 7]>,
     pub channel: String,
-    /// Not in a lazy static, which a fork could leave locked.
-    script_hashes: [String; Script::ALL.len()],
 }
 
 impl Keys {
     pub fn new(name: &str, shards: usize) -> Self {
         const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
         let name = utf8_percent_encode(name, RESERVED);
+        // While a slot moves, Redis refuses a command for a key that is missing, and undoes nothing of
+        // the script around it. With one that is always missing, it refuses the script before it starts.
         let of_shard = |shard| {
-            ["head", "records", "payloads", "unclaimed", "claimed", "dead"]
+            ["head", "records", "payloads", "unclaimed", "claimed", "dead", "absent"]
                 .map(|part| format!("tw:{{{name}:{shard}/{shards}}}:{part}"))
         };
-        Self {
-            shards: (0..shards).map(of_shard).collect(),
-            channel: format!("tw:{name}"),
-            script_hashes: Script::ALL
-                .map(|script| redis::Script::new(&script.source()).get_hash().into()),
-        }
+        Self { shards: (0..shards).map(of_shard).collect(), channel: format!("tw:{name}") }
     }
 
     pub fn shards(&self) -> usize {
         self.shards.len()
     }
 
-    pub fn shard_of(&self, id: &str) -> usize {
+    pub fn shard_of(&self, id: &[u8]) -> usize {
         match self.shards() {
             1 => 0,
-            shards => crc32fast::hash(id.as_bytes()) as usize % shards,
+            shards => crc32fast::hash(id) as usize % shards,
         }
     }
 
     /// A call that lacks only the script's own arguments.
-    pub fn call(&self, script: Script, shard: usize, now: Option<Micros>) -> Call {
-        let keys = &self.shards[shard];
-        let mut command = redis::cmd("EVALSHA");
-        command.arg(&self.script_hashes[script as usize]).arg(keys.len()).arg(&keys[..]);
-        command.arg(now.map_or(String::new(), |now| now.to_string())).arg(&self.channel);
-        Call { script, shard, command }
+    pub fn call<'a>(&self, script: Script, shard: usize, now: Option<Micros>) -> Call<'a> {
+        let (keys, mut arguments) = (&self.shards[shard], Cmd::new());
+        arguments.arg(keys.len()).arg(&keys[..]);
+        arguments.arg(now.map_or(String::new(), |now| now.to_string())).arg(&self.channel);
+        Call { script, shard, arguments, payloads: Vec::new(), durability: Durability::Unneeded }
     }
 }
 
-pub(super) struct Call {
+/// How much it matters that a write outlasts a crash or a failover.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Durability {
+    /// Losing it costs at most another delivery.
+    Unneeded,
+    /// It waits for a replica, but a server that can promise nothing is still used, so that it can drain.
+    Wanted,
+    Required,
+}
+
+pub(super) struct Call<'a> {
     pub script: Script,
     pub shard: usize,
-    pub command: Cmd,
-}
-
-impl Call {
-    /// For a server that does not have the script. It keeps it afterwards.
-    pub fn send_source(&mut self) {
-        let mut command = redis::cmd("EVAL");
-        command.arg(self.script.source());
-        for argument in self.command.args_iter().skip(2) {
-            if let redis::Arg::Simple(bytes) = argument {
-                command.arg(bytes);
-            }
-        }
-        self.command = command;
-    }
+    pub arguments: Cmd,
+    /// They follow the arguments, and are sent from where they are.
+    pub payloads: Vec<&'a [u8]>,
+    pub durability: Durability,
 }

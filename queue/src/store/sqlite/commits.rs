@@ -115,6 +115,9 @@ fn transact(
         commit(file, &connection).inspect(|()| log_limit.keep(file, &connection))
     });
     if connection.is_autocommit() || connection.execute_batch("ROLLBACK").is_ok() {
+        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Full) {
+            space::empty_log(file, &connection);
+        }
         *open = Some((connection, log_limit));
     }
     outcome

@@ -12,6 +12,7 @@ impl File {
             Some(ErrorCode::DatabaseBusy | ErrorCode::FileLockingProtocolFailed) => {
                 (ErrorKind::Unavailable, "another process kept the file locked".into())
             }
+            Some(ErrorCode::OutOfMemory) => return Error::memory(),
             Some(ErrorCode::DiskFull) => (ErrorKind::Full, "the disk is full".into()),
             Some(ErrorCode::NotADatabase) => (ErrorKind::Format, FOREIGN.into()),
             Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {

@@ -7,11 +7,17 @@ use std::time::{Duration, Instant, SystemTime};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 
+use super::space::pages_between_checkpoints;
+use super::upgrade::upgrade;
 use crate::clock::duration;
 use crate::{Error, ErrorKind, QueueOptions};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"twdq");
-const FORMAT: i32 = 1;
+pub(super) const FORMAT: i32 = 2;
+pub(super) const SCHEMA: &str = include_str!("schema.sql");
+/// SQLite takes 512 bytes, and needs room for the ending `-journal`.
+const LONGEST_PATH: usize = 504;
+const LONGEST_NAME: usize = 247;
 
 pub(super) const FOREIGN: &str = "the file is not a libtimewheel queue";
 
@@ -54,11 +60,21 @@ impl File {
         Error::new(kind, format!("{cause}: {}", self.path.display()))
     }
 
-    /// The first connection. The file is only ever opened by SQLite: closing another descriptor of it
-    /// would drop this process's locks.
+    /// The first connection.
     pub fn create(&mut self) -> Result<Connection, Error> {
         let folder = self.path.parent().unwrap_or(&self.path);
+        let name = self.path.file_name().unwrap_or_default();
+        let resolved = self.path.canonicalize().or_else(|_| Ok(folder.canonicalize()?.join(name)));
+        let length = resolved.map_or_else(|_: std::io::Error| 0, |path| path.as_os_str().len());
         let connection = match self.path.metadata() {
+            _ if length > LONGEST_PATH || name.len() > LONGEST_NAME => {
+                let limits =
+                    format!("{LONGEST_PATH} bytes in all, and {LONGEST_NAME} for the name");
+                Err(self.error(
+                    ErrorKind::Argument,
+                    format_args!("the path is too long for SQLite ({limits})"),
+                ))
+            }
             Ok(file) if !file.is_file() => {
                 Err(self.error(ErrorKind::Argument, "the address is not a regular file"))
             }
@@ -121,10 +137,11 @@ impl File {
         connection.busy_timeout(Duration::ZERO).map_err(explain)?;
         // Closing would otherwise fold a refused file's log into it.
         connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_log).map_err(explain)?;
-        match patiently(deadline, || initialise(&connection)).map_err(explain)? {
-            Contents::Queues { format } => self.check_format(format)?,
-            _ => return Err(self.error(ErrorKind::Format, FOREIGN)),
-        }
+        let contents = patiently(deadline, || initialise(&connection)).map_err(explain)?;
+        let Contents::Queues { format } = contents else {
+            return Err(self.error(ErrorKind::Format, FOREIGN));
+        };
+        self.check_format(if format == 1 { FORMAT } else { format })?;
         // SQLite would read the missing end of a page as zeros. With a log, a full disk can leave one.
         let page: u32 =
             connection.pragma_query_value(None, "page_size", |row| row.get(0)).map_err(explain)?;
@@ -133,6 +150,9 @@ impl File {
             return Err(self.error(ErrorKind::Format, "the file is damaged (it is cut short)"));
         }
         patiently(deadline, || self.configure(&connection)).map_err(explain)?;
+        if format == 1 {
+            patiently(deadline, || upgrade(&connection)).map_err(explain)?;
+        }
         Ok(connection)
     }
 
@@ -141,6 +161,7 @@ impl File {
         connection.pragma_update(None, "journal_mode", "WAL")?;
         connection.pragma_update(None, "synchronous", if self.relaxed_sync { 1 } else { 2 })?;
         connection.pragma_update(None, "journal_size_limit", 8 << 20)?;
+        connection.pragma_update(None, "wal_autocheckpoint", pages_between_checkpoints())?;
         // Otherwise a large statement needs a writable folder for its journal.
         connection.pragma_update(None, "temp_store", "MEMORY")?;
         connection.set_prepared_statement_cache_capacity(32);
@@ -164,7 +185,7 @@ fn initialise(connection: &Connection) -> rusqlite::Result<Contents> {
     let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
     // Another process may have got there first.
     if let Contents::Nothing = contents(connection)? {
-        connection.execute_batch(include_str!("schema.sql"))?;
+        connection.execute_batch(SCHEMA)?;
         connection.pragma_update(None, "application_id", APPLICATION_ID)?;
         connection.pragma_update(None, "user_version", FORMAT)?;
     }

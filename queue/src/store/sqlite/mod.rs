@@ -3,9 +3,10 @@
 mod commits;
 mod failures;
 mod file;
-mod forks;
+mod locks;
 mod reads;
 mod space;
+mod upgrade;
 mod writes;
 
 use std::path::Path;
@@ -16,11 +17,13 @@ use rusqlite::Connection;
 
 use self::commits::Writer;
 use self::file::{File, patiently};
-use super::{Change, Store, Surroundings, Target};
+use self::locks::OwnLocks;
+use super::{Abandon, Change, Store, Surroundings, Target, Terms};
 use crate::clock::{Micros, to_time};
-use crate::message::Position;
+use crate::forks::{self, ClosesAtFork};
+use crate::message::{Found, Position};
 use crate::{
-    Error, ErrorKind, Message, MessageState, NEVER, QueueItem, QueueOptions, QueueStats, Time, lock,
+    Error, ErrorKind, MessageState, NEVER, QueueItem, QueueOptions, QueueStats, Time, lock,
 };
 
 /// SQLite tells no process of another's writes. A look costs a few microseconds and no disk access.
@@ -45,8 +48,9 @@ struct Connections {
     writer: Writer,
 }
 
-impl Connections {
+impl ClosesAtFork for Connections {
     fn close(&self) {
+        let _own_locks = OwnLocks::new();
         *lock(&self.reader) = None;
         self.writer.close();
     }
@@ -59,6 +63,10 @@ struct Rows<'a> {
     now: Micros,
 }
 
+fn use_sqlite() -> impl Sized {
+    (forks::hold_off(), OwnLocks::new())
+}
+
 impl Sqlite {
     pub fn open(
         path: &Path,
@@ -67,9 +75,9 @@ impl Sqlite {
     ) -> Result<Self, Error> {
         let file = File::new(path, options)?;
         let mut store = Self { file, connections: Arc::default(), queue: 0, surroundings };
-        forks::close_before_each(&store.connections)?;
+        forks::close_before_each(Arc::<Connections>::downgrade(&store.connections));
         {
-            let _no_fork = forks::hold_off();
+            let _in_use = use_sqlite();
             *lock(&store.connections.reader) = Some(store.file.create()?);
         }
         store.queue = match store.read(|rows| rows.find_queue(&options.name))? {
@@ -84,7 +92,7 @@ impl Sqlite {
     }
 
     fn read<R>(&self, query: impl Fn(Rows) -> rusqlite::Result<R>) -> Result<R, Error> {
-        let _no_fork = forks::hold_off();
+        let _in_use = use_sqlite();
         self.file.check_identity()?;
         let deadline = self.file.deadline();
         let mut reader = lock(&self.connections.reader);
@@ -100,15 +108,26 @@ impl Sqlite {
         &self,
         work: impl Fn(Rows) -> rusqlite::Result<R> + Sync,
     ) -> Result<R, Error> {
-        let _no_fork = forks::hold_off();
+        self.write_unless(&|| false, work)
+    }
+
+    fn write_unless<R: Default + Send>(
+        &self,
+        is_abandoned: Abandon,
+        work: impl Fn(Rows) -> rusqlite::Result<R> + Sync,
+    ) -> Result<R, Error> {
+        let _in_use = use_sqlite();
         let (writer, deadline) = (&self.connections.writer, self.file.deadline());
+        let mut was_full = false;
         loop {
             // In slices, since the others in a group wait for as long as its leader does.
             let slice = deadline.min(Instant::now() + POLL);
-            match writer.write(&self.file, slice, |connection| work(self.rows(connection))) {
-                Err(error)
-                    if error.kind() == ErrorKind::Unavailable && Instant::now() < deadline => {}
-                result => return result,
+            let result = writer.write(&self.file, slice, |connection| work(self.rows(connection)));
+            match result.as_ref().map_err(Error::kind) {
+                Err(ErrorKind::Unavailable) if Instant::now() < deadline && !is_abandoned() => {}
+                // The writer has emptied the log since, which may be all that was full.
+                Err(ErrorKind::Full) if !was_full => was_full = true,
+                _ => return result,
             }
         }
     }
@@ -121,17 +140,17 @@ impl Store for Sqlite {
         Ok(stored)
     }
 
-    fn claim(&self, limit: usize, lease: Time, token: u64) -> Result<Vec<Message>, Error> {
+    fn claim(&self, terms: Terms, is_abandoned: Abandon) -> Result<Vec<Found>, Error> {
         // An idle consumer never takes the write lock.
-        if self.time_to_next()? > 0 {
+        if self.time_to_next(is_abandoned)? > 0 {
             return Ok(Vec::new());
         }
-        self.write(|rows| rows.claim(limit, lease, token))
+        self.write_unless(is_abandoned, |rows| rows.claim(terms))
     }
 
     fn change(&self, targets: &[Target], change: Change) -> Result<usize, Error> {
         let changed = self.write(|rows| rows.change(targets, change))?;
-        if matches!(change, Change::Wait(_) | Change::Lease(_)) {
+        if matches!(change, Change::Wait(..) | Change::Lease(_) | Change::Release) {
             self.surroundings.bell.ring();
         }
         Ok(changed)
@@ -142,7 +161,7 @@ impl Store for Sqlite {
         state: MessageState,
         after: Position,
         limit: usize,
-    ) -> Result<Vec<Message>, Error> {
+    ) -> Result<Vec<Found>, Error> {
         let state = match state {
             MessageState::Unclaimed => UNCLAIMED,
             MessageState::Claimed => CLAIMED,
@@ -159,7 +178,7 @@ impl Store for Sqlite {
         self.read(|rows| rows.length())
     }
 
-    fn time_to_next(&self) -> Result<Time, Error> {
+    fn time_to_next(&self, _: Abandon) -> Result<Time, Error> {
         self.read(|rows| Ok(rows.earliest()?.map_or(NEVER, |at| to_time(at - rows.now))))
     }
 

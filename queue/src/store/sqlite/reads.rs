@@ -1,10 +1,10 @@
 //! The queries. Each is one statement, and so sees one state of the file.
 
-use rusqlite::{OptionalExtension, Result, Row};
+use rusqlite::{OptionalExtension, Result, Row, ffi};
 
 use super::Rows;
 use crate::clock::{Micros, to_time};
-use crate::message::Position;
+use crate::message::{Found, Position, checksum};
 use crate::store::BATCH_BYTES;
 use crate::{Message, QueueStats};
 
@@ -60,10 +60,10 @@ impl Rows<'_> {
         after: Position,
         until: Micros,
         limit: usize,
-    ) -> Result<Vec<Message>> {
-        // A left join, so that a missing payload is an error and not a message that never comes.
+    ) -> Result<Vec<Found>> {
+        // A left join, so that a missing payload is damage and not a message that never comes.
         let mut query = self.connection.prepare_cached(
-            "SELECT id, payload, due, attempts, at, number
+            "SELECT id, payload, due, attempts, at, number, token, checksum, error, failed_at
              FROM messages INDEXED BY schedule LEFT JOIN payloads USING (number)
              WHERE queue = ?1 AND state = ?2 AND (at, number) > (?3, ?4) AND at <= ?5
              ORDER BY at, number",
@@ -74,20 +74,39 @@ impl Rows<'_> {
             && bytes < BATCH_BYTES
             && let Some(row) = rows.next()?
         {
-            let message = Message {
-                id: String::from_utf8(row.get(0)?).map_err(|error| error.utf8_error())?,
-                payload: row.get(1)?,
-                due: to_time(row.get(2)?),
-                attempt: unsigned(row, 3)?,
-                at: to_time(row.get(4)?),
-                number: unsigned(row, 5)?,
-                token: 0,
-            };
-            bytes += message.payload.len();
-            messages.push(message);
+            let found = found(row)?;
+            bytes += found.message.payload.len();
+            messages.push(found);
         }
         Ok(messages)
     }
+}
+
+/// A value of the wrong type marks its message as damaged, and does not hold up the others.
+fn found(row: &Row) -> Result<Found> {
+    let bytes = |column| row.get_ref(column).ok()?.as_bytes().ok();
+    let (id, stored_payload) = (bytes(0), bytes(1));
+    let (due, attempt) = (row.get(2).ok(), unsigned(row, 3).ok());
+    let sum = id.zip(stored_payload).map(|(id, payload)| checksum(id, payload));
+    let is_intact = sum.is_some() && sum == row.get(7).ok() && due.is_some() && attempt.is_some();
+
+    let (stored_payload, mut payload) = (stored_payload.unwrap_or_default(), Vec::new());
+    let no_memory = |_| rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_NOMEM), None);
+    payload.try_reserve_exact(stored_payload.len()).map_err(no_memory)?;
+    payload.extend_from_slice(stored_payload);
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    let message = Message {
+        id: text(id.unwrap_or_default()),
+        payload,
+        due: to_time(due.unwrap_or(0)),
+        attempt: attempt.unwrap_or(0),
+        error: bytes(8).map(text),
+        failed_at: row.get(9).ok().map(to_time),
+        at: to_time(row.get(4)?),
+        number: unsigned(row, 5)?,
+        token: 0,
+    };
+    Ok(Found { message, is_intact, has_lapsed: row.get(6) != Ok(0_i64) })
 }
 
 fn unsigned(row: &Row, column: usize) -> Result<u64> {

@@ -57,15 +57,25 @@ impl LogLimit {
         if bytes < self.tolerated + LOG_STEP {
             return;
         }
-        let _ =
-            patiently(file.deadline().min(Instant::now() + WAIT_FOR_READERS), || match connection
-                .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?
-            {
-                false => Ok(()),
-                true => {
-                    Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_BUSY), None))
-                }
-            });
+        empty_log(file, connection);
         self.tolerated = file.log_bytes();
     }
+}
+
+/// Moves the log into the file, and cuts it to nothing. If readers or a full disk prevent that, it stays.
+pub(super) fn empty_log(file: &File, connection: &Connection) {
+    let busy = || rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_BUSY), None);
+    let _ = patiently(file.deadline().min(Instant::now() + WAIT_FOR_READERS), || {
+        let is_busy =
+            connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+        if is_busy { Err(busy()) } else { Ok(()) }
+    });
+}
+
+/// How many pages the log may have before it is reused. Past a limit on file size, SIGXFSZ ends the process.
+pub(super) fn pages_between_checkpoints() -> i64 {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: the pointer is to a local.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    (limit.rlim_cur / 4096 / 4).clamp(1, 1000) as i64
 }

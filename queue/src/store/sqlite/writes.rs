@@ -1,12 +1,12 @@
 //! The changes. Each runs inside a transaction.
 
-use rusqlite::{OptionalExtension, Result, ffi, params};
+use rusqlite::{OptionalExtension, Result, ffi};
 
 use super::{CLAIMED, DEAD, Rows, UNCLAIMED};
-use crate::clock::{Micros, to_time};
-use crate::message::Position;
-use crate::store::{Change, Condition, Target};
-use crate::{Message, QueueItem, Time, When};
+use crate::clock::{Micros, round_up, to_time};
+use crate::message::{DAMAGED, Found, Position, checksum};
+use crate::store::{Change, Condition, Target, Terms};
+use crate::{QueueItem, When};
 
 /// What a write adds to the counts in `queues`.
 #[derive(Default, PartialEq)]
@@ -21,7 +21,7 @@ impl Tally {
     }
 }
 
-/// A row of `messages`, without its key and its place in the schedule.
+/// A row of `messages`, as far as changes need it.
 #[derive(Clone, Copy)]
 struct Record {
     state: i64,
@@ -40,22 +40,27 @@ impl Rows<'_> {
 
     pub fn put(&self, items: &[QueueItem]) -> Result<usize> {
         let prepare = |sql| self.connection.prepare_cached(sql);
-        let mut add_message =
-            prepare("INSERT OR IGNORE INTO messages VALUES (?1, ?2, 0, ?3, ?4, ?3, 0, 0)")?;
+        let mut add_message = prepare(
+            "INSERT OR IGNORE INTO messages VALUES (?4, ?1, ?2, 0, ?3, ?3, 0, 0, ?5, NULL, NULL, NULL)",
+        )?;
         let mut add_payload = prepare("INSERT INTO payloads VALUES (?1, ?2)")?;
-        let last_number: i64 = prepare("SELECT coalesce(max(number), 0) FROM payloads")?
-            .query_row([], |row| row.get(0))?;
+        let last_number: i64 = prepare(
+            "SELECT max(coalesce((SELECT max(number) FROM messages), 0),
+                        coalesce((SELECT max(number) FROM payloads), 0))",
+        )?
+        .query_row([], |row| row.get(0))?;
 
         let (mut tally, mut stored) = (Tally::default(), 0);
         for item in items {
             if item.replaces
-                && let Some(record) = self.find(item.id)?
+                && let Some(record) = self.find(item.id.as_bytes())?
             {
-                self.remove(item.id, record)?;
+                self.remove(record)?;
                 tally.add(record.state, -1);
             }
             let (due, number) = (item.when.due(self.now), last_number + stored + 1);
-            if add_message.execute((self.queue, item.id.as_bytes(), due, number))? == 1 {
+            let (id, sum) = (item.id.as_bytes(), checksum(item.id.as_bytes(), item.payload));
+            if add_message.execute((self.queue, id, due, number, sum))? == 1 {
                 add_payload.execute((number, item.payload))?;
                 stored += 1;
             }
@@ -65,14 +70,14 @@ impl Rows<'_> {
         Ok(stored as usize)
     }
 
-    pub fn claim(&self, limit: usize, lease: Time, token: u64) -> Result<Vec<Message>> {
+    pub fn claim(&self, Terms { limit, lease, token }: Terms) -> Result<Vec<Found>> {
         // Lapsed claims go back to their places, and keep their tokens until they are delivered again.
         // In parts, because each statement keeps a journal in memory. The state is tested twice, so that a
         // damaged index cannot make the loop endless.
         let mut return_lapsed = self.connection.prepare_cached(
             "UPDATE messages SET state = 0, at = min(due, at)
-             WHERE queue = ?1 AND +state = 1 AND id IN (
-                 SELECT id FROM messages INDEXED BY schedule
+             WHERE +state = 1 AND number IN (
+                 SELECT number FROM messages INDEXED BY schedule
                  WHERE queue = ?1 AND state = 1 AND at <= ?2 LIMIT 500)",
         )?;
         while return_lapsed.execute([self.queue, self.now])? > 0 {}
@@ -80,19 +85,33 @@ impl Rows<'_> {
         let mut messages = self.page(UNCLAIMED, Position::START, self.now, limit)?;
         if messages.is_empty() && self.earliest()?.is_some_and(|at| at <= self.now) {
             // The index is out of order, and a waiting claim would spin on it.
-            return Err(rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), None));
+            return Err(corrupt());
         }
         let lapses = When::After(lease).due(self.now);
         let mut take = self.connection.prepare_cached(
-            "UPDATE OR FAIL messages SET state = 1, at = ?3, attempts = attempts + 1, token = ?4
-             WHERE queue = ?1 AND id = ?2",
+            "UPDATE OR FAIL messages SET state = 1, at = ?2, attempts = attempts + 1, token = ?3
+             WHERE number = ?1 AND queue = ?4 AND state = 0",
         )?;
-        for message in &mut messages {
-            take.execute((self.queue, message.id.as_bytes(), lapses, token.cast_signed()))?;
-            message.attempt += 1;
-            message.at = to_time(lapses);
+        let mut tally = Tally::default();
+        for Found { message, is_intact, .. } in &mut messages {
+            let (number, token_bits) = (message.number as i64, token.cast_signed());
+            if take.execute([number, lapses, token_bits, self.queue])? == 0 {
+                return Err(corrupt());
+            }
+            if !*is_intact {
+                let (due, attempts) = (round_up(message.due), message.attempt as i64);
+                self.update(
+                    Record { state: DEAD, number, due, attempts, token: 0 },
+                    self.now,
+                    DAMAGED,
+                )?;
+                tally.add(UNCLAIMED, -1);
+                tally.add(DEAD, 1);
+            }
+            (message.attempt, message.at) = (message.attempt + 1, to_time(lapses));
             message.token = token;
         }
+        self.count(tally)?;
         Ok(messages)
     }
 
@@ -106,10 +125,10 @@ impl Rows<'_> {
             tally.add(old.state, -1);
             let (new, at) = match change {
                 Change::Remove => {
-                    self.remove(id, old)?;
+                    self.remove(old)?;
                     continue;
                 }
-                Change::Wait(when) => {
+                Change::Wait(when, _) => {
                     let due = when.due(self.now);
                     let attempts = if old.state == DEAD { 0 } else { old.attempts };
                     (Record { state: UNCLAIMED, due, attempts, token: 0, ..old }, due)
@@ -117,41 +136,47 @@ impl Rows<'_> {
                 Change::Lease(lease) => {
                     (Record { state: CLAIMED, ..old }, When::After(lease).due(self.now))
                 }
-                Change::Bury => (Record { state: DEAD, token: 0, ..old }, self.now),
+                Change::Release => (old.undelivered(UNCLAIMED), old.due.min(self.now)),
+                Change::Bury(_) => (Record { state: DEAD, token: 0, ..old }, self.now),
+                Change::SetAside(_) => (old.undelivered(DEAD), self.now),
             };
-            self.update(id, new, at)?;
+            self.update(new, at, change.error())?;
             tally.add(new.state, 1);
         }
         self.count(tally)?;
         Ok(changed)
     }
 
-    fn find(&self, id: &str) -> Result<Option<Record>> {
+    fn find(&self, id: &[u8]) -> Result<Option<Record>> {
         let mut query = self.connection.prepare_cached(
             "SELECT state, number, due, attempts, token FROM messages WHERE queue = ?1 AND id = ?2",
         )?;
-        let found = query.query_row((self.queue, id.as_bytes()), |row| {
+        let found = query.query_row((self.queue, id), |row| {
             let (state, number, due, attempts, token) = row.try_into()?;
             Ok(Record { state, number, due, attempts, token })
         });
         found.optional()
     }
 
-    fn update(&self, id: &str, record: Record, at: Micros) -> Result<()> {
-        let Record { state, due, attempts, token, .. } = record;
-        let mut update = self.connection.prepare_cached(
-            "UPDATE messages SET state = ?3, at = ?4, due = ?5, attempts = ?6, token = ?7
-             WHERE queue = ?1 AND id = ?2",
-        )?;
-        update
-            .execute(params![self.queue, id.as_bytes(), state, at, due, attempts, token])
-            .map(drop)
+    /// An empty error leaves the last one as it is.
+    fn update(&self, record: Record, at: Micros, error: &str) -> Result<()> {
+        let Record { state, number, due, attempts, token } = record;
+        let prepare = |sql| self.connection.prepare_cached(sql);
+        prepare(
+            "UPDATE messages SET state = ?2, at = ?3, due = ?4, attempts = ?5, token = ?6
+             WHERE number = ?1",
+        )?
+        .execute([number, state, at, due, attempts, token])?;
+        if !error.is_empty() {
+            prepare("UPDATE messages SET error = ?2, failed_at = ?3 WHERE number = ?1")?
+                .execute((number, error.as_bytes(), self.now))?;
+        }
+        Ok(())
     }
 
-    fn remove(&self, id: &str, record: Record) -> Result<()> {
+    fn remove(&self, record: Record) -> Result<()> {
         let prepare = |sql| self.connection.prepare_cached(sql);
-        prepare("DELETE FROM messages WHERE queue = ?1 AND id = ?2")?
-            .execute((self.queue, id.as_bytes()))?;
+        prepare("DELETE FROM messages WHERE number = ?1")?.execute([record.number])?;
         prepare("DELETE FROM payloads WHERE number = ?1")?.execute([record.number]).map(drop)
     }
 
@@ -167,6 +192,11 @@ impl Rows<'_> {
 }
 
 impl Record {
+    /// As if its last claim had not been made.
+    fn undelivered(self, state: i64) -> Self {
+        Self { state, attempts: (self.attempts - 1).max(0), token: 0, ..self }
+    }
+
     fn meets(&self, condition: Condition) -> bool {
         match condition {
             Condition::Any => true,
@@ -175,4 +205,8 @@ impl Record {
             Condition::Token(token) => self.token == token.cast_signed(),
         }
     }
+}
+
+fn corrupt() -> rusqlite::Error {
+    rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), None)
 }

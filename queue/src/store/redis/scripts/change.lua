@@ -1,26 +1,41 @@
--- Arguments: the change and its time, then id and condition for each target.
+-- Arguments: the change, its time, its error or nothing, then id and condition for each target.
 -- A condition is 'any', 'live', 'dead', or the 8 bytes of a token.
-local change, at, ids = ARGV[3], due_time(ARGV[4]), {}
-for i = 1, (#ARGV - 4) / 2 do ids[i] = ARGV[3 + 2 * i] end
+local change, at, cause, ids = ARGV[3], due_time(ARGV[4]), ARGV[5], {}
+for i = 1, (#ARGV - 5) / 2 do ids[i] = ARGV[4 + 2 * i] end
+prepare_to_write()
 local found = call_with('HMGET', records, ids)
+
+-- What follows the fields that change, with the last error brought up to date.
+local function rest_of(record)
+  if cause == '' then return sub(record, CHANGING + 1) end
+  local series = #record >= RECORD_SIZE + 10 and sub(record, RECORD_SIZE + 11 + decode('>I2', record, RECORD_SIZE + 9))
+  return sub(record, CHANGING + 1, RECORD_SIZE) .. encode('>I8I2', now, #cause) .. cause .. (series or '')
+end
 
 local done, gone, changed = {}, {}, 0
 for i = 1, #ids do
-  local id, condition = ids[i], ARGV[4 + 2 * i]
+  local id, condition = ids[i], ARGV[5 + 2 * i]
   if found[i] and not done[id] then
-    local state, number, due, attempts, token, size = decode(RECORD, found[i])
+    local record = whole(found[i], NO_TOKEN)
+    local state, number, due, attempts, token = decode(RECORD, record)
     if condition == token or condition == 'any' or condition == (state == 'd' and 'dead' or 'live') then
       done[id], changed = true, changed + 1
-      local member = number .. id
+      local member, undelivered = number .. id, math.max(attempts - 1, 0)
+      local function move(new_state, score, new_due, new_attempts, new_token)
+        local start = encode(RECORD, new_state, number, new_due, new_attempts, new_token or NO_TOKEN)
+        join(new_state, member, score, id, start .. rest_of(record))
+      end
       leave(state, member)
       if change == 'remove' then
         gone[changed] = id
       elseif change == 'wait' then
-        join('u', member, at, id, encode(RECORD, 'u', number, at, state == 'd' and 0 or attempts, NO_TOKEN, size))
+        move('u', at, at, state == 'd' and 0 or attempts)
       elseif change == 'lease' then
-        join('c', member, at, id, encode(RECORD, 'c', number, due, attempts, token, size))
+        move('c', at, due, attempts, token)
+      elseif change == 'release' then
+        move('u', math.min(due, now), due, undelivered)
       else
-        join('d', member, at, id, encode(RECORD, 'd', number, due, attempts, NO_TOKEN, size))
+        move('d', at, due, change == 'set aside' and undelivered or attempts)
       end
     end
   end

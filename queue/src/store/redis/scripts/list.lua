@@ -16,7 +16,6 @@ end
 local page, members = redis.call('ZRANGE', set, low, low + ARGV[6] - 1, 'WITHSCORES'), {}
 for i = 1, #page / 2 do members[i] = page[2 * i - 1] end
 local ids, found, bodies = fetch(members, tonumber(ARGV[7]))
-if not ids then return damaged() end
 local scores = {}
 for i = 1, #ids do scores[i] = tonumber(page[2 * i]) end
 return {low + #ids < redis.call('ZCARD', set) and 1 or 0, {ids, found, bodies}, scores}

@@ -1,6 +1,7 @@
--- Arguments: the shard's index, then id, payload, when and replaces for each item.
-local shard, count, ids = tonumber(ARGV[3]), (#ARGV - 3) / 4, {}
+-- Arguments: the shard's index, then id, checksum, when and replaces for each item, and then their payloads.
+local shard, count, ids = tonumber(ARGV[3]), (#ARGV - 3) / 5, {}
 for i = 1, count do ids[i] = ARGV[4 * i] end
+prepare_to_write()
 local old = call_with('HMGET', records, ids)
 
 local winners, stored = {}, 0
@@ -9,33 +10,32 @@ for i = 1, count do
     winners[ids[i]], stored = i, stored + 1
   end
 end
-if stored == 0 then return 0 end
 
--- The first write, and one that a server out of memory refuses.
-local base = redis.call('HINCRBY', head, 'puts', count) - count
-if not format then redis.call('HSET', head, 'format', FORMAT) end
+-- Written even if all are there already, so that waiting for a replica covers the put that stored them.
+local puts = tonumber(redis.call('HGET', head, 'puts')) or 0
+redis.call('HSET', head, 'format', FORMAT, 'puts', string.format('%.0f', puts + count))
 
--- Redis searches a hash from end to end until it has had many fields or a long one. No id is this one.
-local long_field = not format and string.rep('\255', 65)
-if long_field then
-  redis.call('HSET', records, long_field, '')
-  redis.call('HSET', payloads, long_field, '')
+-- Redis searches a hash from end to end until it has had many fields or a long one.
+if not format then
+  redis.call('HSET', records, NO_ID, '')
+  redis.call('HSET', payloads, NO_ID, '')
 end
 
 local bodies, length = {}, 0
 for i = 1, count do
-  local id, payload = ids[i], ARGV[4 * i + 1]
+  local id, payload = ids[i], ARGV[3 + 4 * count + i]
   if winners[id] == i then
-    local due, number = due_time(ARGV[4 * i + 2]), encode('>I8', (base + i) * 16 + shard)
+    local due, number = due_time(ARGV[4 * i + 2]), encode('>I8', (puts + i) * 16 + shard)
     if old[i] then leave(sub(old[i], 1, 1), sub(old[i], 2, 9) .. id) end
-    join('u', number .. id, due, id, encode(RECORD, 'u', number, due, 0, NO_TOKEN, #payload))
+    local record = encode(RECORD .. 'I4I4', 'u', number, due, 0, NO_TOKEN, #payload, ARGV[4 * i + 1])
+    join('u', number .. id, due, id, record)
     bodies[length + 1], bodies[length + 2], length = id, payload, length + 2
   end
 end
 call_with('HSET', payloads, bodies)
 save()
-if long_field then
-  redis.call('HDEL', records, long_field)
-  redis.call('HDEL', payloads, long_field)
+if not format then
+  redis.call('HDEL', records, NO_ID)
+  redis.call('HDEL', payloads, NO_ID)
 end
 return stored

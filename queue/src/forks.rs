@@ -1,29 +1,31 @@
-//! No connection crosses a fork.
+//! What must not cross a fork: a held lock of ours, and an open SQLite file.
 //!
-//! SQLite remembers, for the whole process, which file locks it holds. A child inherits that memory
-//! and not the locks, so even a queue that it opened afresh would write to the file unprotected.
+//! A child shares its parent's file locks, and would keep them alive after the parent has died.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak};
+use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak};
 
-use super::Connections;
 use crate::{Error, lock};
+
+pub(crate) trait ClosesAtFork: Send + Sync {
+    fn close(&self);
+}
 
 static GATE: RwLock<()> = RwLock::new(());
 /// Locked only inside the gate, so never at a fork.
-static ALL: Mutex<Vec<Weak<Connections>>> = Mutex::new(Vec::new());
+static ALL: Mutex<Vec<Weak<dyn ClosesAtFork>>> = Mutex::new(Vec::new());
 
 thread_local! {
     static SHUT_GATE: Cell<Option<RwLockWriteGuard<'static, ()>>> = const { Cell::new(None) };
 }
 
-/// Held during every use of SQLite, and never twice by one thread.
-pub(super) fn hold_off() -> RwLockReadGuard<'static, ()> {
+/// Makes forks wait, once [`watch`] has been called. Never held twice by one thread.
+pub(crate) fn hold_off() -> RwLockReadGuard<'static, ()> {
     GATE.read().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(super) fn close_before_each(connections: &Arc<Connections>) -> Result<(), Error> {
+pub(crate) fn watch() -> Result<(), Error> {
     // Not a `Once`, which a fork could leave locked. Registering twice does no harm.
     static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
     if !IS_REGISTERED.load(Ordering::Acquire) {
@@ -33,17 +35,20 @@ pub(super) fn close_before_each(connections: &Arc<Connections>) -> Result<(), Er
             code => return Err(timewheel::Error::System { call: "pthread_atfork", code }.into()),
         }
     }
+    Ok(())
+}
+
+pub(crate) fn close_before_each(files: Weak<dyn ClosesAtFork>) {
     let _no_fork = hold_off();
     let mut all = lock(&ALL);
-    all.retain(|connections| connections.strong_count() > 0);
-    all.push(Arc::downgrade(connections));
-    Ok(())
+    all.retain(|files| files.strong_count() > 0);
+    all.push(files);
 }
 
 extern "C" fn before() {
     let already_shut = SHUT_GATE.try_with(Cell::take).ok().flatten();
     let gate = already_shut.unwrap_or_else(|| GATE.write().unwrap_or_else(PoisonError::into_inner));
-    lock(&ALL).iter().filter_map(Weak::upgrade).for_each(|connections| connections.close());
+    lock(&ALL).iter().filter_map(Weak::upgrade).for_each(|files| files.close());
     // A thread that forks as it exits has no locals left, and leaves the gate open.
     let _ = SHUT_GATE.try_with(|shut| shut.set(Some(gate)));
 }
