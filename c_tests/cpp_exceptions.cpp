@@ -19,15 +19,6 @@ static int thrown_by(const std::function<void()> &body) {
     return 0;
 }
 
-static bool is_refused(Status status, const char *cause, const std::function<void()> &call) {
-    try {
-        call();
-    } catch (const tw::Error &error) {
-        return error.status() == status && std::strstr(error.what(), cause);
-    }
-    return false;
-}
-
 static tw::ErrorHandler recording(std::vector<int> &handled) {
     return [&handled](std::exception_ptr error) {
         handled.push_back(thrown_by([&] { std::rethrow_exception(error); }));
@@ -120,7 +111,20 @@ static void stop_ends_every_timer_and_rethrows() {
     CHECK_EQ(deaths, 3);
 }
 
+static void runs_that_wait_count_against_max_pending() {
+    auto scheduler = make<tw::Scheduler>(2);
+    for (int i = 0; i < 2; i++) scheduler.after(0, nullptr).detach();
+    std::vector<tw::Scheduler::Run> pool;
+    while (auto run = scheduler.next()) pool.push_back(std::move(*run));
+    REFUSED(full, "max_pending", scheduler.after(1h, nullptr));
+    pool.front()();
+    pool.pop_back();
+    for (int i = 0; i < 2; i++) scheduler.after(1h, nullptr).detach();
+    REFUSED(full, "max_pending", scheduler.after(1h, nullptr));
+}
+
 int main() {
+    runs_that_wait_count_against_max_pending();
     all<tw::Wheel>();
     all<tw::Scheduler>();
 

@@ -12,7 +12,7 @@ command -v "$cargo" >/dev/null ||
 mkdir -p "$2"
 out=$(cd "$2" && pwd)
 # One for each crate: the queue builds a libtimewheel.so with no exports.
-target=$out/cargo/$crate
+target=$out/cargo/$name
 built=$target/release
 log=$out/$name.log
 
@@ -40,7 +40,10 @@ ln -sf "$soname" "lib$name.so"
 ${NM:-nm} --dynamic --defined-only "$shared" | awk '{print $3}' >"$name.exports"
 ${LD:-ld} -r --gc-sections --force-group-allocation $(sed 's/^/-u /' "$name.exports") \
     "$built/lib$name.a" -o "$name.o"
-${OBJCOPY:-objcopy} --keep-global-symbols="$name.exports" --strip-debug \
+# The imports of dropped code go too: ld makes the weak ones strong, which fails a neighbour that has them.
+# Rust's own names stay, for backtraces.
+${OBJCOPY:-objcopy} --keep-global-symbols="$name.exports" \
+    --strip-unneeded --wildcard --keep-symbol='_R*' --keep-symbol='_ZN*' \
     --remove-section=.llvmbc --remove-section=.llvmcmd "$name.o"
 rm -f "lib$name.a"
 ${AR:-ar} crsD "lib$name.a" "$name.o"

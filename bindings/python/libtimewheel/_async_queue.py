@@ -10,17 +10,17 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from datetime import datetime
 from typing import TypeVar
 
 from ._backoff import Backoff
 from ._errors import ClosedError, ForkedError
+from ._green import require_real_threads
 from ._message import Message, QueueStats
 from ._native_patterns import TW_OUTCOME_SUCCESS
 from ._queue import DelayQueue, Flag, Item, State
 from ._queue_core import Clock, Consumer, deadline_after, outcome_of
-from ._queue_values import Address, Payload, refuse_generator
-from ._values import Seconds, require_callable
+from ._queue_values import Address, Payload
+from ._values import Moment, Seconds, refuse_generator, require_callable
 
 _T = TypeVar("_T")
 
@@ -46,6 +46,7 @@ class AsyncDelayQueue:
         relaxed_sync: bool = False,
         allow_eviction: bool = False,
     ) -> None:
+        require_real_threads("AsyncDelayQueue", "use DelayQueue", uses="queue")
         self._name, self._process, self._is_closed = name, os.getpid(), False
         self._threads = ThreadPoolExecutor(_MOST_THREADS, "tw-queue")
         self._waiting: Future[bool] | None = None
@@ -66,7 +67,7 @@ class AsyncDelayQueue:
         payload: Payload = b"",
         delay: Seconds | None = None,
         *,
-        at: datetime | None = None,
+        at: Moment | None = None,
         replace: bool = False,
     ) -> bool:
         """As ``DelayQueue.put``."""
@@ -84,7 +85,7 @@ class AsyncDelayQueue:
         return await self._run(lambda q: q.cancel(id))
 
     async def reschedule(
-        self, id: str, delay: Seconds | None = None, *, at: datetime | None = None
+        self, id: str, delay: Seconds | None = None, *, at: Moment | None = None
     ) -> bool:
         """As ``DelayQueue.reschedule``."""
         return await self._run(lambda q: q.reschedule(id, delay, at=at))
@@ -159,7 +160,6 @@ class AsyncDelayQueue:
         If this is cancelled, the message in hand is due again at once.
         """
         require_callable(handler, "handler")
-        refuse_generator(handler)
         consumer = await self._run(lambda q: Consumer(q._core, backoff, lease))
         # One thread, so that its close follows a step that was cancelled midway.
         thread, loop = ThreadPoolExecutor(1, "tw-consume"), asyncio.get_running_loop()
@@ -251,7 +251,8 @@ async def _attempt(handler: Callable[[Message], object], message: Message) -> in
                 raise
             if task.cancelled():
                 return outcome_of(asyncio.CancelledError(), message)
-            task.result()
+            result = task.result()
+        refuse_generator(result)
     except Exception as error:
         return outcome_of(error, message)
     return TW_OUTCOME_SUCCESS

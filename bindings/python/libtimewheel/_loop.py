@@ -3,24 +3,31 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+import inspect
+import time
+from collections.abc import Awaitable, Callable
 from contextvars import Context, copy_context
 from ctypes import c_int
 from typing import Any
 
+from ._hooks import PromptFuture
 from ._native import library
 from ._notices import raise_after_delivery
 from ._scheduler_core import SchedulerCore
+from ._signals import call_user
 from ._timer import Timer
-from ._values import Seconds, require_callable
+from ._values import Seconds, refuse_generator, require_callable
 
 _fd = library.quick("tw_scheduler_fd")
+
+_SECONDS_PER_TURN = 0.003
 
 
 class LoopCore(SchedulerCore):
     def __init__(self, tick: Seconds, max_pending: int | None) -> None:
         self.loop = asyncio.get_running_loop()
         self.hook_tasks: set[asyncio.Task[Any]] = set()
+        self.tasks_starting = 0
         super().__init__(tick, max_pending, manual_clock=False)
         fd = c_int()
         self.check(_fd(self.handle, fd))
@@ -31,23 +38,39 @@ class LoopCore(SchedulerCore):
         if self.closed_at is not None:
             self.loop.remove_reader(fd)
         else:
-            self.firing(self.run_pass, self._call, -1)
+            # The descriptor stays readable while more is due.
+            until = time.monotonic() + _SECONDS_PER_TURN
+            self.firing(self.run_pass, self._call, -1, None, until)
 
     def _call(self, timer: Timer) -> bool:
         context = timer._context or Context()
         try:
-            result = context.run(timer._fn, *timer._args)
+            result = context.run(call_user, timer._fn, timer._args)
+            if result is None or asyncio.isfuture(result):
+                return False
+            if not inspect.isawaitable(result):
+                refuse_generator(result)
+                return False
         except (SystemExit, KeyboardInterrupt):
             raise
         except BaseException as error:
             self.report(error)
             return False
-        if result is None or not asyncio.iscoroutine(result):
-            return False
-        self.take_over(
-            timer, context.run(self.loop.create_task, result), self._task_done
-        )
+        self.take_over(timer, context.run(self._start, result), self._task_done)
         return True
+
+    def _start(self, awaitable: Awaitable[object]) -> asyncio.Task[object]:
+        self.tasks_starting += 1
+        try:
+            return asyncio.ensure_future(awaitable, loop=self.loop)
+        finally:
+            self.tasks_starting -= 1
+
+    async def is_in_callback(self) -> bool:
+        if self.tasks_starting:
+            # An eager task takes its first step before it can be noted in `tasks`.
+            await asyncio.sleep(0)
+        return asyncio.current_task() in self.tasks()
 
     def _task_done(self, timer: Timer, task: asyncio.Task[object]) -> None:
         error = None if task.cancelled() else task.exception()
@@ -69,8 +92,7 @@ class LoopCore(SchedulerCore):
         changed = asyncio.Event()
 
         def wake() -> None:
-            if not self.loop.is_closed():
-                self.loop.call_soon_threadsafe(changed.set)
+            self.soon(changed.set)
 
         self.watchers.append(wake)
         try:
@@ -90,7 +112,7 @@ class LoopCore(SchedulerCore):
         async def hook() -> object:
             return await awaitable if is_wanted() else None
 
-        task = self.loop.create_task(hook())
+        task = self._start(hook())
         if asyncio.iscoroutine(awaitable):
             # One that never began would warn.
             task.add_done_callback(lambda _: awaitable.close())
@@ -106,7 +128,11 @@ class LoopCore(SchedulerCore):
     def at_home(self, fn: Callable[..., object], *args: object) -> None:
         if asyncio._get_running_loop() is self.loop:
             fn(*args)
-        elif not self.loop.is_closed():
+        else:
+            self.soon(fn, *args)
+
+    def soon(self, fn: Callable[..., object], *args: object) -> None:
+        if not self.loop.is_closed():
             self.loop.call_soon_threadsafe(fn, *args)
 
     def hook_failed(self, error: BaseException) -> None:
@@ -116,8 +142,8 @@ class LoopCore(SchedulerCore):
         else:
             self.report(error)
 
-    def new_future(self) -> asyncio.Future[Any]:
-        return self.loop.create_future()
+    def new_future(self, on_cancel: Callable[[], None]) -> asyncio.Future[Any]:
+        return PromptFuture(self.loop, on_cancel)
 
     def resolve(self, future: Any, result: object, error: BaseException | None) -> None:
         if future.done():

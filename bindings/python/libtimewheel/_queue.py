@@ -35,19 +35,20 @@ from ._queue_values import (
     Payload,
     batch_limit,
     payload_bytes,
-    refuse_generator,
-    since_epoch,
     text,
+    unix_time,
     when,
     without_nul,
 )
 from ._values import (
+    Moment,
     Seconds,
     from_nanoseconds,
     nanoseconds,
     refuse_coroutine,
     require_callable,
     require_plain_function,
+    wait_nanoseconds,
 )
 
 Item = tuple[str, Payload, Union[Seconds, datetime]]
@@ -71,9 +72,9 @@ def _id(id: str) -> tuple[bytes, int]:
 
 def _item(id: str, payload: Payload, due: Seconds | datetime, flags: int) -> Any:
     if isinstance(due, datetime):
-        time, kind = since_epoch(due, "its time"), TW_ABSOLUTE
+        time, kind = unix_time(due, "its time"), TW_ABSOLUTE
     else:
-        time, kind = when(due, None)
+        time, kind = nanoseconds(due, "delay"), 0
     body = payload_bytes(payload)
     return (sizeof(tw_queue_item), flags | kind, time, *_id(id), body, len(body))
 
@@ -101,7 +102,7 @@ class DelayQueue:
         options = tw_queue_options(
             name=without_nul(text(name, "name"), "name"),
             # To C, 0 means the default. This way C refuses it, with the reason.
-            timeout=nanoseconds(timeout, "timeout") or -1,
+            timeout=wait_nanoseconds(timeout, "timeout") or -1,
             flags=(TW_QUEUE_RELAXED_SYNC if relaxed_sync else 0)
             | (TW_QUEUE_ALLOW_EVICTION if allow_eviction else 0),
         )
@@ -120,14 +121,15 @@ class DelayQueue:
         payload: Payload = b"",
         delay: Seconds | None = None,
         *,
-        at: datetime | None = None,
+        at: Moment | None = None,
         replace: bool = False,
     ) -> bool:
-        """Store a message, due after ``delay``, at an aware datetime, or at once.
+        """Store a message, due after ``delay``, ``at`` an aware datetime or a Unix time, or at once.
 
         False if the id is there already, even as a dead letter, unless ``replace`` is set.
         """
-        (time, flags), body = when(delay, at), payload_bytes(payload)
+        time, flags = when(delay, at, self._core.clock is None)
+        body = payload_bytes(payload)
         flags |= TW_QUEUE_REPLACE if replace else 0
         return self._core.call("put", *_id(id), body, len(body), time, flags)
 
@@ -154,10 +156,11 @@ class DelayQueue:
         return self._core.call("cancel", *_id(id))
 
     def reschedule(
-        self, id: str, delay: Seconds | None = None, *, at: datetime | None = None
+        self, id: str, delay: Seconds | None = None, *, at: Moment | None = None
     ) -> bool:
         """Move a message, and void its claim. False if there is none, or it is a dead letter."""
-        return self._core.call("reschedule", *_id(id), *when(delay, at))
+        due = when(delay, at, self._core.clock is None)
+        return self._core.call("reschedule", *_id(id), *due)
 
     def claim(
         self, limit: int = 100, wait: Seconds | None = 0, lease: Seconds = 30
@@ -238,7 +241,6 @@ class DelayQueue:
         dead letter. An unavailable store is logged and outlasted.
         """
         require_plain_function(handler, "handler")
-        refuse_generator(handler)
         consumer = Consumer(self._core, backoff, lease)
         with contextlib.closing(consumer), contextlib.suppress(ClosedError):
             while stop is None or not stop.is_set():

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any
 
+from ._green import require_real_threads
 from ._manual_clock import advance, jump
 from ._real_time import RealTime
 from ._threads import ThreadedCore
 from ._timer import Timer
-from ._values import Seconds, nanoseconds, require_plain_function
+from ._values import Seconds, nanoseconds, require_plain_function, wait_seconds
 
 
 class Scheduler(RealTime[Future[Any]]):
@@ -21,6 +22,7 @@ class Scheduler(RealTime[Future[Any]]):
     ``max_pending``, new timers raise ``FullError``.
 
     With ``manual_clock`` there is no thread: time starts at 0 and moves by ``advance`` and ``jump``.
+    Any other scheduler raises ``Error`` once gevent or eventlet has patched ``threading``.
 
     A scheduler that is dropped goes on until its timers have ended. Exit abandons them.
     """
@@ -41,6 +43,10 @@ class Scheduler(RealTime[Future[Any]]):
             raise TypeError(
                 f"executor must be an Executor, not {type(executor).__name__}"
             )
+        if not manual_clock:
+            require_real_threads(
+                "Scheduler", "use their timers or a Wheel, or patch with thread=False"
+            )
         self._core = ThreadedCore(
             tick, max_pending, executor, on_error, bool(manual_clock)
         )
@@ -48,9 +54,7 @@ class Scheduler(RealTime[Future[Any]]):
 
     def join(self, timeout: Seconds | None = None) -> bool:
         """Wait until nothing is pending or running. False if ``timeout`` ran out first."""
-        if timeout is None:
-            return self._core.join(None)
-        return self._core.join(nanoseconds(timeout, "timeout") / 1e9)
+        return self._core.join(wait_seconds(timeout, "timeout"))
 
     def close(self) -> list[Timer]:
         """End the pending timers without running them, wait for running ones, and return the former.
@@ -58,7 +62,7 @@ class Scheduler(RealTime[Future[Any]]):
         It is safe from any thread, from a callback, and twice. A run that is still in the
         executor's queue is withdrawn, and its timer returned.
         """
-        return self._core.close(None)
+        return self._core.close()
 
     def advance(self, seconds: Seconds) -> int:
         """Manual clock: let time pass, stopping at each deadline. Returns the number of runs.
