@@ -14,18 +14,21 @@
 //
 //  1. Delivery is at least once, never early, and in order of due time, then of put. In a cluster the
 //     order holds within each of 16 shards.
-//  2. On SQLite a call that has returned is on disk. On Redis it is as durable as the server is set to be.
+//  2. A put that has returned is on disk, and on a replica if a Redis primary has any. A server that cannot
+//     promise that refuses puts. TW_QUEUE_RELAXED_SYNC waives this.
 //  3. A claim that is not acknowledged within its lease is delivered again. It stays valid until then.
 //     A cancel, a reschedule, a replacing put, a nack and a dead letter void it too.
 //  4. Any number of threads and processes can use a queue at once, and a waiting claim notices their puts.
+//  5. A message that fails its checksum is never delivered. It becomes a dead letter, and every dead letter
+//     is logged: to stderr, unless the options name a function.
 
 #ifndef TIMEWHEEL_QUEUE_H
 #define TIMEWHEEL_QUEUE_H
 
 #include "timewheel.h"
 
-// Option, for SQLite: calls do not wait for the disk. They survive a crash of the process, but a power
-// cut may undo the latest.
+// Option: trades safety for speed. On SQLite calls do not wait for the disk, so a power cut may undo the
+// latest. On Redis any persistence settings are accepted, and no put waits for a replica.
 #define TW_QUEUE_RELAXED_SYNC 65536
 
 // Option, for Redis: accepts a server whose eviction policy could drop messages, or is not shown to
@@ -40,6 +43,10 @@
 
 // Flag of a put: the message takes the place of any with its id, whose claim becomes void.
 #define TW_QUEUE_REPLACE 262144
+
+// Flag of a put, for bindings: it comes from the handler of a message with that id, though not on the thread
+// that took the message.
+#define TW_QUEUE_FROM_HANDLER 524288
 
 // State to list: waiting or due, soonest first.
 #define TW_QUEUE_UNCLAIMED 1
@@ -72,6 +79,11 @@ typedef struct tw_queue_options {
     const char *name;
     // For TLS: a PEM file of the certificates to trust. NULL: the system's.
     const char *ca_file;
+    // Gets each line about a dead letter, damage or an outage, on the thread whose call found it, for as
+    // long as the queue or a consumer of it lives. The line is valid until it returns. NULL: stderr.
+    void (*log)(void *context, const char *line);
+    // Handed to `log`.
+    void *context;
 } tw_queue_options;
 
 // A message to be stored by tw_queue_put_many. The fields are the arguments of tw_queue_put.
@@ -86,7 +98,7 @@ typedef struct tw_queue_item {
     size_t payload_length;
 } tw_queue_item;
 
-// A message that was claimed or listed. Its id and payload belong to its batch. A copy of the struct
+// A message that was claimed or listed. Its id, payload and error belong to its batch. A copy of the struct
 // serves as well as the original, so long as `id` points at the same bytes.
 typedef struct tw_queue_message {
     // sizeof(tw_queue_message).
@@ -109,6 +121,10 @@ typedef struct tw_queue_message {
     // Never NULL.
     const void *payload;
     size_t payload_length;
+    // Why its last attempt failed, or why it is a dead letter. "" if nothing is known; never NULL.
+    const char *error;
+    // When that was, or 0.
+    tw_time failed_at;
 } tw_queue_message;
 
 // How to consume.
@@ -119,7 +135,8 @@ typedef struct tw_queue_consumer_options {
     uint32_t flags;
     // How soon a message is delivered again if this process dies. It is extended at each third. 0: 30 s.
     tw_time lease;
-    // The gaps after failed attempts, which are copied. A failure with no gap left makes a dead letter.
+    // The gaps after failed attempts, which are copied. A failure with no gap left makes a dead letter,
+    // and so does a last attempt that is never reported, as when it kills its process.
     // NULL: 16 retries, whose gaps double from 1 s up to an hour.
     const tw_backoff *backoff;
 } tw_queue_consumer_options;
@@ -172,11 +189,13 @@ const char *tw_queue_status_name(tw_status status);
 // 255 bytes, never shows a password, and is overwritten by the thread's next error.
 const char *tw_queue_last_error(void);
 
-// Opens a queue. The address is the path of an SQLite file, which is created if need be, or
-// redis://[user:password@]host[:port][/db]. Use rediss:// for TLS. Use redis+cluster:// or
+// Opens a queue. The address is the path of an SQLite file, which is created if need be and may
+// start with ~/ or sqlite:///, or redis://[user:password@]host[:port][/db]. Use rediss:// for TLS. Use redis+cluster:// or
 // rediss+cluster:// for a cluster, with any of its hosts, separated by commas.
 // TW_ERR_STATE: the server's eviction policy could drop messages.
-tw_status tw_queue_open(const char *address, const struct tw_queue_options *options, struct tw_queue **out);
+tw_status tw_queue_open(const char *address,
+                        const struct tw_queue_options *options,
+                        struct tw_queue **out);
 
 // Ends all waits, lets other calls finish, and closes the store. Later calls give TW_ERR_STOPPED, but
 // consumers can still extend and report the messages that they have in hand. Other claims stay as they are.
@@ -192,6 +211,8 @@ tw_status tw_queue_set_time(struct tw_queue *queue, tw_time now);
 
 // Stores a message. `when` is a delay, or with TW_ABSOLUTE a time. The other flag is TW_QUEUE_REPLACE.
 // TW_QUEUE_EXISTS: the id is there already, perhaps as a dead letter, and nothing changed.
+// TW_ERR_ARGUMENT: a handler put its own message's id without TW_QUEUE_REPLACE.
+// TW_ERR_STATE: a Redis server could lose the message; the error names the settings to change.
 tw_status tw_queue_put(struct tw_queue *queue,
                        const char *id,
                        size_t id_length,
@@ -232,6 +253,7 @@ void tw_queue_batch_free(struct tw_queue_batch *batch);
 
 // Takes up to `limit` due messages, each for `lease`, and no more once their payloads reach 64 MiB.
 // It returns as soon as any is due. TW_NOT_FOUND, with a NULL batch: `max_wait` ran out first.
+// A damaged message becomes a dead letter instead. TW_ERR_MEMORY: the payloads do not fit, and none is leased.
 tw_status tw_queue_claim(struct tw_queue *queue,
                          size_t limit,
                          tw_time max_wait,
@@ -253,6 +275,10 @@ tw_status tw_queue_ack_many(struct tw_queue *queue,
 // Gives a claimed message back, for another attempt after `delay`. TW_NOT_FOUND: the claim is void.
 tw_status tw_queue_nack(struct tw_queue *queue, const struct tw_queue_message *message, tw_time delay);
 
+// Gives back a claimed message that was not worked on. It keeps its place, and the claim does not count as
+// an attempt. TW_NOT_FOUND: the claim is void.
+tw_status tw_queue_release(struct tw_queue *queue, const struct tw_queue_message *message);
+
 // Makes the claim last until `lease` from now. TW_NOT_FOUND: it is void.
 tw_status tw_queue_extend(struct tw_queue *queue, const struct tw_queue_message *message, tw_time lease);
 
@@ -265,7 +291,7 @@ tw_status tw_queue_consumer_new(struct tw_queue *queue,
                                 struct tw_queue_consumer **out);
 
 // Handles messages on this thread until the consumer or its queue stops, and then gives TW_OK. It
-// outlasts a store that is unavailable, and returns any other error. The handler may call anything but
+// outlasts a store that is unavailable or full, and returns any other error. The handler may call anything but
 // tw_queue_consumer_free.
 tw_status tw_queue_consumer_run(struct tw_queue_consumer *consumer,
                                 tw_queue_handler handler,
@@ -283,8 +309,19 @@ tw_status tw_queue_consumer_report(struct tw_queue_consumer *consumer,
                                    const struct tw_queue_message *message,
                                    int32_t outcome);
 
-// Ends every run after its current message, and makes next give TW_ERR_STOPPED. It does not wait, and
-// reports are still taken. Call it from any thread, but not from a signal handler.
+// Says why a message in hand is about to be reported as failed or given up; call it from the handler, or before
+// the report. The first 1024 bytes are kept as the message's `error`, and logged if it becomes a dead letter.
+tw_status tw_queue_consumer_explain(struct tw_queue_consumer *consumer,
+                                    const struct tw_queue_message *message,
+                                    const char *reason);
+
+// As tw_queue_release, in place of a report, for a message from next that was cut short by a stop.
+tw_status tw_queue_consumer_release(struct tw_queue_consumer *consumer,
+                                    const struct tw_queue_message *message);
+
+// Ends every run after its current message, and makes next give TW_ERR_STOPPED. That takes well under a
+// second even if the store is not answering. It does not wait, and reports are still taken.
+// Call it from any thread, but not from a signal handler.
 tw_status tw_queue_consumer_stop(struct tw_queue_consumer *consumer);
 
 // Frees the consumer, and leaves unreported claims to lapse. It must not overlap another call on it.
