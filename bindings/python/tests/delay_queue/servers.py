@@ -22,6 +22,11 @@ def require(program):
         pytest.skip(f"needs {program}. On Debian or Ubuntu: apt-get install {program}")
 
 
+# What a queue asks of a server. A test's own settings come later, and win.
+SYNCED = ["--appendonly", "yes", "--appendfsync", "always", "--save", ""]
+QUICK_REPLICAS = ["--repl-diskless-sync-delay", "0", "--repl-ping-replica-period", "1"]
+
+
 class Server(contextlib.AbstractContextManager):
     def __init__(self, folder, *settings):
         require("redis-server")
@@ -34,9 +39,10 @@ class Server(contextlib.AbstractContextManager):
 
     def start(self):
         log = self.folder / "log"
-        where = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        where = ["--bind", "127.0.0.1", "--port", str(self.port)]
         with log.open("w") as output:
-            command = ["redis-server", *where, *self.settings]
+            command = ["redis-server", *where, *SYNCED, *QUICK_REPLICAS]
+            command += self.settings
             self.process = subprocess.Popen(command, cwd=self.folder, stdout=output)
 
         # Its own word, because whatever answers on the port might be another server.
@@ -88,7 +94,6 @@ class Cluster(contextlib.ExitStack):
             folder,
             *("--cluster-enabled", "yes", "--cluster-port", free_port()),
             *("--cluster-node-timeout", 1500, "--cluster-replica-validity-factor", 0),
-            *("--repl-diskless-sync-delay", 0, "--repl-ping-replica-period", 1),
         )
 
     def _is_whole(self):
