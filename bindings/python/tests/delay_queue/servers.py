@@ -1,6 +1,7 @@
 """Real Redis servers on loopback, and a proxy that can cut a connection."""
 
 import contextlib
+import re
 import select
 import shutil
 import socket
@@ -67,6 +68,17 @@ class Server(contextlib.AbstractContextManager):
         ]
         return subprocess.check_output(command, text=True).strip()
 
+    def send(self, commands):
+        """Many commands, whose words may be any bytes."""
+
+        def quoted(word):
+            word = word if isinstance(word, bytes) else str(word).encode()
+            return '"' + "".join(f"\\x{byte:02x}" for byte in word) + '"'
+
+        lines = "\n".join(" ".join(map(quoted, words)) for words in commands)
+        command = ["redis-cli", "-c", "-h", "127.0.0.1", "-p", str(self.port)]
+        subprocess.run(command, input=lines, text=True, check=True, capture_output=True)
+
     def __exit__(self, *_):
         self.kill()
 
@@ -76,33 +88,93 @@ class Cluster(contextlib.ExitStack):
 
     def __init__(self, folder):
         super().__init__()
+        self._folder = folder
         try:
-            self.nodes = [self.enter_context(self._node(folder)) for _ in range(6)]
+            self.nodes = [self._start_node() for _ in range(6)]
             places = [node.place for node in self.nodes]
             options = ["--cluster-replicas", 1, "--cluster-yes"]
             self.nodes[0]("--cluster", "create", *places, *options)
-            assert eventually(self._is_whole)
+            self.settle()
         except BaseException:
             self.close()
             raise
-        self.primaries, self.replicas = self.nodes[:3], self.nodes[3:]
         self.address = f"redis+cluster://{places[0]}"
 
-    @staticmethod
-    def _node(folder):
-        return Server(
-            folder,
-            *("--cluster-enabled", "yes", "--cluster-port", free_port()),
+    def _start_node(self):
+        node = Server(
+            self._folder,
+            *("--cluster-enabled", "yes", "--cluster-port", bus_port := free_port()),
             *("--cluster-node-timeout", 1500, "--cluster-replica-validity-factor", 0),
         )
+        self.enter_context(node)
+        node.id, node.bus_port = node("CLUSTER", "MYID"), bus_port
+        return node
 
-    def _is_whole(self):
-        # A replica is listed once it has begun to follow.
-        return all(
-            "cluster_state:ok" in node("CLUSTER", "INFO")
-            and node("CLUSTER", "SLOTS").count("127.0.0.1") == 6
-            for node in self.nodes
+    @property
+    def primaries(self):
+        return [node for node in self.nodes if node("ROLE").startswith("master")]
+
+    @property
+    def replicas(self):
+        return [node for node in self.nodes if node("ROLE").startswith("slave")]
+
+    def settle(self):
+        """Waits until all nodes agree, and each replica has what its primary has now."""
+
+        def is_agreed():
+            # A replica is listed once it has begun to follow.
+            maps = {node("CLUSTER", "SLOTS") for node in self.nodes}
+            return (
+                len(maps) == 1
+                and all(node.id in next(iter(maps)) for node in self.nodes)
+                and all("state:ok" in node("CLUSTER", "INFO") for node in self.nodes)
+                and all("connected" in node("ROLE") for node in self.replicas)
+            )
+
+        def offset(node):
+            return int(re.search(r"master_repl_offset:(\d+)", node("INFO"))[1])
+
+        assert eventually(is_agreed)
+        for primary in self.primaries:
+            replica, wanted = self._replica_of(primary), offset(primary)
+            assert eventually(lambda: offset(replica) >= wanted)  # noqa: B023
+
+    def _replica_of(self, primary):
+        return next(
+            it for it in self.nodes if it("ROLE").split()[2] == str(primary.port)
         )
+
+    def move_slot(self, slot, source, target):
+        target("CLUSTER", "SETSLOT", slot, "IMPORTING", source.id)
+        source("CLUSTER", "SETSLOT", slot, "MIGRATING", target.id)
+        while key := source("CLUSTER", "GETKEYSINSLOT", slot, 1):
+            assert source("MIGRATE", "127.0.0.1", target.port, key, 0, 5000) == "OK"
+        for node in [target, *self.primaries]:
+            node("CLUSTER", "SETSLOT", slot, "NODE", target.id)
+
+    def has_replaced(self, primary):
+        others = [node for node in self.nodes if node is not primary]
+        return sum(node("ROLE").startswith("master") for node in others) == 3
+
+    def fail_over(self, primary):
+        """Returns the new primary."""
+        heir = self._replica_of(primary)
+        heir("CLUSTER", "FAILOVER")
+        assert eventually(lambda: primary("ROLE").startswith("slave"))
+        self.settle()
+        return heir
+
+    def remove(self, node):
+        """It goes on running, in no cluster."""
+        self.nodes.remove(node)
+        self.nodes[0]("--cluster", "del-node", self.nodes[0].place, node.id)
+
+    def add_replica_of(self, primary):
+        node = self._start_node()
+        for other in self.nodes:
+            node("CLUSTER", "MEET", "127.0.0.1", other.port, other.bus_port)
+        assert eventually(lambda: node("CLUSTER", "REPLICATE", primary.id) == "OK")
+        self.nodes.append(node)
 
 
 class Proxy(contextlib.AbstractContextManager):

@@ -1,13 +1,12 @@
 """Addresses, passwords, TLS, server settings and the key layout."""
 
 import socket
-import struct
 import subprocess
 import traceback
 import zlib
 
 import pytest
-from queue_support import START, at, counts, ids
+from queue_support import ids
 from servers import Server, free_port, require
 from support import eventually
 
@@ -66,7 +65,7 @@ def test_users_passwords_and_databases(server):
         "+@sortedset",
         "+@pubsub",
     ]
-    rights += ["+exists", "+del", "+time", "+info"]
+    rights += ["+exists", "+del", "+time", "+info", "+config|get", "+role"]
     server("ACL", "SETUSER", "shop", "on", f">{SECRET}@/", *rights)
     server("ACL", "SETUSER", "idle", "on", f">{SECRET}", "+info")
     server("CONFIG", "SET", "requirepass", f"{SECRET}-default")
@@ -182,7 +181,7 @@ def test_shards_spread_over_a_cluster_and_any_seed_will_do(shared_cluster):
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("HSET tw:{default:0/1}:head format 2", "format 2"),
+        ("HSET tw:{default:0/1}:head format 3", "format 3"),
         ("SET tw:{default:0/1}:head theirs", "something else"),
         ("HSET tw:{default:0/1}:records a b", "something else"),
     ],
@@ -195,40 +194,6 @@ def test_newer_or_foreign_keys_are_left_untouched(server, command, cause):
     before = changes()
     assert cause in refusal(tw.FormatError, server.address)
     assert changes() == before != []
-
-
-def test_version_1_keys_open_whole(server, clock):
-    def send(*words):
-        words = [it if isinstance(it, bytes) else str(it).encode() for it in words]
-        line = " ".join(
-            '"' + "".join(f"\\x{byte:02x}" for byte in it) + '"' for it in words
-        )
-        subprocess.run(
-            ["redis-cli", "-p", str(server.port)], input=line, text=True, check=True
-        )
-
-    prefix, now = "tw:{default:0/1}:", START * 10**6
-    send("HSET", prefix + "head", "format", 1, "puts", 3)
-    for number, state in enumerate(["unclaimed", "claimed", "dead"], 1):
-        id = state.encode()
-        record = struct.pack(
-            ">cQQQQI", id[:1], 16 * number, now, number, 7 * (id == b"claimed"), len(id)
-        )
-        send("HSET", prefix + "records", id, record)
-        send("HSET", prefix + "payloads", id, id.upper())
-        send("ZADD", prefix + state, now + (number - 1) * 10**6, record[1:9] + id)
-
-    with tw.DelayQueue(server.address, clock=clock) as queue:
-        assert counts(queue) == (0, 1, 1, 1)
-        clock.now += 1
-        assert [
-            (m.id, m.payload, m.due, m.attempt)
-            for m in queue.claim() + queue.dead_letters()
-        ] == [
-            ("unclaimed", b"UNCLAIMED", at(0), 2),
-            ("claimed", b"CLAIMED", at(0), 3),
-            ("dead", b"DEAD", at(0), 3),
-        ]
 
 
 def test_a_right_that_a_script_lacks_is_denied_and_changes_nothing(server):

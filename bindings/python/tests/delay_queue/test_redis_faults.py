@@ -1,4 +1,4 @@
-"""Restarts, failovers, moved slots and cut connections."""
+"""Restarts, outages and cut connections."""
 
 import contextlib
 import itertools
@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 from queue_support import everything, ids, in_thread
-from servers import Cluster, Proxy, Server
+from servers import Proxy, Server
 from support import PATIENCE, eventually
 
 import libtimewheel as tw
@@ -18,13 +18,7 @@ import libtimewheel as tw
 
 @pytest.fixture
 def server(tmp_path):
-    with Server(tmp_path, "--appendonly", "yes", "--appendfsync", "always") as started:
-        yield started
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    with Cluster(tmp_path) as started:
+    with Server(tmp_path) as started:
         yield started
 
 
@@ -140,59 +134,3 @@ def test_a_waiting_claim_is_told_of_puts_and_does_not_poll_busily(server):
         other.put("near")
         assert ids(waiting.result(PATIENCE)) == ["near"]
         assert "cmdstat_publish:calls=2," in server("INFO", "commandstats")
-
-
-def test_a_moved_slot_and_then_a_failover(cluster):
-    source, target, _ = cluster.primaries
-    with tw.DelayQueue(cluster.address, timeout=PATIENCE) as queue:
-        with steady_puts(queue) as returned:
-            assert grows(returned) and grows(returned)
-            key = source("KEYS", "*:head").split()[0]
-            move_slot(source("CLUSTER", "KEYSLOT", key), source, target, cluster)
-            assert grows(returned)
-        assert (source("KEYS", key), target("KEYS", key)) == ("", key)
-        assert sorted(ids(everything(queue))) == sorted(returned)
-
-        # Replication is asynchronous, so only what has reached the replica is promised.
-        def is_replicated():
-            report = source("INFO", "replication")
-            return (
-                len(set(re.findall(r"(?:,|master_repl_)offset=?:?(\d+)", report))) == 1
-            )
-
-        assert eventually(is_replicated)
-        source.kill()
-        assert len(queue) == len(returned) and queue.put("after")
-        assert queue.ack_many(queue.claim(limit=10**6)) == len(returned) + 1
-
-
-def test_a_silent_primary_leaves_time_to_find_its_heir(cluster):
-    with tw.DelayQueue(cluster.address, timeout=12) as queue:
-        assert len(queue) == 0
-        cluster.primaries[0].process.send_signal(signal.SIGSTOP)
-        assert len(queue) == 0
-
-
-def test_claims_go_on_around_a_shard_that_is_moving(shared_cluster, name):
-    source, target, _ = shared_cluster.primaries
-    with tw.DelayQueue(shared_cluster.address, name) as queue:
-        queue.put_many((str(number), b"", 0) for number in range(320))
-    key = source("KEYS", f"*{name}*:records").split()[0]
-    slot, stuck = source("CLUSTER", "KEYSLOT", key), int(source("HLEN", key))
-    source("CLUSTER", "SETSLOT", slot, "MIGRATING", target("CLUSTER", "MYID"))
-    with tw.DelayQueue(shared_cluster.address, name) as queue:
-        try:
-            assert len(queue.claim(limit=1000)) == 320 - stuck
-            assert queue.claim(wait=0.1) == []
-        finally:
-            source("CLUSTER", "SETSLOT", slot, "STABLE")
-        assert len(queue.claim(limit=1000, wait=PATIENCE)) == stuck
-
-
-def move_slot(slot, source, target, cluster):
-    target("CLUSTER", "SETSLOT", slot, "IMPORTING", source("CLUSTER", "MYID"))
-    source("CLUSTER", "SETSLOT", slot, "MIGRATING", target("CLUSTER", "MYID"))
-    while key := source("CLUSTER", "GETKEYSINSLOT", slot, 1):
-        assert source("MIGRATE", "127.0.0.1", target.port, key, 0, 5000) == "OK"
-    for node in [target, *cluster.primaries]:
-        node("CLUSTER", "SETSLOT", slot, "NODE", target("CLUSTER", "MYID"))

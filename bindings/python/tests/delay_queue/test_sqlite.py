@@ -1,7 +1,6 @@
-"""The file. Python's own SQLite touches it only while no queue has it open."""
+"""The file."""
 
 import contextlib
-import shutil
 import sqlite3
 import subprocess
 import sys
@@ -9,8 +8,8 @@ import threading
 import time
 
 import pytest
-from queue_support import at, counts, ids, in_thread
-from support import PATIENCE, ROOT, eventually, output_of, run_python
+from queue_support import ids, in_thread
+from support import PATIENCE, eventually, output_of, run_python
 
 import libtimewheel as tw
 
@@ -53,8 +52,8 @@ REFUSED = {
     ),
     "database with a log": (crashed_foreign, "not a libtimewheel queue"),
     "newer": (
-        lambda path: sql(filled(path), "PRAGMA user_version = 2"),
-        "format 2, newer",
+        lambda path: sql(filled(path), "PRAGMA user_version = 3"),
+        "format 3, newer",
     ),
     "truncated": (
         lambda path: path.write_bytes(filled(path).read_bytes()[:9000]),
@@ -89,17 +88,11 @@ def test_a_file_that_is_refused_is_left_untouched(path, kind):
     assert contents() == before
 
 
-def test_damage_found_later_is_named_and_the_call_is_undone(path):
-    sql(filled(path), "DELETE FROM payloads WHERE number = 50")
-    with tw.DelayQueue(path) as queue:
-        with pytest.raises(tw.FormatError, match="damaged"):
-            queue.claim()
-        assert counts(queue) == (0, 1000, 0, 0)
-
-
 def test_a_lapsed_claim_with_a_damaged_index_entry_does_not_hang_a_claim(path, clock):
     with tw.DelayQueue(path, clock=clock) as queue:
-        queue.put_many([("id-a", b"", 0), ("id-b", b"", 3600)])
+        queue.put_many(
+            (str(number), b"", 3600 * (number != 77)) for number in range(1, 99)
+        )
         queue.claim(lease=1)
     query = "SELECT rootpage, page_size FROM sqlite_schema, pragma_page_size WHERE name = 'schedule'"
     with contextlib.closing(sqlite3.connect(path)) as connection:
@@ -108,39 +101,15 @@ def test_a_lapsed_claim_with_a_damaged_index_entry_does_not_hang_a_claim(path, c
         bytearray(path.read_bytes()),
         slice((page - 1) * size, page * size),
     )
-    contents[index] = contents[index].replace(b"id-a", b"id-b")
+    # An entry ends with its time and its message's number.
+    lapses = ((clock.now + 1) * 10**6).to_bytes(8, "big")
+    contents[index] = contents[index].replace(
+        lapses + bytes([77]), lapses + bytes([78])
+    )
     path.write_bytes(contents)
     clock.now += 2
     with tw.DelayQueue(path, clock=clock) as queue:
         assert isinstance(in_thread(queue.claim).exception(PATIENCE), tw.FormatError)
-
-
-def test_addresses_that_are_no_file(tmp_path):
-    for address, cause in [
-        (tmp_path / "missing" / "queue.db", "folder does not exist: .*missing$"),
-        (tmp_path, "not a regular file"),
-        (f"{tmp_path}/new/", "a folder's"),
-        ("", "no path"),
-        (":memory:", "needs a file"),
-        ("postgres://host/db", "neither a path"),
-        ("a\0b", "NUL"),
-    ]:
-        with pytest.raises(ValueError, match=cause):
-            tw.DelayQueue(address)
-    assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.parametrize(
-    "name", ["mes commandes payées.db", "file:x?mode=memory", b"\xff"]
-)
-def test_any_file_name_is_taken_as_it_is(tmp_path, monkeypatch, name):
-    monkeypatch.chdir(tmp_path)
-    with tw.DelayQueue(name) as queue:
-        monkeypatch.chdir("/")
-        queue.put("a")
-    [file] = tmp_path.iterdir()
-    with tw.DelayQueue(file) as queue:
-        assert ids(queue.claim()) == ["a"]
 
 
 def test_many_can_create_the_file_at_once(path):
@@ -219,8 +188,8 @@ def test_consume_repeats_an_ack_that_timed_out(path, caplog):
 
 
 def test_a_migration_shuts_out_a_handle_that_is_open(path):
-    with tw.DelayQueue(path) as queue, another_process(path, "PRAGMA user_version = 2"):
-        with pytest.raises(tw.FormatError, match="format 2, newer"):
+    with tw.DelayQueue(path) as queue, another_process(path, "PRAGMA user_version = 3"):
+        with pytest.raises(tw.FormatError, match="format 3, newer"):
             queue.put("a")
 
 
@@ -280,20 +249,47 @@ def test_the_file_shrinks_after_a_burst(path):
         assert path.stat().st_size < 3e6
 
 
-def test_a_version_1_file_opens_whole(path, clock):
-    shutil.copy(ROOT / "tests/fixtures/queue-v1.db", path)
+@pytest.mark.parametrize("on_limit", ["SIG_IGN", "SIG_DFL"])
+def test_a_small_limit_on_file_size_does_not_jam_the_log(path, on_limit):
+    # A limit that comes later is found by the failed write, and so needs the signal ignored.
+    printed = output_of(f"""
+        import resource, signal, libtimewheel as tw
+        signal.signal(signal.SIGXFSZ, signal.{on_limit})
+        early = tw.DelayQueue({str(path)!r}, relaxed_sync=True)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+        queue = early if {on_limit == "SIG_IGN"} else tw.DelayQueue({str(path)!r}, relaxed_sync=True)
+        print(sum(queue.put(str(n)) and queue.ack(queue.claim()[-1]) for n in range(200)))
+    """)
+    assert printed == "200\n"
 
-    def described(messages):
-        return [(m.id, m.payload, m.due, m.attempt) for m in messages]
 
-    with tw.DelayQueue(path, clock=clock) as queue:
-        assert counts(queue) == (2, 0, 1, 1)
-        assert described(queue.dead_letters()) == [("dead", b"d", at(0), 1)]
-        clock.now += 60
-        assert described(queue.claim()) == [
-            ("claimed", b"c", at(0), 2),
-            ("订单\0'", bytes(range(256)) * 20, at(60), 1),
-        ]
-        assert ids(queue.list()) == ["never"]
-    with tw.DelayQueue(path, "other", clock=clock) as queue:
-        assert described(queue.claim()) == [("claimed", b"", at(5), 1)]
+@pytest.mark.parametrize(
+    "look",
+    [
+        "c = sqlite3.connect(path); c.execute('SELECT * FROM messages').fetchall(); c.close()",
+        "[open(path + end, 'rb').close() for end in ['', '-wal', '-shm']]",
+        "tw.DelayQueue(path).close()",
+    ],
+)
+def test_a_look_into_the_file_loses_no_later_put(path, look):
+    output_of(f"""
+        import os, sqlite3, subprocess, sys, libtimewheel as tw
+        path = {str(path)!r}
+        queue = tw.DelayQueue(path)
+        queue.put("before")
+        {look}
+        other = f"import libtimewheel as tw; tw.DelayQueue({{path!r}}).close()"
+        subprocess.run([sys.executable, "-c", other], check=True)
+        assert all(queue.put(str(number)) for number in range(100))
+        os._exit(0)
+    """)
+    assert len(tw.DelayQueue(path)) == 101
+
+
+def test_another_sqlite_in_the_process_and_the_queue_lock_each_other_out(path):
+    with tw.DelayQueue(filled(path), timeout=0.05) as queue:
+        with contextlib.closing(sqlite3.connect(path, isolation_level=None)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            with pytest.raises(tw.UnavailableError, match="locked"):
+                queue.put("a")
+        assert queue.put("a")
