@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import builtins
 import contextlib
-import inspect
+import contextvars
+import functools
 import os
 import time
 from collections.abc import Callable, Iterable
@@ -13,14 +14,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from ._backoff import Backoff
+from ._consumer import Consumer
 from ._errors import ClosedError, ForkedError
 from ._green import require_real_threads
+from ._handling import Handler, handle_async
 from ._message import Message, QueueStats
-from ._native_patterns import TW_OUTCOME_SUCCESS
 from ._queue import DelayQueue, Flag, Item, State
-from ._queue_core import Clock, Consumer, deadline_after, outcome_of
-from ._queue_values import Address, Payload
-from ._values import Moment, Seconds, refuse_generator, require_callable
+from ._queue_core import Clock, deadline_after
+from ._queue_values import Address, Id, Payload
+from ._values import Moment, Seconds, require_callable
 
 _T = TypeVar("_T")
 
@@ -50,6 +52,8 @@ class AsyncDelayQueue:
         self._name, self._process, self._is_closed = name, os.getpid(), False
         self._threads = ThreadPoolExecutor(_MOST_THREADS, "tw-queue")
         self._waiting: Future[bool] | None = None
+        # The claims whose messages neither their caller has got, nor a release.
+        self._unreceived: set[Future[builtins.list[Message]]] = set()
         self._opening = self._threads.submit(
             DelayQueue,
             address,
@@ -63,7 +67,7 @@ class AsyncDelayQueue:
 
     async def put(
         self,
-        id: str,
+        id: Id,
         payload: Payload = b"",
         delay: Seconds | None = None,
         *,
@@ -80,12 +84,12 @@ class AsyncDelayQueue:
         rows = [*items]
         return await self._run(lambda q: q.put_many(rows, replace=replace))
 
-    async def cancel(self, id: str) -> bool:
+    async def cancel(self, id: Id) -> bool:
         """As ``DelayQueue.cancel``."""
         return await self._run(lambda q: q.cancel(id))
 
     async def reschedule(
-        self, id: str, delay: Seconds | None = None, *, at: Moment | None = None
+        self, id: Id, delay: Seconds | None = None, *, at: Moment | None = None
     ) -> bool:
         """As ``DelayQueue.reschedule``."""
         return await self._run(lambda q: q.reschedule(id, delay, at=at))
@@ -93,16 +97,23 @@ class AsyncDelayQueue:
     async def claim(
         self, limit: int = 100, wait: Seconds | None = 0, lease: Seconds = 30
     ) -> builtins.list[Message]:
-        """As ``DelayQueue.claim``. If it is cancelled, what it took is due again at once."""
+        """As ``DelayQueue.claim``. If it is cancelled, what it took is released."""
         deadline = deadline_after(wait)
         while True:
             taking = self._submit(lambda q: q.claim(limit, 0, lease))
+            self._unreceived.add(taking)
             try:
                 messages = await asyncio.wrap_future(taking)
-            except asyncio.CancelledError:
-                with contextlib.suppress(ClosedError):
-                    self._submit(lambda q: q._core.give_back(taking.result()))
+            except Exception:
+                self._receive(taking)
                 raise
+            except asyncio.CancelledError:
+                # If it is closing, that does it.
+                with contextlib.suppress(ClosedError):
+                    self._submit(functools.partial(self._release_claim, taking))
+                raise
+            if not self._receive(taking) and messages:
+                raise ClosedError("the queue is closed")
             if messages or not await self._something_due(deadline):
                 return messages
 
@@ -119,6 +130,10 @@ class AsyncDelayQueue:
         """As ``DelayQueue.nack``."""
         return await self._run(lambda q: q.nack(message, delay))
 
+    async def release(self, message: Message) -> bool:
+        """As ``DelayQueue.release``."""
+        return await self._run(lambda q: q.release(message))
+
     async def extend(self, message: Message, lease: Seconds = 30) -> bool:
         """As ``DelayQueue.extend``."""
         return await self._run(lambda q: q.extend(message, lease))
@@ -127,7 +142,7 @@ class AsyncDelayQueue:
         """As ``DelayQueue.dead_letter``."""
         return await self._run(lambda q: q.dead_letter(message))
 
-    async def requeue(self, id: str, delay: Seconds = 0) -> bool:
+    async def requeue(self, id: Id, delay: Seconds = 0) -> bool:
         """As ``DelayQueue.requeue``."""
         return await self._run(lambda q: q.requeue(id, delay))
 
@@ -149,7 +164,7 @@ class AsyncDelayQueue:
 
     async def consume(
         self,
-        handler: Callable[[Message], object],
+        handler: Handler,
         backoff: Backoff | None = None,
         stop: Flag | None = None,
         *,
@@ -157,7 +172,7 @@ class AsyncDelayQueue:
     ) -> None:
         """As ``DelayQueue.consume``. The handler runs on the loop, and may be a coroutine function.
 
-        If this is cancelled, the message in hand is due again at once.
+        If this is cancelled, the message in hand is released, and work that has not started never does.
         """
         require_callable(handler, "handler")
         consumer = await self._run(lambda q: Consumer(q._core, backoff, lease))
@@ -167,11 +182,12 @@ class AsyncDelayQueue:
             with contextlib.suppress(ClosedError):
                 while stop is None or not stop.is_set():
                     if message := await loop.run_in_executor(thread, consumer.next):
-                        outcome = await _attempt(handler, message)
+                        await handle_async(consumer, handler, message)
                         await asyncio.shield(
-                            loop.run_in_executor(thread, consumer.report, outcome)
+                            loop.run_in_executor(thread, consumer.report)
                         )
         finally:
+            consumer.stop()
             closing = loop.run_in_executor(thread, consumer.close)
             thread.shutdown(wait=False)
             await asyncio.shield(closing)
@@ -203,7 +219,23 @@ class AsyncDelayQueue:
     def _finish(self) -> None:
         self._threads.shutdown()
         if self._opening.exception() is None:
-            self._opening.result().close()
+            with self._opening.result() as queue:
+                for taking in self._unreceived.copy():
+                    self._release_claim(taking, queue)
+
+    def _receive(self, taking: Future[builtins.list[Message]]) -> bool:
+        """True for just one of the threads that ask."""
+        try:
+            self._unreceived.remove(taking)
+        except KeyError:
+            return False
+        return True
+
+    def _release_claim(
+        self, taking: Future[builtins.list[Message]], queue: DelayQueue
+    ) -> None:
+        if self._receive(taking) and not taking.cancelled() and not taking.exception():
+            queue._core.give_back(taking.result())
 
     def _submit(self, work: Callable[[DelayQueue], _T]) -> Future[_T]:
         if self._process != os.getpid():
@@ -212,7 +244,9 @@ class AsyncDelayQueue:
             )
         if self._is_closed:
             raise ClosedError("the queue is closed")
-        return self._threads.submit(lambda: work(self._opening.result()))
+        # The context tells a put that it comes from a handler.
+        run = contextvars.copy_context().run
+        return self._threads.submit(lambda: run(work, self._opening.result()))
 
     async def _run(self, work: Callable[[DelayQueue], _T]) -> _T:
         return await asyncio.wrap_future(self._submit(work))
@@ -235,24 +269,3 @@ def _is_worth_a_claim(queue: DelayQueue) -> bool:
     except Exception:
         # Each claim then meets the error itself.
         return True
-
-
-async def _attempt(handler: Callable[[Message], object], message: Message) -> int:
-    try:
-        result = handler(message)
-        if inspect.isawaitable(result):
-            # In a task of its own, to tell its cancellation from that of `consume`.
-            task = asyncio.ensure_future(result)
-            try:
-                await asyncio.wait([task])
-            except asyncio.CancelledError:
-                task.cancel()
-                await asyncio.wait([task])
-                raise
-            if task.cancelled():
-                return outcome_of(asyncio.CancelledError(), message)
-            result = task.result()
-        refuse_generator(result)
-    except Exception as error:
-        return outcome_of(error, message)
-    return TW_OUTCOME_SUCCESS

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import importlib
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -34,6 +35,21 @@ def require_real_threads(name: str, remedy: str, uses: str = "threading") -> Non
         raise Error(
             f"{name} needs real threads, which the patch of gevent or eventlet rules out; {remedy}"
         )
+
+
+def is_green() -> bool:
+    return (
+        _has_gevent_patched("time")
+        or _has_gevent_patched("threading")
+        or _has_eventlet_patched_threads()
+    )
+
+
+def wait_for_event(event: threading.Event, seconds: float) -> bool:
+    """Other greenlets run meanwhile, even where gevent has left threads as they were."""
+    if _has_gevent_patched("time") and not _has_gevent_patched("threading"):
+        return without_stalling(event.wait, seconds)
+    return event.wait(seconds)
 
 
 def without_stalling(fn: Callable[..., _T], *args: Any) -> _T:

@@ -86,7 +86,7 @@ def is_future(value: object) -> bool:
     return isinstance(value, concurrent.futures.Future) or asyncio.isfuture(value)
 
 
-def _cancel_on_its_loop(future: asyncio.Future[Any], spares_caller: bool) -> None:
+def cancel_on_its_loop(future: asyncio.Future[Any], spares_caller: bool) -> None:
     loop = future.get_loop()
     if asyncio._get_running_loop() is not loop:
         if not loop.is_closed():
@@ -138,7 +138,7 @@ class Gate:
         if work is None or work.done():
             return
         if asyncio.isfuture(work):
-            _cancel_on_its_loop(work, self.spares_caller)
+            cancel_on_its_loop(work, self.spares_caller)
         else:
             work.cancel()
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from ctypes import c_char_p, c_void_p, string_at
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from ._errors import Error
 from ._native import Handle
 from ._native_queue import call, function, tw_queue_message
 from ._queue_values import from_epoch
@@ -16,6 +18,7 @@ from ._queue_values import from_epoch
 class Message:
     """A message that was claimed or listed. ``attempt`` counts its deliveries, so starts at 1.
 
+    ``error`` says why its last attempt failed, or why it is a dead letter, and ``failed_at`` when.
     Only a queue makes one, and later versions may add fields.
     """
 
@@ -23,6 +26,8 @@ class Message:
     payload: bytes = field(repr=False)
     due: datetime
     attempt: int
+    error: str | None
+    failed_at: datetime | None
     _at: int = field(repr=False)
     _number: int = field(repr=False)
     _token: int = field(repr=False)
@@ -43,24 +48,42 @@ class QueueStats:
     lag: float
 
 
-def fetch(verb: str, *arguments: Any) -> list[Message]:
-    """Makes a call whose last argument is a batch, and copies the messages out."""
+def fetch(
+    verb: str, handle: Handle, *arguments: Any, undo: str | None = None
+) -> list[Message]:
+    """Makes a call whose last argument is a batch, and copies the messages out.
+
+    If they cannot be handed over, as when memory runs out, each goes to the call ``undo``.
+    """
     batch = Handle(function("batch_free"))
-    call(verb, *arguments, batch)
+    try:
+        call(verb, handle, *arguments, batch)
+        return [_from_native(native) for native in _natives(batch)]
+    except BaseException:
+        if undo is not None:
+            with contextlib.suppress(Error, OSError):
+                for native in _natives(batch):
+                    call(undo, handle, native)
+        raise
+
+
+def _natives(batch: Handle) -> list[tw_queue_message]:
     pointers = function("batch_messages")(batch)
-    natives = (pointers[i].contents for i in range(function("batch_length")(batch)))
-    return [
-        Message(
-            string_at(native.id, native.id_length).decode(),
-            string_at(native.payload, native.payload_length),
-            from_epoch(native.due),
-            native.attempt,
-            native.at,
-            native.number,
-            native.token,
-        )
-        for native in natives
-    ]
+    return [pointers[i].contents for i in range(function("batch_length")(batch))]
+
+
+def _from_native(native: tw_queue_message) -> Message:
+    return Message(
+        string_at(native.id, native.id_length).decode(),
+        string_at(native.payload, native.payload_length),
+        from_epoch(native.due),
+        native.attempt,
+        native.error.decode(errors="replace") or None,
+        from_epoch(native.failed_at) if native.failed_at else None,
+        native.at,
+        native.number,
+        native.token,
+    )
 
 
 def to_native(message: Message) -> tw_queue_message:

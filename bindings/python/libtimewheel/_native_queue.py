@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import threading
 from ctypes import (
     POINTER,
     Structure,
@@ -22,15 +23,17 @@ from ._errors import (
     UnavailableError,
     UnknownOutcomeError,
 )
+from ._exit import awaited_at_exit
 from ._green import without_stalling
 from ._library import Library
 from ._native import Sized, constructor, fields, method
 from ._native_patterns import tw_backoff
+from ._queue_log import LogHook, lines, log_lines
 
 TW_QUEUE_ERR_UNAVAILABLE, TW_QUEUE_ERR_UNKNOWN_OUTCOME = -32, -33
 TW_QUEUE_ERR_DENIED = -34
 TW_QUEUE_RELAXED_SYNC, TW_QUEUE_ALLOW_EVICTION = 0x10000, 0x20000
-TW_QUEUE_REPLACE = 0x40000
+TW_QUEUE_REPLACE, TW_QUEUE_FROM_HANDLER = 0x40000, 0x80000
 TW_QUEUE_UNCLAIMED, TW_QUEUE_CLAIMED, TW_QUEUE_DEAD = 1, 2, 3
 
 
@@ -39,6 +42,7 @@ class tw_queue_options(Sized):
         fields(c_uint32, "size flags")
         + fields(c_int64, "timeout")
         + fields(c_char_p, "name ca_file")
+        + [("log", LogHook), ("context", c_void_p)]
     )
 
 
@@ -66,6 +70,7 @@ class tw_queue_message(Sized):
         + fields(c_uint64, "number token")
         + [("id", c_void_p), ("id_length", c_size_t)]
         + [("payload", c_void_p), ("payload_length", c_size_t)]
+        + [("error", c_char_p), ("failed_at", c_int64)]
     )
 
 
@@ -98,6 +103,7 @@ SIGNATURES = {
     "tw_queue_ack": method(MessagePointer),
     "tw_queue_ack_many": method(POINTER(MessagePointer), c_size_t, POINTER(c_size_t)),
     "tw_queue_nack": method(MessagePointer, c_int64),
+    "tw_queue_release": method(MessagePointer),
     "tw_queue_extend": method(MessagePointer, c_int64),
     "tw_queue_dead_letter": method(MessagePointer),
     "tw_queue_list": method(c_uint32, MessagePointer, c_size_t, _OUT),
@@ -109,10 +115,22 @@ SIGNATURES = {
     "tw_queue_consumer_new": method(POINTER(tw_queue_consumer_options), _OUT),
     "tw_queue_consumer_next": method(c_int64, _OUT),
     "tw_queue_consumer_report": method(MessagePointer, c_int32),
+    "tw_queue_consumer_explain": method(MessagePointer, c_char_p),
+    "tw_queue_consumer_release": method(MessagePointer),
+    "tw_queue_consumer_stop": method(),
     "tw_queue_consumer_free": method(result=None),
 }
 
 _NEVER_BLOCK = ("tw_queue_last_error", "tw_queue_batch_")
+# A daemon thread that entered the hook while the interpreter ends would abort the process.
+_MAY_LOG = {
+    "put",
+    "put_many",
+    "claim",
+    "dead_letter",
+    "consumer_next",
+    "consumer_report",
+}
 
 _EXCEPTIONS = {
     **_native.EXCEPTIONS,
@@ -137,13 +155,21 @@ def function(verb: str) -> Any:
 
 def _status_and_cause(verb: str, arguments: tuple[Any, ...]) -> tuple[int, bytes]:
     """In one step, because the cause is kept by the thread that made the call."""
-    status: int = function(verb)(*arguments)
+    if verb in _MAY_LOG and threading.get_ident() != threading.main_thread().ident:
+        with awaited_at_exit():
+            status = function(verb)(*arguments)
+    else:
+        status = function(verb)(*arguments)
     return status, function("last_error")() if status < 0 else b""
 
 
 def call(verb: str, *arguments: Any) -> bool:
     """Whether the status is TW_OK. An error is raised as its exception."""
-    status, cause = without_stalling(_status_and_cause, verb, arguments)
+    try:
+        status, cause = without_stalling(_status_and_cause, verb, arguments)
+    finally:
+        if lines:
+            log_lines()
     if status < 0:
         raise _native.error_for(status, cause, _EXCEPTIONS)
     return status == _native.TW_OK

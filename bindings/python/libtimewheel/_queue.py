@@ -6,20 +6,22 @@ import builtins
 import contextlib
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from ctypes import c_size_t, c_uint64, pointer, sizeof
 from datetime import datetime
 from typing import Any, Literal, Protocol, Union
 
 from ._backoff import Backoff
+from ._consumer import Consumer
 from ._errors import ClosedError, ForkedError
+from ._handling import Handler, handle, handled_id
 from ._message import Message, QueueStats, fetch, to_native
 from ._native import TW_ABSOLUTE, TW_MANUAL_CLOCK
-from ._native_patterns import TW_OUTCOME_SUCCESS
 from ._native_queue import (
     TW_QUEUE_ALLOW_EVICTION,
     TW_QUEUE_CLAIMED,
     TW_QUEUE_DEAD,
+    TW_QUEUE_FROM_HANDLER,
     TW_QUEUE_RELAXED_SYNC,
     TW_QUEUE_REPLACE,
     TW_QUEUE_UNCLAIMED,
@@ -29,11 +31,14 @@ from ._native_queue import (
     tw_queue_item,
     tw_queue_options,
 )
-from ._queue_core import Clock, Consumer, QueueCore, deadline_after, outcome_of
+from ._queue_core import Clock, QueueCore, deadline_after
+from ._queue_log import CONTEXT, HOOK
 from ._queue_values import (
     Address,
+    Id,
     Payload,
     batch_limit,
+    id_bytes,
     payload_bytes,
     text,
     unix_time,
@@ -45,13 +50,12 @@ from ._values import (
     Seconds,
     from_nanoseconds,
     nanoseconds,
-    refuse_coroutine,
     require_callable,
     require_plain_function,
     wait_nanoseconds,
 )
 
-Item = tuple[str, Payload, Union[Seconds, datetime]]
+Item = tuple[Id, Payload, Union[Seconds, datetime]]
 State = Literal["unclaimed", "claimed", "dead"]
 
 _STATES = {
@@ -65,18 +69,23 @@ class Flag(Protocol):
     def is_set(self) -> bool: ...
 
 
-def _id(id: str) -> tuple[bytes, int]:
-    encoded = text(id, "id")
+def _id(id: Id) -> tuple[bytes, int]:
+    encoded = id_bytes(id)
     return encoded, len(encoded)
 
 
-def _item(id: str, payload: Payload, due: Seconds | datetime, flags: int) -> Any:
+def _origin(id: bytes) -> int:
+    return TW_QUEUE_FROM_HANDLER if id == handled_id.get() else 0
+
+
+def _item(id: Id, payload: Payload, due: Seconds | datetime, flags: int) -> Any:
     if isinstance(due, datetime):
         time, kind = unix_time(due, "its time"), TW_ABSOLUTE
     else:
         time, kind = nanoseconds(due, "delay"), 0
-    body = payload_bytes(payload)
-    return (sizeof(tw_queue_item), flags | kind, time, *_id(id), body, len(body))
+    key, body = id_bytes(id), payload_bytes(payload)
+    flags |= kind | _origin(key)
+    return (sizeof(tw_queue_item), flags, time, key, len(key), body, len(body))
 
 
 class DelayQueue:
@@ -85,7 +94,10 @@ class DelayQueue:
     ``address`` is the path of an SQLite file, or starts with ``redis://``, ``rediss://``,
     ``redis+cluster://`` or ``rediss+cluster://``. ``timeout`` bounds the wait for a locked file or
     a server. ``clock`` replaces ``time.time``, for tests. ``relaxed_sync`` lets a power cut undo
-    SQLite's latest calls, and ``allow_eviction`` accepts a Redis that could drop messages.
+    SQLite's latest calls, and accepts a Redis that could lose a put. ``allow_eviction`` accepts one
+    that could drop messages.
+
+    An id that is an ``int`` or a ``UUID`` is stored as its text, and a ``str`` payload as UTF-8.
     """
 
     def __init__(
@@ -105,6 +117,8 @@ class DelayQueue:
             timeout=wait_nanoseconds(timeout, "timeout") or -1,
             flags=(TW_QUEUE_RELAXED_SYNC if relaxed_sync else 0)
             | (TW_QUEUE_ALLOW_EVICTION if allow_eviction else 0),
+            log=HOOK,
+            context=CONTEXT,
         )
         if clock is not None:
             require_callable(clock, "clock")
@@ -117,7 +131,7 @@ class DelayQueue:
 
     def put(
         self,
-        id: str,
+        id: Id,
         payload: Payload = b"",
         delay: Seconds | None = None,
         *,
@@ -127,11 +141,12 @@ class DelayQueue:
         """Store a message, due after ``delay``, ``at`` an aware datetime or a Unix time, or at once.
 
         False if the id is there already, even as a dead letter, unless ``replace`` is set.
+        A handler that puts its own message's id without ``replace`` gets a ``ValueError``.
         """
         time, flags = when(delay, at, self._core.clock is None)
-        body = payload_bytes(payload)
-        flags |= TW_QUEUE_REPLACE if replace else 0
-        return self._core.call("put", *_id(id), body, len(body), time, flags)
+        key, body = id_bytes(id), payload_bytes(payload)
+        flags |= TW_QUEUE_REPLACE if replace else _origin(key)
+        return self._core.call("put", key, len(key), body, len(body), time, flags)
 
     def put_many(self, items: Iterable[Item], *, replace: bool = False) -> int:
         """Store ``(id, payload, delay or aware datetime)`` items, and return how many were new.
@@ -151,12 +166,12 @@ class DelayQueue:
         self._core.call("put_many", array, len(rows), stored)
         return stored.value
 
-    def cancel(self, id: str) -> bool:
+    def cancel(self, id: Id) -> bool:
         """Remove a message in any state, dead letters too. False if there is none."""
         return self._core.call("cancel", *_id(id))
 
     def reschedule(
-        self, id: str, delay: Seconds | None = None, *, at: Moment | None = None
+        self, id: Id, delay: Seconds | None = None, *, at: Moment | None = None
     ) -> bool:
         """Move a message, and void its claim. False if there is none, or it is a dead letter."""
         due = when(delay, at, self._core.clock is None)
@@ -192,6 +207,13 @@ class DelayQueue:
         """Give a claimed message back for another attempt. False if the claim is void."""
         return self._core.call("nack", to_native(message), nanoseconds(delay, "delay"))
 
+    def release(self, message: Message) -> bool:
+        """Give back a claimed message that was not worked on. False if the claim is void.
+
+        It keeps its place, and the claim does not count as an attempt.
+        """
+        return self._core.call("release", to_native(message))
+
     def extend(self, message: Message, lease: Seconds = 30) -> bool:
         """Make the claim last until ``lease`` from now. False if it is void."""
         span = nanoseconds(lease, "lease")
@@ -201,7 +223,7 @@ class DelayQueue:
         """Set a claimed message aside until it is requeued. False if the claim is void."""
         return self._core.call("dead_letter", to_native(message))
 
-    def requeue(self, id: str, delay: Seconds = 0) -> bool:
+    def requeue(self, id: Id, delay: Seconds = 0) -> bool:
         """Revive a dead letter, whose attempts start again. False if there is none."""
         return self._core.call("requeue", *_id(id), nanoseconds(delay, "delay"))
 
@@ -227,7 +249,7 @@ class DelayQueue:
 
     def consume(
         self,
-        handler: Callable[[Message], object],
+        handler: Handler,
         backoff: Backoff | None = None,
         stop: Flag | None = None,
         *,
@@ -235,22 +257,20 @@ class DelayQueue:
     ) -> None:
         """Handle messages one at a time, until the event ``stop`` is set or the queue is closed.
 
-        The lease is extended while ``handler`` runs, and its return acknowledges the message. An
-        exception is logged, and the message retried after the next gap of ``backoff``; by default
-        16 gaps, doubling from 1 s up to an hour. With none left, or on ``GiveUp``, it becomes a
-        dead letter. An unavailable store is logged and outlasted.
+        The lease is extended while ``handler`` runs, and its return acknowledges the message. If it
+        returns a future, that is awaited. An exception is logged, and the message retried after the
+        next gap of ``backoff``; by default 16 gaps, doubling from 1 s up to an hour. With none
+        left, or on ``GiveUp``, it becomes a dead letter. A message that ends its process uses up
+        attempts too, but one cut short by Ctrl-C or a signal handler's exit is released. A store
+        that is unavailable or full is logged and outlasted.
         """
         require_plain_function(handler, "handler")
         consumer = Consumer(self._core, backoff, lease)
         with contextlib.closing(consumer), contextlib.suppress(ClosedError):
             while stop is None or not stop.is_set():
                 if message := consumer.next():
-                    outcome = TW_OUTCOME_SUCCESS
-                    try:
-                        refuse_coroutine(handler(message))
-                    except Exception as error:
-                        outcome = outcome_of(error, message)
-                    consumer.report(outcome)
+                    handle(consumer, handler, message)
+                    consumer.report()
 
     def stats(self) -> QueueStats:
         """Count the messages. On SQLite it takes longer the more are due or claimed."""

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from datetime import datetime, timedelta, timezone
+from numbers import Integral
 from typing import Union
+from uuid import UUID
 
 from ._native import TW_ABSOLUTE, TW_NEVER
 from ._values import (
@@ -19,7 +21,8 @@ from ._values import (
 )
 
 Address = Union[str, bytes, "os.PathLike[str]"]
-Payload = Union[bytes, bytearray, memoryview]
+Id = Union[str, int, UUID]
+Payload = Union[bytes, bytearray, memoryview, str]
 
 _YEAR_2001 = 1_000_000_000
 
@@ -30,6 +33,16 @@ def text(value: str, name: str) -> bytes:
     return value.encode()
 
 
+def id_bytes(id: Id) -> bytes:
+    if isinstance(id, str):
+        return id.encode()
+    if isinstance(id, UUID):
+        return str(id).encode()
+    if isinstance(id, Integral) and not isinstance(id, bool):
+        return b"%d" % int(id)
+    raise TypeError(f"id must be text, an int or a UUID, not {type(id).__name__}")
+
+
 def without_nul(value: bytes, name: str) -> bytes:
     if b"\0" in value:
         raise ValueError(f"{name} holds a NUL")
@@ -37,8 +50,10 @@ def without_nul(value: bytes, name: str) -> bytes:
 
 
 def payload_bytes(payload: Payload) -> bytes:
+    if isinstance(payload, str):
+        return payload.encode()
     if not isinstance(payload, (bytes, bytearray, memoryview)):
-        raise TypeError(f"payload must be bytes, not {type(payload).__name__}")
+        raise TypeError(f"payload must be bytes or text, not {type(payload).__name__}")
     return bytes(payload)
 
 

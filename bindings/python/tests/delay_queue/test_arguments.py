@@ -5,7 +5,9 @@ import copy
 import math
 import pickle
 import time
+import uuid
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import numpy
 import pytest
@@ -36,8 +38,10 @@ BAD = [
     (lambda q: q.put("é" * 257), ValueError, "id is 514 bytes"),
     (lambda q: q.cancel("x" * 513), ValueError, "id is 513 bytes"),
     (lambda q: q.put("\ud800"), ValueError, "surrogate"),
-    (lambda q: q.put(17), TypeError, "id must be text"),
-    (lambda q: q.put("a", "text"), TypeError, "payload must be bytes"),
+    (lambda q: q.put(True), TypeError, "id must be text, an int or a UUID, not bool"),
+    (lambda q: q.cancel(1.0), TypeError, "id must be text"),
+    (lambda q: q.put("a", "\ud800"), ValueError, "surrogate"),
+    (lambda q: q.release("kept"), TypeError, "Message"),
     (lambda q: q.put("a", 5), TypeError, "payload must be bytes"),
     (lambda q: q.claim(limit=0), ValueError, "limit"),
     (lambda q: q.claim(limit=-1), ValueError, "limit"),
@@ -131,6 +135,23 @@ def test_a_claim_can_travel_to_another_handle(opener):
     queue.put("a", memoryview(b"body"))
     [message] = queue.claim()
     assert opener().ack(pickle.loads(pickle.dumps(message)))
+
+
+@pytest.mark.parametrize("id", [17, -1, numpy.int64(5), uuid.UUID(int=7)], ids=repr)
+def test_an_id_is_its_text_and_a_text_payload_is_utf8(queue, id):
+    assert queue.put(id, "é", 5) and not queue.put(str(id))
+    assert queue.reschedule(id, 0)
+    [message] = queue.claim()
+    assert (message.id, message.payload) == (str(id), b"\xc3\xa9")
+    assert queue.dead_letter(message) and queue.requeue(id) and queue.cancel(id)
+    assert queue.put_many([(id, "ü", 0), (str(id), "", 0)]) == 1
+    assert queue.claim()[0].payload == "ü".encode()
+
+
+def test_a_path_object_is_parsed_as_its_text_is(address, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with tw.DelayQueue(Path("~/queue.db")) as home, tw.DelayQueue(address) as same:
+        assert home.put("a") and not same.put("a")
 
 
 def test_only_a_queue_loads_its_library(address):

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 import uvloop
 from queue_support import at, ids
-from support import PATIENCE
+from support import PATIENCE, eventually
 
 import libtimewheel as tw
 
@@ -30,6 +30,7 @@ def test_every_method(on_queue, clock, loop):
         assert await queue.put_many((id, b"", n) for n, id in enumerate("bcde", 1)) == 4
         assert await queue.cancel("e") and await queue.reschedule("d", 3)
         clock.now += 3
+        assert await queue.release((await queue.claim(1))[0])
         a, b, c, d = await queue.claim()
         assert a.payload == b"2" and await queue.extend(a, 60) and await queue.ack(a)
         assert await queue.nack(b, 5) and await queue.dead_letter(c)
@@ -61,7 +62,44 @@ def test_a_cancelled_claim_keeps_nothing(on_queue):
             claim.cancel()
             [result] = await asyncio.gather(claim, return_exceptions=True)
             got = result if isinstance(result, list) else await queue.claim(wait=None)
-            assert await queue.ack_many(got) == 1
+            assert got[0].attempt == 1 and await queue.ack_many(got) == 1
+
+
+@pytest.mark.parametrize("close_first", [True, False])
+def test_a_claim_cancelled_around_a_close_uses_no_attempt(
+    on_queue, opener, close_first
+):
+    other = opener()
+    other.put("a")
+
+    @on_queue()
+    async def _(queue):
+        claim = asyncio.create_task(queue.claim(lease=3600))
+        await asyncio.sleep(0)
+        # The loop is held, so the task cannot receive what its thread has taken.
+        assert eventually(lambda: other.stats().claimed)
+        if close_first:
+            closing = asyncio.create_task(queue.close())
+        claim.cancel()
+        await (closing if close_first else queue.close())
+        assert claim.cancelled()
+
+    assert [message.attempt for message in other.claim()] == [1]
+
+
+def test_a_consume_cancelled_after_a_close_uses_no_attempt(on_queue, opener):
+    @on_queue()
+    async def _(queue):
+        async def handler(_):
+            await queue.close()
+            consuming.cancel()
+            await asyncio.sleep(PATIENCE)
+
+        await queue.put("a")
+        consuming = asyncio.create_task(queue.consume(handler, lease=3600))
+        await asyncio.wait([consuming])
+
+    assert [message.attempt for message in opener().claim()] == [1]
 
 
 def test_consume_awaits_its_handler_and_retries(on_queue):
@@ -93,7 +131,7 @@ def test_a_cancelled_consume_gives_its_message_back(on_queue):
         consuming = asyncio.create_task(queue.consume(handler, lease=3600))
         await asyncio.wait([consuming])
         assert consuming.cancelled()
-        assert [message.attempt for message in await queue.claim(wait=None)] == [2]
+        assert [message.attempt for message in await queue.claim()] == [1]
 
 
 def test_close_ends_waits_and_consumers(on_queue):

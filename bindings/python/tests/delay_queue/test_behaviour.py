@@ -85,6 +85,7 @@ VOIDING = {
     "replace": lambda queue, message: queue.put(message.id, replace=True),
     "ack": tw.DelayQueue.ack,
     "nack": tw.DelayQueue.nack,
+    "release": tw.DelayQueue.release,
     "dead letter": tw.DelayQueue.dead_letter,
 }
 
@@ -95,9 +96,16 @@ def test_what_voids_a_claim(queue, action):
     [message] = queue.claim()
     assert VOIDING[action](queue, message)
     before = counts(queue)
-    settlers = queue.ack, queue.nack, queue.extend, queue.dead_letter
-    assert [settle(message) for settle in settlers] == [False] * 4
+    settlers = queue.ack, queue.nack, queue.extend, queue.dead_letter, queue.release
+    assert [settle(message) for settle in settlers] == [False] * 5
     assert (queue.ack_many([message]), counts(queue)) == (0, before)
+
+
+def test_a_released_message_keeps_its_place_and_its_attempts(queue):
+    queue.put_many([("a", b"", -2), ("b", b"", -1)])
+    assert queue.release(queue.claim(limit=1)[0])
+    got = [(m.id, m.due, m.attempt, m.error, m.failed_at) for m in queue.claim()]
+    assert got == [("a", at(-2), 1, None, None), ("b", at(-1), 1, None, None)]
 
 
 def test_dead_letters_keep_their_ids_until_requeued_or_cancelled(queue, clock):

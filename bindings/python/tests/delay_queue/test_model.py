@@ -77,7 +77,7 @@ class Game:
         message = self.random.choice(self.claims)
         entry = self.entries.get(message.id)
         is_valid = entry is not None and entry.claim is message
-        verb = self.random.choice(["ack", "nack", "extend", "dead_letter"])
+        verb = self.random.choice(["ack", "nack", "extend", "dead_letter", "release"])
         arguments = [span + 1] if verb in ("nack", "extend") else []
         assert getattr(self.queue, verb)(message, *arguments) == is_valid
         if is_valid and verb == "ack":
@@ -86,6 +86,9 @@ class Game:
             entry.wait(self.now + span + 1)
         elif is_valid and verb == "extend":
             entry.lapses = self.now + span + 1
+        elif is_valid and verb == "release":
+            entry.wait(entry.due)
+            entry.attempts -= 1
         elif is_valid:
             entry.is_dead, entry.claim = True, None
 

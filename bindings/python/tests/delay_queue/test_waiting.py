@@ -120,7 +120,7 @@ def test_a_handler_that_always_fails_is_dead_lettered_and_blocks_nothing(
         *(("poison", n) for n in (1, 2, 3)),
     ]
     assert sorted(ids(queue.dead_letters())) == ["hopeless", "poison"]
-    assert [record.exc_info[0] for record in caplog.records] == [KeyError] * 3
+    assert [it.exc_info[0] for it in caplog.records if it.exc_info] == [KeyError] * 3
 
 
 def test_a_failure_waits_for_its_gap(queue):
@@ -143,9 +143,8 @@ def test_a_slow_handler_keeps_its_lease(queue, clock):
     assert counts(queue) == (0, 0, 0, 0)
 
 
-def test_an_interrupted_handler_gives_its_message_back(queue, clock):
+def test_an_interrupted_handler_gives_its_message_back(queue):
     queue.put("a")
     with pytest.raises(KeyboardInterrupt):
         queue.consume(lambda _: throw(KeyboardInterrupt()))
-    clock.now += 0.001
-    assert [message.attempt for message in queue.claim()] == [2]
+    assert [message.attempt for message in queue.claim()] == [1]
