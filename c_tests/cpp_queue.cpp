@@ -1,4 +1,5 @@
 // timewheel_queue.hpp, with and without exceptions. The arguments are an address and a name.
+#include <future>
 #include <thread>
 #include <timewheel_queue.hpp>
 
@@ -24,9 +25,11 @@ static void every_call(tw::DelayQueue &queue) {
 
     CHECK(!queue.wait(1ms));
     OK(queue.set_time(start + 4s));
+    OK(queue.release(queue.claim(1).at(0)));
     const auto messages = queue.claim(10);
     const tw::Message copy = messages.at(0);
     CHECK(copy.id() == "a\0b"s && copy.payload() == "x\0y"s && copy.due() == start + 1s && copy.attempt() == 1);
+    CHECK(copy.error().empty() && !copy.failed_at());
     OK(queue.extend(copy, 1min));
     OK(queue.ack(copy));
     OK(queue.nack(messages.at(1), 1h));
@@ -53,6 +56,45 @@ static void consuming(tw::DelayQueue &queue) {
     CHECK(queue.stats().dead == 0 && queue.size() == 1);
 }
 
+static std::string logged;
+
+static void check_dead(tw::DelayQueue &queue, const std::string &id, const std::string &reason) {
+    const tw::Message dead = queue.list(tw::MessageState::dead, 9).at(0);
+    CHECK(dead.id() == id && dead.error() == reason && dead.failed_at() == start + 4s);
+    CHECK(logged.find('"' + id + "\" is a dead letter: \"" + reason) != std::string::npos);
+    OK(queue.cancel(id));
+}
+
+template <class Handler> static void run_once(tw::DelayQueue &queue, const char *id, Handler handler) {
+    tw::Consumer consumer(queue, {tw::Backoff::ladder({})});
+    OK(queue.put(id, ""));
+    OK(consumer.run([&](const tw::Message &) { return consumer.stop(), handler(); }));
+}
+
+static void dead_letters_and_futures(tw::DelayQueue &queue) {
+    tw::Consumer consumer(queue);
+    OK(queue.put("revoked", ""));
+    OK(consumer.release(consumer.next(0s).value()));
+    const tw::Message message = consumer.next(0s).value();
+    CHECK_EQ(message.attempt(), 1);
+    OK(consumer.explain(message, "card revoked"));
+    OK(consumer.report(message, tw::Outcome::give_up));
+    check_dead(queue, "revoked", "card revoked");
+
+    run_once(queue, "fine", [] { return std::async([] {}).share(); });
+    CHECK(queue.cancel("fine") == Status::not_found);
+    run_once(queue, "hopeless", [] { return std::async([] { return tw::Outcome::give_up; }); });
+    check_dead(queue, "hopeless", "its handler gave up");
+#ifdef __cpp_exceptions
+    run_once(queue, "late", [] { return std::async([] { throw std::runtime_error("no stock"); }); });
+    check_dead(queue, "late", "no stock");
+    run_once(queue, "chain", [&] { queue.put("chain", "", 1h); });
+    CHECK(queue.list(tw::MessageState::dead, 9).at(0).error().find("replace") != std::string::npos);
+#endif
+    run_once(queue, "goes on", [&] { queue.replace("goes on", "", 1h); });
+    OK(queue.cancel("goes on"));
+}
+
 static void errors(tw::DelayQueue &queue) {
     OK(queue.stop());
 #ifdef __cpp_exceptions
@@ -73,10 +115,12 @@ int main(int argc, char **argv) {
     tw::QueueOptions options;
     options.name = argv[2];
     options.manual_clock = true;
+    options.log = [](std::string_view line) { logged += line; };
     tw::DelayQueue queue(argv[1], options);
     OK(queue.set_time(start));
     every_call(queue);
     consuming(queue);
+    dead_letters_and_futures(queue);
     errors(queue);
     puts("passed");
 }

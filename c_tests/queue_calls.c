@@ -73,6 +73,7 @@ static void items_of_a_later_version_are_read_at_their_own_stride(tw_queue *queu
 static int32_t fail_twice(void *consumer, const tw_queue_message *message) {
     if (message->attempt < 3) return message->attempt == 1 ? TW_OUTCOME_AGAIN : 99;
     OK(tw_queue_consumer_stop(consumer));
+    OK(tw_queue_consumer_explain(consumer, message, "card revoked"));
     return TW_OUTCOME_GIVE_UP;
 }
 
@@ -91,9 +92,31 @@ static void a_consumer_retries_and_outlives_its_queue(tw_queue *queue) {
     OK(tw_queue_consumer_new(queue, NULL, &late));
     tw_queue_free(queue);
     CHECK_EQ(tw_queue_batch_messages(batch)[0]->attempt, 3);
+    CHECK(!strcmp(tw_queue_batch_messages(batch)[0]->error, "card revoked"));
+    CHECK_EQ(tw_queue_batch_messages(batch)[0]->failed_at, 102 * TW_SECOND);
     tw_queue_batch_free(batch);
     CHECK_EQ(tw_queue_consumer_next(late, TW_NEVER, &batch), TW_ERR_STOPPED);
     tw_queue_consumer_free(late);
+}
+
+static void keep_line(void *kept, const char *line) { snprintf(kept, 200, "%s", line); }
+
+static void a_hook_gets_the_log_and_a_release_uses_no_attempt(const char *address, const char *name) {
+    char line[200] = "";
+    const tw_queue_options options = {.size = sizeof options, .name = name, .log = keep_line, .context = line};
+    tw_queue *queue;
+    tw_queue_batch *batch;
+    OK(tw_queue_open(address, &options, &queue));
+    OK(tw_queue_put(queue, "hooked", 6, NULL, 0, 0, TW_ABSOLUTE));
+    for (int is_last = 0; is_last < 2; is_last++) {
+        OK(tw_queue_claim(queue, 1, 0, TW_MINUTE, &batch));
+        const tw_queue_message *message = tw_queue_batch_messages(batch)[0];
+        CHECK(message->attempt == 1 && !*message->error && !message->failed_at);
+        OK((is_last ? tw_queue_dead_letter : tw_queue_release)(queue, message));
+        tw_queue_batch_free(batch);
+    }
+    CHECK(strstr(line, "\"hooked\" is a dead letter"));
+    tw_queue_free(queue);
 }
 
 int main(int argc, char **argv) {
@@ -107,5 +130,6 @@ int main(int argc, char **argv) {
     bad_input_names_its_cause(queue, argv[1]);
     items_of_a_later_version_are_read_at_their_own_stride(queue);
     a_consumer_retries_and_outlives_its_queue(queue);
+    a_hook_gets_the_log_and_a_release_uses_no_attempt(argv[1], argv[2]);
     puts("passed");
 }

@@ -3,6 +3,7 @@
 #define TIMEWHEEL_CONSUMER_HPP
 
 #include <optional>
+#include <utility>
 
 #include "delay_queue.hpp"
 #include "retry.hpp"
@@ -17,12 +18,26 @@ struct ConsumerOptions {
     ErrorHandler on_error{};
 };
 
+namespace detail {
+
+template <class T, class = void> inline constexpr bool is_future = false;
+template <class T> inline constexpr bool is_future<T, decltype(std::declval<T &>().wait())> = true;
+
+template <class Work> Outcome outcome_of(Work work) {
+    using Result = decltype(work());
+    if constexpr (std::is_void_v<Result>) return work(), Outcome::success;
+    else if constexpr (is_future<Result>) return outcome_of([&] { return work().get(); });
+    else return work();
+}
+
+} // namespace detail
+
 // Claims messages one at a time, extends their leases, and acknowledges, retries or dead-letters each.
 // Several threads may share one. It may outlive its queue.
 class Consumer {
 public:
     explicit Consumer(DelayQueue &queue, const ConsumerOptions &options = {})
-        : sink_(std::make_shared<detail::ErrorSink>(options.on_error)) {
+        : sink_(std::make_shared<detail::ErrorSink>(options.on_error)), log_(queue.log_) {
         auto native = detail::sized<tw_queue_consumer_options>();
         const tw_backoff backoff = options.backoff ? options.backoff->native() : tw_backoff{};
         native.backoff = options.backoff ? &backoff : nullptr;
@@ -34,22 +49,41 @@ public:
     }
 
     // Calls handler(const Message &) on this thread until the consumer or its queue stops. The handler returns
-    // a tw::Outcome, or nothing for success. An exception goes to on_error, and counts as Outcome::again.
+    // a tw::Outcome, nothing for success, or a std::future of either, which is awaited. An exception goes to
+    // on_error and counts as Outcome::again, and its what() becomes the message's error.
+    // Status::no_memory: a message did not fit, and was released. That may also have stopped the consumer.
     template <class Handler> Status run(Handler handler) {
-        Running<Handler> running{sink_.get(), handler};
-        return detail::check_queue(tw_queue_consumer_run(native_handle(), running.handle, &running));
+        Running<Handler> running{*this, handler};
+        const tw_status status = tw_queue_consumer_run(native_handle(), running.handle, &running);
+#ifdef __cpp_exceptions
+        if (running.is_out_of_memory) throw detail::no_room();
+#endif
+        return detail::check_queue(status);
     }
 
     // For a loop of your own. The lease is extended until the message is reported.
     [[nodiscard]] std::optional<Message> next(Span max_wait) {
         auto messages = detail::fetch(
-            [&](tw_queue_batch **out) { return tw_queue_consumer_next(native_handle(), max_wait.count(), out); });
+            [&](tw_queue_batch **out) { return tw_queue_consumer_next(native_handle(), max_wait.count(), out); },
+            [&](const tw_queue_message *it) { tw_queue_consumer_release(native_handle(), it); });
         return messages.empty() ? std::nullopt : std::optional(std::move(messages.front()));
     }
 
     Status report(const Message &message, Outcome outcome) {
         const tw_queue_message native = message.native();
         return detail::check_queue(tw_queue_consumer_report(native_handle(), &native, std::int32_t(outcome)));
+    }
+
+    // Says why a message in hand is about to be reported as failed or given up. It becomes the message's error.
+    Status explain(const Message &message, const std::string &reason) {
+        const tw_queue_message native = message.native();
+        return detail::check_queue(tw_queue_consumer_explain(native_handle(), &native, reason.c_str()));
+    }
+
+    // As DelayQueue::release, in place of a report, for a message from next that was cut short by a stop.
+    Status release(const Message &message) {
+        const tw_queue_message native = message.native();
+        return detail::check_queue(tw_queue_consumer_release(native_handle(), &native));
     }
 
     // Ends every run after its current message. Do this, and join their threads, before the destructor runs.
@@ -64,20 +98,40 @@ private:
         static std::int32_t handle(void *arg, const tw_queue_message *native) noexcept {
             auto &self = *static_cast<Running *>(arg);
             Outcome outcome = Outcome::again;
-            detail::guarded(self.sink, [&] { outcome = self.outcome_of(Message(*native)); });
+            detail::guarded(self.consumer.sink_.get(), [&] { outcome = self.attempt(native); });
             return std::int32_t(outcome);
         }
 
-        Outcome outcome_of(const Message &message) {
-            if constexpr (std::is_void_v<decltype(handler(message))>) return handler(message), Outcome::success;
-            else return handler(message);
+        Outcome attempt(const tw_queue_message *native) {
+#ifdef __cpp_exceptions
+            std::optional<Message> message;
+            try {
+                message.emplace(*native);
+                return detail::outcome_of([&] { return handler(std::as_const(*message)); });
+            } catch (const std::exception &error) {
+                if (message) {
+                    tw_queue_consumer_explain(consumer.native_handle(), native, error.what());
+                    throw;
+                }
+            }
+            // The release voids the claim, so the outcome is ignored. Only a stop can end the native run.
+            is_out_of_memory = true;
+            tw_queue_consumer_release(consumer.native_handle(), native);
+            tw_queue_consumer_stop(consumer.native_handle());
+            return Outcome::again;
+#else
+            const Message message(*native);
+            return detail::outcome_of([&] { return handler(message); });
+#endif
         }
 
-        detail::ErrorSink *sink;
+        Consumer &consumer;
         Handler &handler;
+        bool is_out_of_memory = false;
     };
 
     std::shared_ptr<detail::ErrorSink> sink_;
+    std::shared_ptr<QueueLog> log_;
     std::unique_ptr<tw_queue_consumer, void (*)(tw_queue_consumer *)> handle_{nullptr, tw_queue_consumer_free};
 };
 

@@ -2,9 +2,13 @@
 #ifndef TIMEWHEEL_DELAY_QUEUE_HPP
 #define TIMEWHEEL_DELAY_QUEUE_HPP
 
+#include <functional>
+
 #include "message.hpp"
 
 namespace tw {
+
+using QueueLog = std::function<void(std::string_view line)>;
 
 // As tw_queue_options.
 struct QueueOptions {
@@ -15,6 +19,8 @@ struct QueueOptions {
     bool relaxed_sync = false;
     bool allow_eviction = false;
     bool manual_clock = false;
+    // Gets each line about a dead letter, damage or an outage, on the thread whose call found it. Empty: stderr.
+    QueueLog log{};
 };
 
 enum class MessageState : std::uint32_t {
@@ -39,6 +45,11 @@ public:
         native.timeout = options.timeout.count() == 0 ? -1 : options.timeout.count();
         native.name = options.name.c_str();
         native.ca_file = options.ca_file.empty() ? nullptr : options.ca_file.c_str();
+        if (options.log) {
+            log_ = std::make_shared<QueueLog>(options.log);
+            native.log = write_log;
+            native.context = log_.get();
+        }
         if ((address + options.name + options.ca_file).find('\0') != std::string::npos) {
             detail::refuse("the address, the name or ca_file holds a NUL");
             return;
@@ -78,9 +89,10 @@ public:
     // Returns as soon as anything is due, and empty after max_wait.
     [[nodiscard]] std::vector<Message> claim(std::size_t limit, Span max_wait = {},
                                              Span lease = std::chrono::seconds(30)) {
-        return detail::fetch([&](tw_queue_batch **out) {
+        const auto fill = [&](tw_queue_batch **out) {
             return tw_queue_claim(native_handle(), limit, max_wait.count(), lease.count(), out);
-        });
+        };
+        return detail::fetch(fill, [&](const tw_queue_message *it) { tw_queue_release(native_handle(), it); });
     }
 
     // Until something is due. It claims nothing.
@@ -90,6 +102,9 @@ public:
     Status nack(const Message &message, Span delay = {}) { return settle(tw_queue_nack, message, delay.count()); }
     Status extend(const Message &message, Span lease) { return settle(tw_queue_extend, message, lease.count()); }
     Status dead_letter(const Message &message) { return settle(tw_queue_dead_letter, message); }
+
+    // For a message that was not worked on. It keeps its place, and the claim does not count as an attempt.
+    Status release(const Message &message) { return settle(tw_queue_release, message); }
 
     // How many of the claims were not void.
     std::size_t ack_many(const std::vector<Message> &messages) {
@@ -110,9 +125,10 @@ public:
     [[nodiscard]] std::vector<Message> list(MessageState state, std::size_t limit,
                                             const Message *after = nullptr) const {
         const tw_queue_message last = after ? after->native() : tw_queue_message{};
-        return detail::fetch([&](tw_queue_batch **out) {
+        const auto fill = [&](tw_queue_batch **out) {
             return tw_queue_list(native_handle(), std::uint32_t(state), after ? &last : nullptr, limit, out);
-        });
+        };
+        return detail::fetch(fill, [](const tw_queue_message *) {});
     }
 
     QueueStats stats() const {
@@ -138,6 +154,20 @@ public:
     explicit operator bool() const noexcept { return native_handle() != nullptr; }
 
 private:
+    friend class Consumer;
+
+    static void write_log(void *log, const char *line) noexcept {
+#ifdef __cpp_exceptions
+        try {
+            (*static_cast<QueueLog *>(log))(line);
+        } catch (...) {
+            detail::print(line);
+        }
+#else
+        (*static_cast<QueueLog *>(log))(line);
+#endif
+    }
+
     template <class Function, class... Arguments> Status call(Function function, Arguments... arguments) const {
         return detail::check_queue(function(native_handle(), arguments...));
     }
@@ -152,6 +182,8 @@ private:
                     when.flags_ | flags);
     }
 
+    // Shared with consumers, which may outlive the queue.
+    std::shared_ptr<QueueLog> log_;
     std::unique_ptr<tw_queue, void (*)(tw_queue *)> handle_{nullptr, tw_queue_free};
 };
 

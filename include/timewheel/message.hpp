@@ -3,6 +3,8 @@
 #define TIMEWHEEL_MESSAGE_HPP
 
 #include <memory>
+#include <new>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -58,13 +60,20 @@ class Message {
 public:
     explicit Message(const tw_queue_message &native)
         : id_(native.id, native.id_length),
-          payload_(static_cast<const char *>(native.payload), native.payload_length), native_(native) {}
+          payload_(static_cast<const char *>(native.payload), native.payload_length), error_(native.error),
+          native_(native) {}
 
     const std::string &id() const noexcept { return id_; }
     const std::string &payload() const noexcept { return payload_; }
     WallTime due() const noexcept { return WallTime(std::chrono::nanoseconds(native_.due)); }
     // How often it has been delivered, so 1 in its first claim.
     std::uint64_t attempt() const noexcept { return native_.attempt; }
+    // Why its last attempt failed, or why it is a dead letter. Empty if nothing is known.
+    const std::string &error() const noexcept { return error_; }
+    std::optional<WallTime> failed_at() const noexcept {
+        if (native_.failed_at == 0) return std::nullopt;
+        return WallTime(std::chrono::nanoseconds(native_.failed_at));
+    }
 
     // It points into this object.
     tw_queue_message native() const noexcept {
@@ -74,11 +83,12 @@ public:
         native.id_length = id_.size();
         native.payload = payload_.data();
         native.payload_length = payload_.size();
+        native.error = error_.c_str();
         return native;
     }
 
 private:
-    std::string id_, payload_;
+    std::string id_, payload_, error_;
     tw_queue_message native_;
 };
 
@@ -86,16 +96,34 @@ namespace detail {
 
 inline Status check_queue(tw_status status) { return check_with(tw_queue_last_error, status); }
 
-// Copies out the batch that `fill(tw_queue_batch **)` gives.
-template <class Fill> std::vector<Message> fetch(Fill fill) {
+#ifdef __cpp_exceptions
+inline Error no_room() { return Error(Status::no_memory, "there is not enough memory for the payloads"); }
+#endif
+
+// Copies out the batch that `fill(tw_queue_batch **)` gives. If memory runs out, each message goes to
+// `undo(const tw_queue_message *)`.
+template <class Fill, class Undo> std::vector<Message> fetch(Fill fill, [[maybe_unused]] Undo undo) {
     tw_queue_batch *batch = nullptr;
     check_queue(fill(&batch));
     const std::unique_ptr<tw_queue_batch, void (*)(tw_queue_batch *)> owner(batch, tw_queue_batch_free);
-    std::vector<Message> messages;
-    messages.reserve(tw_queue_batch_length(batch));
-    for (std::size_t i = 0; i < tw_queue_batch_length(batch); i++)
-        messages.emplace_back(*tw_queue_batch_messages(batch)[i]);
-    return messages;
+    const auto natives = tw_queue_batch_messages(batch);
+    const std::size_t length = tw_queue_batch_length(batch);
+    const auto copy = [&] {
+        std::vector<Message> messages;
+        messages.reserve(length);
+        for (std::size_t i = 0; i < length; i++) messages.emplace_back(*natives[i]);
+        return messages;
+    };
+#ifdef __cpp_exceptions
+    try {
+        return copy();
+    } catch (const std::bad_alloc &) {
+        for (std::size_t i = 0; i < length; i++) undo(natives[i]);
+        throw no_room();
+    }
+#else
+    return copy();
+#endif
 }
 
 } // namespace detail

@@ -5,36 +5,10 @@ import subprocess
 
 import pytest
 from c_header import Header
+from native_programs import RELEASE, build, run
 from support import PATIENCE, ROOT
 
-RELEASE = ROOT / "target" / "release"
 BLOCK = re.compile(r"^```(c|cpp)\n(#include.*?)^```", re.MULTILINE | re.DOTALL)
-
-
-def run(*command, cwd=None):
-    done = subprocess.run(
-        command, cwd=cwd, capture_output=True, text=True, timeout=4 * PATIENCE
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def build(source, folder, *flags):
-    compiler = ["cc", "-std=c99"] if source.suffix == ".c" else ["c++", "-std=c++17"]
-    strict = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-pthread"]
-    library = [f"-L{RELEASE}", f"-Wl,-rpath,{RELEASE}", "-ltimewheel_queue"]
-    program = folder / source.stem
-    run(
-        *compiler,
-        *strict,
-        f"-I{ROOT / 'include'}",
-        source,
-        "-o",
-        program,
-        *library,
-        *flags,
-    )
-    return program
 
 
 @pytest.fixture(scope="module", params=["queue_calls.c", "cpp_queue.cpp"])
@@ -44,7 +18,15 @@ def program(request, tmp_path_factory):
 
 
 def test_the_api(program, address, name):
-    assert run(program, address, name) == "passed\n"
+    done = subprocess.run(
+        [program, address, name], capture_output=True, text=True, timeout=4 * PATIENCE
+    )
+    assert (done.returncode, done.stdout) == (0, "passed\n"), done.stderr
+    # Only the C program has a queue without a hook.
+    logged = re.findall(r'"(\w+)" is a dead letter: (.*)', done.stderr)
+    assert logged == (
+        [("a", '"card revoked"')] if program.name == "queue_calls" else []
+    )
 
 
 def test_cpp_without_exceptions(tmp_path):
