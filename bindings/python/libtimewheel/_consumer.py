@@ -127,10 +127,16 @@ class Consumer:
     def _has_wait_ended(self) -> bool:
         """The wait has a thread of its own, since a silent store keeps it for the whole timeout."""
         if self._wait_ended is None:
-            self._wait_ended = threading.Event()
-            threading.Thread(
-                target=self._wait, args=[self._wait_ended], name="tw-idle", daemon=True
-            ).start()
+            ended = threading.Event()
+            try:
+                threading.Thread(
+                    target=self._wait, args=[ended], name="tw-idle", daemon=True
+                ).start()
+            except RuntimeError:
+                # Python 3.12.1 starts no thread once the main one has returned.
+                self._wait_a_slice()
+                return True
+            self._wait_ended = ended
         if not wait_for_event(self._wait_ended, SLICE):
             return False
         self._wait_ended = None
@@ -141,13 +147,16 @@ class Consumer:
     def _wait(self, ended: threading.Event) -> None:
         try:
             while not self._held and not self._is_stopped:
-                with self._outlasting_outage():
-                    if self._core.wait_a_slice():
-                        self._take()
+                self._wait_a_slice()
         except BaseException as error:
             self._wait_error = error
         finally:
             ended.set()
+
+    def _wait_a_slice(self) -> None:
+        with self._outlasting_outage():
+            if self._core.wait_a_slice():
+                self._take()
 
     @contextlib.contextmanager
     def _outlasting_outage(self) -> Iterator[None]:

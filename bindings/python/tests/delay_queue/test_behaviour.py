@@ -102,7 +102,7 @@ def test_what_voids_a_claim(queue, action):
 
 
 def test_a_released_message_keeps_its_place_and_its_attempts(queue):
-    queue.put_many([("a", b"", -2), ("b", b"", -1)])
+    queue.put_many([("a", b"", at(-2)), ("b", b"", at(-1))])
     assert queue.release(queue.claim(limit=1)[0])
     got = [(m.id, m.due, m.attempt, m.error, m.failed_at) for m in queue.claim()]
     assert got == [("a", at(-2), 1, None, None), ("b", at(-1), 1, None, None)]
