@@ -34,9 +34,7 @@ class Hook:
         return fn(*args) if self.context is None else self.context.copy().run(fn, *args)
 
     def ask(self, *args: Any) -> Any:
-        result = self.run(call_user, self.fn, args)
-        refuse_generator(result)
-        return result
+        return self.run(call_user, self.fn, args)
 
     def call(
         self, then: Outcome, *args: Any, is_wanted: Callable[[], bool] = _always
@@ -59,7 +57,11 @@ class Hook:
         """For a hook whose result nobody wants."""
         self.call(self._report_error, *args, is_wanted=is_wanted)
 
-    def _report_error(self, _: object, error: BaseException | None) -> None:
+    def _report_error(self, result: object, error: BaseException | None) -> None:
+        try:
+            refuse_generator(result)
+        except TypeError as refusal:
+            error = refusal
         if error is not None and not isinstance(
             error, concurrent.futures.CancelledError
         ):

@@ -14,7 +14,7 @@ from ._native import TW_OK, Handle, library
 from ._notices import Listener, deliver_soon, noting
 from ._scheduler_core import core_of
 from ._signals import shielded
-from ._values import Seconds, nanoseconds
+from ._values import Seconds, nanoseconds, refuse_generator
 
 if TYPE_CHECKING:
     from ._real_time import RealTime
@@ -159,6 +159,7 @@ class LeaseKeeper(Listener):
         def report(is_ours: object, error: BaseException | None) -> None:
             outcome = native.TW_OUTCOME_GIVE_UP
             try:
+                refuse_generator(is_ours)
                 if is_ours:
                     outcome = native.TW_OUTCOME_SUCCESS
             except Exception as no_answer:

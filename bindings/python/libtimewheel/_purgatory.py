@@ -24,7 +24,7 @@ from ._notices import (
 )
 from ._scheduler_core import core_of
 from ._signals import shielded
-from ._values import Seconds, nanoseconds
+from ._values import Seconds, nanoseconds, refuse_generator
 
 if TYPE_CHECKING:
     from ._real_time import RealTime
@@ -109,6 +109,7 @@ def _is_ready(operation: Operation) -> bool:
         return False
     try:
         answer = ready.ask()
+        refuse_generator(answer)
         if inspect.iscoroutine(answer):
             answer.close()
         if inspect.isawaitable(answer) or is_future(answer):

@@ -94,6 +94,19 @@ class TestAHiddenOneIsRefusedWhenItShows:
             await timers.join()
             assert "generator" in str(errors.pop())
 
+    def test_as_a_renewal(self, manual, hidden):
+        lease = tw.LeaseKeeper(manual, lambda _: hidden(), 3).hold("a")
+        manual.advance(3)
+        assert lease.lost and "generator" in str(lease.error)
+
+    def test_as_ready_and_done(self, errors, hidden):
+        with tw.Scheduler(manual_clock=True, on_error=errors.append) as manual:
+            purgatory = tw.Purgatory(manual)
+            purgatory.watch(["a"], 1, lambda: hidden(), lambda _: hidden())
+            assert len(purgatory) == 1 and "generator" in str(errors[0])
+            errors.clear()
+        assert "generator" in str(errors.pop())
+
     def test_without_acknowledging_its_message(self, tmp_path, hidden):
         stop = threading.Event()
 

@@ -191,8 +191,8 @@ def test_a_senseless_backoff_is_refused_with_the_reason(make, reason):
         make()
 
 
-def test_an_attempt_that_returns_a_generator_is_no_success():
+def test_an_attempt_that_returns_a_generator_has_that_result():
     with tw.Scheduler(manual_clock=True) as scheduler:
         future = scheduler.retry(lambda: (n for n in [1]), tw.Backoff.ladder([1]))
         scheduler.advance(1)
-        assert isinstance(future.exception(0), TypeError)
+        assert list(future.result(0)) == [1]
