@@ -115,7 +115,12 @@ def shielded(fn: Function) -> Function:
                     wrapper.handler = handler
                     _sigaction(number, None, action)
                     wrapped.append((number, wrapper, action))
-                    _signal.signal(number, wrapper)
+                    try:
+                        _signal.signal(number, wrapper)
+                    except ValueError as error:
+                        # A subinterpreter can set no handler, and runs none.
+                        if "main interpreter" not in str(error):
+                            raise
             return fn(*args, **keywords)
         finally:
             try:

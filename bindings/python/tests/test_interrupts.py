@@ -184,3 +184,15 @@ def test_ctrl_c_at_any_step_of_a_loops_pass_loses_no_timer():
         print(step > 30)
     """
     assert output_of(source) == "True\n"
+
+
+def test_a_subinterpreter_has_no_signals_to_hold():
+    source = """
+        import _testcapi, signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        _testcapi.run_in_subinterp(
+            "import libtimewheel as tw; wheel = tw.Wheel(); wheel.call_later(1, int);"
+            "print(wheel.advance(1), flush=True)"
+        )
+    """
+    assert output_of(source) == "1\n"
