@@ -28,6 +28,7 @@ Moment = Union[float, datetime]
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MICROSECOND = timedelta(microseconds=1)
 _YEAR = 365 * 86400
+_SMALL_UNITS = {"milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 
 
 def _saturated(value: float | Fraction, name: str) -> int:
@@ -41,17 +42,25 @@ def nanoseconds(seconds: Seconds, name: str) -> int:
         return (seconds * 1e9).__round__()  # At under half the cost of `round`.
     if type(seconds) is int and -9_000_000_000 < seconds < 9_000_000_000:
         return seconds * 1_000_000_000
+    count: float | Fraction
     if type(seconds) is timedelta:
-        return _saturated(seconds // _MICROSECOND * 1000, name)
-    if isinstance(seconds, timedelta):
+        count = seconds // _MICROSECOND * 1000
+    elif isinstance(seconds, timedelta):
         # Subclasses keep their own fields, and redefine the operators.
-        microseconds = _saturated(seconds.total_seconds() * 1e6, name)
-        return _saturated(microseconds * 1000, name)
-    if isinstance(seconds, Fraction):
-        return _saturated(seconds * 1_000_000_000, name)
-    if hasattr(seconds, "__index__"):
-        return _saturated(whole(seconds, name) * 1_000_000_000, name)
-    return _saturated(real(seconds, name, "seconds or a timedelta") * 1e9, name)
+        count = _saturated(seconds.total_seconds() * 1e6, name) * 1000
+    elif isinstance(seconds, Fraction):
+        count = seconds * 1_000_000_000
+    elif hasattr(seconds, "__index__"):
+        count = whole(seconds, name) * 1_000_000_000
+    else:
+        count = real(seconds, name, "seconds or a timedelta") * 1e9
+    if TW_NEVER < count < 1e30:
+        for unit, scale in _SMALL_UNITS.items():
+            if is_about_now(float(count) / 1e9 / scale):
+                raise ValueError(
+                    f"{name} looks like a Unix time in {unit}, which is too small a unit"
+                )
+    return _saturated(count, name)
 
 
 def real(value: Any, name: str, wanted: str = "a number") -> float:

@@ -145,3 +145,22 @@ def test_a_wheel_may_count_in_unix_time():
     wheel = tw.Wheel(start=now)
     wheel.call_at(now + 1, nothing)
     assert wheel.advance(now + 1) == 1
+
+
+@pytest.mark.parametrize("kind", [int, float, numpy.int64])
+@pytest.mark.parametrize(
+    ("unit", "scale"), [("milli", 1e3), ("micro", 1e6), ("nano", 1e9)]
+)
+def test_a_unix_time_in_a_small_unit_is_refused(manual, tmp_path, kind, unit, scale):
+    unix, cause = kind(time.time() * scale), f"Unix time in {unit}seconds"
+    for mix_up in MIX_UPS.values():
+        with pytest.raises(ValueError, match=cause):
+            mix_up(manual, unix, nothing)
+    queue = tw.DelayQueue(tmp_path / "queue.db")
+    with queue, pytest.raises(ValueError, match=cause):
+        queue.put("a", b"", delay=unix)
+
+
+@pytest.mark.parametrize("huge", [1e10, 1e12, 1e15, 2**63, 10**400, math.inf])
+def test_any_other_huge_delay_is_never(manual, huge):
+    assert manual.call_later(huge, nothing).remaining == math.inf
