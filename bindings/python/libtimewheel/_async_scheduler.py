@@ -11,6 +11,7 @@ from ._errors import ClosedError, Error
 from ._loop import LoopCore
 from ._notices import deliver
 from ._real_time import RealTime
+from ._signals import shielded
 from ._timeout import Timeout
 from ._timer import Timer
 from ._values import Seconds, require_callable, wait_seconds
@@ -78,6 +79,7 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
             return core.is_idle()
         return True
 
+    @shielded
     def close(self) -> list[Timer]:
         """End the pending timers without running them, and return them. Running tasks go on.
 

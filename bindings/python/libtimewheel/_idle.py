@@ -10,6 +10,7 @@ from ._hooks import Gate, Hook
 from ._native import Handle, library
 from ._notices import Listener, listeners, noting
 from ._scheduler_core import SchedulerCore
+from ._signals import shielded
 from ._values import Seconds, positive_nanoseconds
 
 _new = library.quick("tw_idle_new")
@@ -59,6 +60,7 @@ class IdleWatch(Listener):
         """Note that something was written. It takes no lock."""
         _wrote(self._handle)
 
+    @shielded
     def close(self) -> None:
         """End the watch, also on leaving ``with``. ``on_idle`` does not begin afterwards."""
         if not self._core.is_inherited:

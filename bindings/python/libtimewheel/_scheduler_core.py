@@ -23,6 +23,7 @@ from ._native import (
     library,
     tw_scheduler_options,
 )
+from ._signals import handle_held
 from ._timer import Timer
 from ._values import Seconds, from_nanoseconds, limit, nanoseconds
 
@@ -145,7 +146,10 @@ class SchedulerCore(Core, abc.ABC):
         return self.unstopped is None
 
     def halt(self, timeout: float | None = None) -> list[Timer]:
-        """It does wait for `ready` hooks on other threads, with the lock given up."""
+        """It does wait for `ready` hooks on other threads, with the lock given up.
+
+        The caller is shielded until it has delivered the notices that this leaves.
+        """
         if sys.is_finalizing():
             return []
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
@@ -154,6 +158,7 @@ class SchedulerCore(Core, abc.ABC):
                 return []  # The first close may be waiting for this thread.
             unfired = super().halt()
             while not self._try_to_stop() and time.monotonic() < deadline:
+                handle_held()
                 threading.Condition(self.lock).wait(_SECONDS_BETWEEN_TRIES)
         return unfired
 

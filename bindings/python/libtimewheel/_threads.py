@@ -17,7 +17,7 @@ from ._errors import ClosedError, Error, ForkedError
 from ._native import TW_NEVER, TW_OK, library
 from ._notices import deliver, is_delivering, raise_after_delivery
 from ._scheduler_core import SchedulerCore
-from ._signals import call_user
+from ._signals import call_user, shielded
 from ._timer import Timer, call_here
 from ._values import Seconds, refuse_coroutine, require_plain_function
 
@@ -219,6 +219,7 @@ class ThreadedCore(SchedulerCore):
             return []
         own_run = self._run_on_this_thread()
         is_firing = self.firing_thread == threading.get_ident()
+        unfired: dict[Timer, None] = {}
 
         def others_are_done() -> bool:
             for timer, future in list(self.taken.values()):
@@ -228,14 +229,18 @@ class ThreadedCore(SchedulerCore):
             awaited = self.taken.keys() - (self.closing if own_run or is_firing else ())
             return not awaited and (is_firing or self.firing_thread is None)
 
-        with self.lock:
-            unfired = dict.fromkeys(self.halt())
-            if own_run:
-                self.closing.add(own_run)
-                self.announce()
-            others_are_done()  # Withdraws the queued runs.
-        # Before waiting, because a run may be waiting for a retry's future.
-        deliver()
+        @shielded
+        def stop() -> None:
+            with self.lock:
+                unfired.update(dict.fromkeys(self.halt()))
+                if own_run:
+                    self.closing.add(own_run)
+                    self.announce()
+                others_are_done()  # Withdraws the queued runs.
+            # Before waiting, because a run may be waiting for a retry's future.
+            deliver()
+
+        stop()
         # Otherwise this is a `ready`, for which a run may be waiting in its own close.
         if self.unstopped is None:
             self._wait_until(others_are_done, None)

@@ -7,7 +7,7 @@ import threading
 import time
 
 import pytest
-from support import output_of
+from support import Gate, nothing, output_of
 
 import libtimewheel as tw
 
@@ -196,3 +196,39 @@ def test_a_subinterpreter_has_no_signals_to_hold():
         )
     """
     assert output_of(source) == "1\n"
+
+
+def test_ctrl_c_at_any_step_of_a_close_loses_no_notice(on_loop):
+    def check(make):
+        for step in itertools.count():
+            scheduler, told = make(), []
+            tw.Purgatory(scheduler).watch(["a"], 3600, None, told.append)
+            future = scheduler.retry(int, tw.Backoff.fixed(3600), attempted=True)
+            was_interrupted = with_ctrl_c_at(step, scheduler.close)
+            scheduler.close()
+            assert (told, future.cancelled()) == ([True], True), step
+            if not was_interrupted:
+                return step
+
+    assert check(lambda: tw.Scheduler(manual_clock=True)) > 30
+
+    @on_loop
+    async def _(_):
+        assert check(tw.AsyncScheduler) > 30
+
+
+@pytest.mark.parametrize("awaited", ["callback", "ready"])
+def test_ctrl_c_ends_the_wait_of_a_close(awaited):
+    gate, main = Gate(), threading.get_ident()
+    with tw.Scheduler() as scheduler:
+        if awaited == "callback":
+            scheduler.call_later(0, gate)
+        else:
+            watch = tw.Purgatory(scheduler).watch
+            scheduler.call_later(0, watch, ["a"], 3600, gate, nothing)
+        gate.entered.wait()
+        threading.Timer(0.05, signal.pthread_kill, [main, signal.SIGINT]).start()
+        with pytest.raises(Interrupt):
+            scheduler.close()
+        assert not gate.has_left
+        gate.opened.set()
