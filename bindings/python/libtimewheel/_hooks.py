@@ -7,6 +7,7 @@ import concurrent.futures
 import inspect
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ._scheduler_core import SchedulerCore
@@ -50,7 +51,7 @@ class Hook:
         if not is_future(result):
             then(result, None)
             return None
-        result.add_done_callback(lambda future: _pass_on(future, then))
+        result.add_done_callback(partial(_pass_on, then=then))
         return result
 
     def tell(self, *args: Any, is_wanted: Callable[[], bool] = _always) -> None:

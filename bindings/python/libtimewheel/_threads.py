@@ -58,6 +58,25 @@ def _on_worker(
     _as_run(run, fn, args)
 
 
+class RetryFuture(Future[Any]):
+    """A signal may interrupt its callbacks, though not the setting of its result."""
+
+    def __init__(self, on_cancel: Callable[[], None]) -> None:
+        super().__init__()
+        super().add_done_callback(lambda it: on_cancel() if it.cancelled() else None)
+
+    def add_done_callback(self, fn: Callable[[Future[Any]], object]) -> None:
+        def call(future: Future[Any]) -> None:
+            try:
+                call_user(fn, (future,))
+            except BaseException as error:
+                # The future logs an `Exception`. Any other would skip its later callbacks.
+                if isinstance(error, Exception) or not raise_after_delivery(error):
+                    raise
+
+        super().add_done_callback(call)
+
+
 class ThreadedCore(SchedulerCore):
     def __init__(
         self,
@@ -168,9 +187,7 @@ class ThreadedCore(SchedulerCore):
             self.report(error)
 
     def new_future(self, on_cancel: Callable[[], None]) -> Future[Any]:
-        future: Future[Any] = Future()
-        future.add_done_callback(lambda it: on_cancel() if it.cancelled() else None)
-        return future
+        return RetryFuture(on_cancel)
 
     def resolve(self, future: Any, result: object, error: BaseException | None) -> None:
         if not future.set_running_or_notify_cancel():

@@ -232,3 +232,18 @@ def test_ctrl_c_ends_the_wait_of_a_close(awaited):
             scheduler.close()
         assert not gate.has_left
         gate.opened.set()
+
+
+@pytest.mark.parametrize("end", [lambda it: it.advance(1), tw.Scheduler.close])
+def test_ctrl_c_interrupts_a_callback_of_a_retrys_future(manual, end):
+    future, steps = manual.retry(int, ONCE), []
+
+    def interrupted(_):
+        signal.raise_signal(signal.SIGINT)
+        steps.append("went on")
+
+    future.add_done_callback(interrupted)
+    future.add_done_callback(steps.append)
+    with pytest.raises(Interrupt):
+        end(manual)
+    assert steps == [future] and manual.join(0)
