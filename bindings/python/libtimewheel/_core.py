@@ -14,7 +14,7 @@ import threading
 import weakref
 from collections.abc import Callable, Hashable
 from ctypes import Structure, byref, c_size_t, c_uint64
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 
 from ._errors import ClosedError, Error, ForkedError
@@ -69,10 +69,13 @@ class Core:
         self.firing_thread: int | None = None
         self.held: Timer | None = None
         self.is_mid_pass = False
+        # While there is one, a pass stands still between two runs, and sets it.
+        self.stall: threading.Event | None = None
         cores.add(self)
 
     def after_fork(self) -> None:
         self.lock, self.process = threading.RLock(), os.getpid()
+        self.stall = None
         if self.firing_thread != threading.get_ident():
             self.firing_thread = self.held = None
 
@@ -227,6 +230,9 @@ class Core:
         was_mid_pass, self.is_mid_pass = self.is_mid_pass, True
         try:
             while fired != budget and (until is None or monotonic() < until):
+                while (stall := self.stall) is not None:
+                    stall.set()
+                    sleep(0.001)
                 if held:
                     handle_held()
                 with self.lock:

@@ -54,6 +54,8 @@ def _on_worker(
     """A function of plain values, for a process pool. Its runs keep their room until they end."""
     core = _with_executor.get(run[0]) if process == os.getpid() else None
     if core is not None:
+        if core.is_exiting:
+            return
         core.start_run(run[1])
     _as_run(run, fn, args)
 
@@ -91,6 +93,8 @@ class ThreadedCore(SchedulerCore):
         self.closing: set[int] = set()
         # The open runs whose timers have been cancelled.
         self.withdrawn: set[int] = set()
+        # Whether exit has abandoned the runs that the executor has yet to start.
+        self.is_exiting = False
         super().__init__(tick, max_pending, is_manual)
         if executor is not None:
             _with_executor[id(self)] = self

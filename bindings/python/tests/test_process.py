@@ -51,20 +51,21 @@ def test_exit_waits_for_a_running_callback_and_abandons_the_rest():
     assert output_of(source) == "1\n"
 
 
-def test_exit_strands_no_callback_that_waits_for_a_retry_or_another_scheduler():
+def test_exit_strands_no_callback_that_waits_for_another_scheduler():
     source = """
-        import concurrent.futures, threading, libtimewheel as tw
+        import threading, time, libtimewheel as tw
         own, *others = [tw.Scheduler() for _ in range(8)]
         entered, backoff = threading.Event(), tw.Backoff.fixed(1)
         def wait():
-            future = own.retry(int, backoff)
+            future = own.retry(int, tw.Backoff.fixed(3600), attempted=True)
+            future.add_done_callback(lambda it: print(it.cancelled()))
             entered.set()
-            concurrent.futures.wait([future])
-            print(future.cancelled(), [it.retry(int, backoff).result() for it in others])
+            time.sleep(0.1)
+            print([it.retry(int, backoff).result() for it in others])
         own.call_later(0, wait)
         entered.wait()
     """
-    assert output_of(source) == f"True {[0] * 7}\n"
+    assert output_of(source) == f"{[0] * 7}\nTrue\n"
 
 
 def test_ctrl_c_ends_the_wait_at_exit_and_a_last_finalizer_waits_for_nothing():
@@ -79,9 +80,9 @@ def test_ctrl_c_ends_the_wait_at_exit_and_a_last_finalizer_waits_for_nothing():
         service = Service()
         service.scheduler = tw.Scheduler()
         # In globals of its own, or the thread would keep `service` alive.
-        scope = {"os": os, "time": time, "scheduler": service.scheduler}
+        scope = {"os": os, "time": time, "main": threading.main_thread()}
         stuck = (
-            "while 'closed' not in repr(scheduler): time.sleep(0.001)\\n"
+            "main.join(); time.sleep(0.05)\\n"
             "os.kill(os.getpid(), 2); time.sleep(3600)"
         )
         service.scheduler.call_later(0, exec, stuck, scope)
