@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _new = library.quick("tw_lease_keeper_new")
 _free = library.blocking("tw_lease_keeper_free")
 _hold = library.quick("tw_lease_keeper_hold")
-_release = library.quick("tw_lease_keeper_release")
+_release = library.blocking("tw_lease_keeper_release")
 _report = library.quick("tw_lease_keeper_report")
 _awaits = library.quick("tw_lease_keeper_awaits")
 _holds = library.quick("tw_lease_keeper_holds")

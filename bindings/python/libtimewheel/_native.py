@@ -177,7 +177,7 @@ class Calls:
 
     def __init__(self, prefix: str) -> None:
         self.new = library.quick(f"{prefix}_new")
-        self.free = library.quick(f"{prefix}_free")
+        self.free = library.blocking(f"{prefix}_free")
         self.schedule = library.hot(f"{prefix}_schedule")
         self.cancel = library.hot(f"{prefix}_cancel")
         self.reset = library.hot(f"{prefix}_reset")

@@ -289,7 +289,8 @@ def test_a_retrier_refuses_while_close_waits_for_a_ready():
 def test_exit_waits_for_a_ready():
     source = """
         s = tw.Scheduler(manual_clock=True)
-        enter_ready(s, lambda: (await_close(s), time.sleep(0.05), print("answered")))
+        main = threading.main_thread()
+        enter_ready(s, lambda: (main.join(), time.sleep(0.05), print("answered")))
     """
     assert output_of(IN_READY + source).startswith("answered\n")
 
@@ -297,3 +298,14 @@ def test_exit_waits_for_a_ready():
 def test_join_from_ready_is_refused(scheduler, errors):
     tw.Purgatory(scheduler).watch(["a"], 3600, lambda: scheduler.join(0), nothing)
     assert ["join" in str(errors.pop()) for _ in range(2)] == [True, True]
+
+
+def test_the_timer_thread_frees_a_scheduler_that_a_ready_has_closed():
+    source = """
+        for _ in range(40):
+            s = tw.Scheduler()
+            time.sleep(0.001)
+            tw.Purgatory(s).watch(["a"], 3600, lambda: (s.close(), time.sleep(0.002)), told.append)
+        print(len(told))
+    """
+    assert output_of(IN_READY + source) == "40\n"
