@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 import time
+from functools import partial
 
 import pytest
 from support import Gate, nothing, output_of
@@ -198,13 +199,18 @@ def test_a_subinterpreter_has_no_signals_to_hold():
     assert output_of(source) == "1\n"
 
 
-def test_ctrl_c_at_any_step_of_a_close_loses_no_notice(on_loop):
+def test_ctrl_c_at_any_step_of_a_close_loses_no_notice(on_loop, errors):
+    def close(scheduler):
+        scheduler.close()
+        if errors:
+            raise errors.pop()  # From `done`, it goes to the loop's handler.
+
     def check(make):
         for step in itertools.count():
             scheduler, told = make(), []
             tw.Purgatory(scheduler).watch(["a"], 3600, None, told.append)
             future = scheduler.retry(int, tw.Backoff.fixed(3600), attempted=True)
-            was_interrupted = with_ctrl_c_at(step, scheduler.close)
+            was_interrupted = with_ctrl_c_at(step, partial(close, scheduler))
             scheduler.close()
             assert (told, future.cancelled()) == ([True], True), step
             if not was_interrupted:
