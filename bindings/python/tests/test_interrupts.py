@@ -5,9 +5,10 @@ import signal
 import sys
 import threading
 import time
+from functools import partial
 
 import pytest
-from support import output_of
+from support import Gate, nothing, output_of
 
 import libtimewheel as tw
 
@@ -184,3 +185,71 @@ def test_ctrl_c_at_any_step_of_a_loops_pass_loses_no_timer():
         print(step > 30)
     """
     assert output_of(source) == "True\n"
+
+
+def test_a_subinterpreter_has_no_signals_to_hold():
+    source = """
+        import _testcapi, signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        _testcapi.run_in_subinterp(
+            "import libtimewheel as tw; wheel = tw.Wheel(); wheel.call_later(1, int);"
+            "print(wheel.advance(1), flush=True)"
+        )
+    """
+    assert output_of(source) == "1\n"
+
+
+def test_ctrl_c_at_any_step_of_a_close_loses_no_notice(on_loop, errors):
+    def close(scheduler):
+        scheduler.close()
+        if errors:
+            raise errors.pop()  # From `done`, it goes to the loop's handler.
+
+    def check(make):
+        for step in itertools.count():
+            scheduler, told = make(), []
+            tw.Purgatory(scheduler).watch(["a"], 3600, None, told.append)
+            future = scheduler.retry(int, tw.Backoff.fixed(3600), attempted=True)
+            was_interrupted = with_ctrl_c_at(step, partial(close, scheduler))
+            scheduler.close()
+            assert (told, future.cancelled()) == ([True], True), step
+            if not was_interrupted:
+                return step
+
+    assert check(lambda: tw.Scheduler(manual_clock=True)) > 30
+
+    @on_loop
+    async def _(_):
+        assert check(tw.AsyncScheduler) > 30
+
+
+@pytest.mark.parametrize("awaited", ["callback", "ready"])
+def test_ctrl_c_ends_the_wait_of_a_close(awaited):
+    gate, main = Gate(), threading.get_ident()
+    with tw.Scheduler() as scheduler:
+        if awaited == "callback":
+            scheduler.call_later(0, gate)
+        else:
+            watch = tw.Purgatory(scheduler).watch
+            scheduler.call_later(0, watch, ["a"], 3600, gate, nothing)
+        gate.entered.wait()
+        threading.Timer(0.05, signal.pthread_kill, [main, signal.SIGINT]).start()
+        with pytest.raises(Interrupt):
+            scheduler.close()
+        assert not gate.has_left
+        gate.opened.set()
+
+
+@pytest.mark.parametrize("end", [lambda it: it.advance(1), tw.Scheduler.close])
+def test_ctrl_c_interrupts_a_callback_of_a_retrys_future(manual, end):
+    future, steps = manual.retry(int, ONCE), []
+
+    def interrupted(_):
+        signal.raise_signal(signal.SIGINT)
+        steps.append("went on")
+
+    future.add_done_callback(interrupted)
+    future.add_done_callback(steps.append)
+    with pytest.raises(Interrupt):
+        end(manual)
+    assert steps == [future] and manual.join(0)
