@@ -14,7 +14,7 @@
 //
 //  1. Delivery is at least once, never early, and in order of due time, then of put. In a cluster the
 //     order holds within each of 16 shards.
-//  2. A put that has returned is on disk, and on a replica if a Redis primary has any. A server that cannot
+//  2. A put that has returned is on disk, and on a replica if one follows the Redis primary. A server that cannot
 //     promise that refuses puts. TW_QUEUE_RELAXED_SYNC waives this.
 //  3. A claim that is not acknowledged within its lease is delivered again. It stays valid until then.
 //     A cancel, a reschedule, a replacing put, a nack and a dead letter void it too.

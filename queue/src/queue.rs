@@ -330,7 +330,9 @@ impl DelayQueue {
     ) -> Result<R, Error> {
         let cause = || interruption().and_then(|()| self.check_open()).err();
         self.with_store(|store| call(&**store, &|| cause().is_some())).map_err(|error| {
-            cause().filter(|_| error.kind() == ErrorKind::Unavailable).unwrap_or(error)
+            let is_cut_short =
+                matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::UnknownOutcome);
+            cause().filter(|_| is_cut_short).unwrap_or(error)
         })
     }
 

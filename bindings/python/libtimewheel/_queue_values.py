@@ -14,7 +14,6 @@ from ._values import (
     Moment,
     Seconds,
     from_nanoseconds,
-    is_about_now,
     moment,
     nanoseconds,
     whole,
@@ -83,13 +82,9 @@ def when(
     if delay is not None:
         raise ValueError("give delay or at, not both")
     time = unix_time(at, "at")
-    if is_real_clock and not isinstance(at, datetime):
-        if 0 < from_nanoseconds(time) < _YEAR_2001:
-            raise ValueError(
-                "at is too small for a Unix time; is it a delay, or monotonic?"
-            )
-        if time == TW_NEVER and any(
-            is_about_now(float(min(at, TW_NEVER)) / unit) for unit in (1e3, 1e6, 1e9)
-        ):
-            raise ValueError("at is a Unix time in too small a unit; give seconds")
+    is_number = not isinstance(at, datetime)
+    if is_real_clock and is_number and 0 < from_nanoseconds(time) < _YEAR_2001:
+        raise ValueError(
+            "at is too small for a Unix time; is it a delay, or monotonic?"
+        )
     return time, TW_ABSOLUTE

@@ -95,13 +95,33 @@ pub(super) fn hand_over(messages: Vec<Message>, out: &Out<*mut tw_queue_batch>) 
     found(is_any)
 }
 
+/// The fields up to the id, which are all that a call needs.
+///
+/// A program built with a shorter struct copies our `size` along with less than that, so no more is read.
+///
+/// # Safety
+///
+/// The header's conventions hold for those fields.
+pub(super) unsafe fn start_of(message: *const tw_queue_message) -> Result<tw_queue_message, Error> {
+    const NEEDED: usize = std::mem::offset_of!(tw_queue_message, payload);
+    // SAFETY: promised by the caller; zeros are a valid message.
+    unsafe {
+        if message.is_null() || ((*message).size as usize) < NEEDED {
+            return Ok(read(message)?);
+        }
+        let mut start: tw_queue_message = std::mem::zeroed();
+        (&raw mut start).cast::<u8>().copy_from_nonoverlapping(message.cast(), NEEDED);
+        Ok(start)
+    }
+}
+
 /// # Safety
 ///
 /// The header's conventions hold for the message and its id while the result is used.
 pub(super) unsafe fn receipt<'a>(message: *const tw_queue_message) -> Result<Receipt<'a>, Error> {
     // SAFETY: promised by the caller.
     unsafe {
-        let message = read(message)?;
+        let message = start_of(message)?;
         Ok(Receipt { id: arguments::id(message.id, message.id_length)?, token: message.token })
     }
 }

@@ -4,12 +4,12 @@ use std::ffi::{c_char, c_void};
 
 use timewheel::abi::backoff::{self, tw_backoff};
 use timewheel::abi::outcome::{reported, returned};
-use timewheel::abi::pointers::{Out, read, read_options, versioned};
+use timewheel::abi::pointers::{Out, read_options, versioned};
 use timewheel::abi::status::{TW_OK, found, tw_status};
 use timewheel::abi::tw_time;
 
 use super::arguments::{check_flags, optional_text};
-use super::batch::{Texts, hand_over, receipt, tw_queue_batch, tw_queue_message, view};
+use super::batch::{Texts, hand_over, receipt, start_of, tw_queue_batch, tw_queue_message, view};
 use super::handle::{tw_queue, with_queue};
 use super::status::guard;
 use crate::{Consumer, ConsumerOptions, Error};
@@ -130,7 +130,7 @@ pub unsafe extern "C" fn tw_queue_consumer_report(
     unsafe {
         with_consumer("tw_queue_consumer_report", consumer, |consumer| {
             consumer
-                .settle(receipt(message)?, read(message)?.attempt, Some(reported(outcome)?))
+                .settle(receipt(message)?, start_of(message)?.attempt, Some(reported(outcome)?))
                 .map(found)
         })
     }

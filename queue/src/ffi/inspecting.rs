@@ -1,10 +1,10 @@
 //! Listings and counts.
 
-use timewheel::abi::pointers::{Out, OutStruct, read, versioned};
+use timewheel::abi::pointers::{Out, OutStruct, versioned};
 use timewheel::abi::status::{TW_OK, tw_status};
 use timewheel::abi::tw_time;
 
-use super::batch::{hand_over, tw_queue_batch, tw_queue_message};
+use super::batch::{hand_over, start_of, tw_queue_batch, tw_queue_message};
 use super::handle::{tw_queue, with_queue};
 use crate::message::Position;
 use crate::{Error, MessageState, QueueStats};
@@ -63,7 +63,7 @@ pub unsafe extern "C" fn tw_queue_list(
             };
             let after = match after.is_null() {
                 true => Position::START,
-                false => read(after).map(|last| Position::new(last.at, last.number))?,
+                false => start_of(after).map(|last| Position::new(last.at, last.number))?,
             };
             Ok(hand_over(queue.list_after(state, after, limit)?, &out))
         })

@@ -17,7 +17,7 @@ use crate::{Error, MessageState, QueueItem, QueueOptions, QueueStats, Time, When
 /// A claim or a page takes no more messages once its payloads reach this many bytes.
 const BATCH_BYTES: usize = 64 << 20;
 
-/// Asked while a call waits for the store. True ends the wait, unless a write would then be in doubt.
+/// Asked while a call waits for the store. True ends the wait.
 pub(crate) type Abandon<'a> = &'a dyn Fn() -> bool;
 
 /// Arguments arrive validated. A change to one message is atomic, and durable when the call returns.

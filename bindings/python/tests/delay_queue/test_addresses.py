@@ -15,7 +15,12 @@ def folders(tmp_path, monkeypatch):
 
 
 def files_in(folder):
-    return [str(it.relative_to(folder)) for it in folder.rglob("*") if it.is_file()]
+    files = [it for it in folder.rglob("*") if it.is_file()]
+    return [
+        str(it.relative_to(folder))
+        for it in files
+        if not it.name.endswith(("-wal", "-shm"))
+    ]
 
 
 @pytest.mark.parametrize(

@@ -86,3 +86,13 @@ def test_a_payload_changed_in_a_cluster(shared_cluster, name, caplog):
                     node("HSET", key, "order", "refund=900")
         assert sorted(ids(queue.claim())) == ["first", "last"]
         assert ids(queue.dead_letters()) == ["order"] and "damaged" in caplog.text
+
+
+def test_an_id_that_could_not_be_acknowledged_is_not_delivered(tmp_path, caplog):
+    with tw.DelayQueue(tmp_path / "queue.db") as queue:
+        queue.put_many(ITEMS)
+        with contextlib.closing(sqlite3.connect(tmp_path / "queue.db")) as connection:
+            connection.executescript(
+                "UPDATE messages SET id = 'order' WHERE number = 2"
+            )
+        assert_set_aside(queue, caplog)

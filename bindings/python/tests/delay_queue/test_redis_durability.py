@@ -1,6 +1,7 @@
 """A put that has returned is on disk, and on a replica if there is one."""
 
 import signal
+import threading
 
 import pytest
 from queue_support import ids, in_thread
@@ -146,3 +147,24 @@ def test_a_put_outlasts_sigstop_and_sigcont(server):
             print(queue.put("second"))
     """)
     assert printed == "True\n"
+
+
+def test_a_put_waits_until_a_new_append_only_file_is_complete(tmp_path):
+    with Server(
+        tmp_path, "--appendonly", "no", "--rdb-key-save-delay", 10**6
+    ) as server:
+        server("SET", "slow to save", "")
+        server("CONFIG", "SET", "appendonly", "yes")
+        with pytest.raises(tw.UnavailableError, match="first append-only file"):
+            tw.DelayQueue(server.address, timeout=0.05).put("a")
+        assert tw.DelayQueue(server.address).put("a")
+
+
+def test_a_stop_does_not_wait_out_a_claim_that_the_server_is_holding(server):
+    stop = threading.Event()
+    with tw.DelayQueue(server.address, timeout=10 * PATIENCE) as queue:
+        server("CLIENT", "PAUSE", 10_000 * PATIENCE, "WRITE")
+        consuming = in_thread(queue.consume, print, stop=stop)
+        assert eventually(lambda: "blocked_clients:1" in server("INFO", "clients"))
+        stop.set()
+        assert consuming.result(PATIENCE) is None

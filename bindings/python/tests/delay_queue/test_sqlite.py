@@ -293,3 +293,19 @@ def test_another_sqlite_in_the_process_and_the_queue_lock_each_other_out(path):
             with pytest.raises(tw.UnavailableError, match="locked"):
                 queue.put("a")
         assert queue.put("a")
+
+
+@pytest.mark.parametrize("leave", ["queue.close()", "os.fork() or os._exit(0)"])
+def test_another_sqlite_that_outlasts_the_queue_deletes_no_later_put(path, leave):
+    output_of(f"""
+        import os, sqlite3, subprocess, sys, libtimewheel as tw
+        queue, looking = tw.DelayQueue({str(path)!r}), sqlite3.connect({str(path)!r})
+        queue.put("before")
+        looking.execute("SELECT * FROM messages").fetchall()
+        {leave}
+        other = "import os, sys, libtimewheel as tw; q = tw.DelayQueue(sys.argv[1]); q.put('after'); os._exit(0)"
+        subprocess.run([sys.executable, "-c", other, {str(path)!r}], check=True)
+        looking.close()
+        os._exit(0)
+    """)
+    assert ids(tw.DelayQueue(path).list()) == ["before", "after"]

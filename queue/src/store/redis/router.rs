@@ -4,7 +4,7 @@
 //! the answer of a put or an ack untrue. Hence plain connections, and this.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use redis::{FromRedisValue, ServerError, Value};
 
@@ -20,6 +20,8 @@ use crate::store::Abandon;
 use crate::{Error, ErrorKind};
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+/// A write that is abandoned after it was sent has this long to be answered, and is then left in doubt.
+const GRACE_FOR_A_WRITE: Duration = Duration::from_millis(500);
 /// Enough to go from a node that has left the cluster to another, on to the owner, and to send it a script.
 const ROUNDS_OF_REDIRECTION: u32 = 3;
 
@@ -91,7 +93,7 @@ impl Router {
     }
 
     /// Runs the calls side by side, at most one for each shard, and repeats those that may be repeated
-    /// until the timeout. A write that has been sent is waited for even if it is abandoned.
+    /// until the timeout.
     pub fn run<T: FromRedisValue>(
         &self,
         calls: &[Call],
@@ -139,9 +141,11 @@ impl Router {
         }
         // A node that is silent must leave time to ask the others who has taken its place.
         let share = self.timeout / if self.routes.node_count() > 1 { 4 } else { 1 };
+        let started = Instant::now();
+        let gives_up_write = || started.elapsed() > GRACE_FOR_A_WRITE && (patience.is_abandoned)();
         let patience_for = |visit: &Visit<T>| match visit.only_reads() {
             true => patience.at_most(share),
-            false => Patience::new(self.timeout, &|| false),
+            false => Patience::new(self.timeout, &gives_up_write),
         };
         let mut sent = Vec::new();
         for mut visit in visits {

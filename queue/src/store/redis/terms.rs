@@ -81,11 +81,12 @@ impl Node {
     fn inquire(&self, link: &mut Link, patience: Patience) -> Result<Promise, Error> {
         let settings = [&["CONFIG", "GET"][..], &SYNCING.map(|(name, _)| name)].concat();
         // The WAIT returns at once, and shows that one after the write would be allowed.
-        let questions = [&settings[..], &["ROLE"], &["WAIT", "0", "1"]];
+        let questions = [&settings[..], &["ROLE"], &["WAIT", "0", "1"], &["INFO", "persistence"]];
         let replies = link.send(&questions, patience).and_then(|()| {
-            Ok([link.receive(patience)?, link.receive(patience)?, link.receive(patience)?])
+            let mut next = || link.receive(patience);
+            Ok([next()?, next()?, next()?, next()?])
         });
-        let [settings, role, wait] = replies.map_err(|error| self.cut_off(&error))?;
+        let [settings, role, wait, persistence] = replies.map_err(|error| self.cut_off(&error))?;
 
         let role: Vec<Value> = self.decode(role)?;
         let [_master, _offset, Value::Array(replicas)] = &role[..] else {
@@ -99,9 +100,13 @@ impl Node {
         let changes: Vec<_> = wrong.map(|(name, value)| format!("`{name} {value}`")).collect();
         if !changes.is_empty() {
             let changes = changes.join(" and ");
-            return Ok(
-                self.refusal(&format!("a crash could lose a put; configure it with {changes}"))
-            );
+            return Ok(self.refusal(&format!(
+                "a crash could lose a put; put {changes} in its configuration file"
+            )));
+        }
+        if self.decode(persistence).is_ok_and(is_starting_its_log) {
+            let cause = "it is still writing its first append-only file";
+            return Ok(Promise::None(self.error(ErrorKind::Unavailable, cause)));
         }
         let has_replicas = !replicas.is_empty() || self.has_heir(link, patience)?;
         Ok(Promise::OnDisk { has_replicas })
@@ -137,4 +142,11 @@ impl Node {
             _ => Err(self.error(ErrorKind::Unavailable, "no replica confirmed the write in time")),
         }
     }
+}
+
+/// After `CONFIG SET appendonly yes`, nothing would survive a crash until the first rewrite has ended.
+fn is_starting_its_log(info: InfoDict) -> bool {
+    let is_set = |name| info.get::<u64>(name).is_some_and(|value| value != 0);
+    (is_set("aof_rewrite_in_progress") || is_set("aof_rewrite_scheduled"))
+        && !is_set("aof_base_size")
 }

@@ -1,11 +1,12 @@
 //! Opening the file: creating it, or refusing it untouched.
 
+use std::ffi::c_int;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
-use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior, ffi};
 
 use super::space::pages_between_checkpoints;
 use super::upgrade::upgrade;
@@ -164,6 +165,19 @@ impl File {
         connection.pragma_update(None, "wal_autocheckpoint", pages_between_checkpoints())?;
         // Otherwise a large statement needs a writable folder for its journal.
         connection.pragma_update(None, "temp_store", "MEMORY")?;
+        // Closing drops the locks of any other SQLite in this process. If the log were then deleted, that one
+        // would keep the old log open, and later delete the new one.
+        let mut keeps_log: c_int = 1;
+        // SAFETY: the handle is open, and this operation takes a pointer to an int.
+        unsafe {
+            let (handle, flag) = (connection.handle(), (&raw mut keeps_log).cast());
+            ffi::sqlite3_file_control(
+                handle,
+                c"main".as_ptr(),
+                ffi::SQLITE_FCNTL_PERSIST_WAL,
+                flag,
+            );
+        }
         connection.set_prepared_statement_cache_capacity(32);
         connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map(drop)
     }

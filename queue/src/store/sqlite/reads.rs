@@ -85,7 +85,7 @@ impl Rows<'_> {
 /// A value of the wrong type marks its message as damaged, and does not hold up the others.
 fn found(row: &Row) -> Result<Found> {
     let bytes = |column| row.get_ref(column).ok()?.as_bytes().ok();
-    let (id, stored_payload) = (bytes(0), bytes(1));
+    let (id, stored_payload) = (row.get_ref(0)?.as_blob().ok(), bytes(1));
     let (due, attempt) = (row.get(2).ok(), unsigned(row, 3).ok());
     let sum = id.zip(stored_payload).map(|(id, payload)| checksum(id, payload));
     let is_intact = sum.is_some() && sum == row.get(7).ok() && due.is_some() && attempt.is_some();
@@ -96,7 +96,7 @@ fn found(row: &Row) -> Result<Found> {
     payload.extend_from_slice(stored_payload);
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     let message = Message {
-        id: text(id.unwrap_or_default()),
+        id: text(bytes(0).unwrap_or_default()),
         payload,
         due: to_time(due.unwrap_or(0)),
         attempt: attempt.unwrap_or(0),
