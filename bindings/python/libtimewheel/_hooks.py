@@ -7,6 +7,7 @@ import concurrent.futures
 import inspect
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ._scheduler_core import SchedulerCore
@@ -34,9 +35,7 @@ class Hook:
         return fn(*args) if self.context is None else self.context.copy().run(fn, *args)
 
     def ask(self, *args: Any) -> Any:
-        result = self.run(call_user, self.fn, args)
-        refuse_generator(result)
-        return result
+        return self.run(call_user, self.fn, args)
 
     def call(
         self, then: Outcome, *args: Any, is_wanted: Callable[[], bool] = _always
@@ -52,14 +51,18 @@ class Hook:
         if not is_future(result):
             then(result, None)
             return None
-        result.add_done_callback(lambda future: _pass_on(future, then))
+        result.add_done_callback(partial(_pass_on, then=then))
         return result
 
     def tell(self, *args: Any, is_wanted: Callable[[], bool] = _always) -> None:
         """For a hook whose result nobody wants."""
         self.call(self._report_error, *args, is_wanted=is_wanted)
 
-    def _report_error(self, _: object, error: BaseException | None) -> None:
+    def _report_error(self, result: object, error: BaseException | None) -> None:
+        try:
+            refuse_generator(result)
+        except TypeError as refusal:
+            error = refusal
         if error is not None and not isinstance(
             error, concurrent.futures.CancelledError
         ):
@@ -86,7 +89,7 @@ def is_future(value: object) -> bool:
     return isinstance(value, concurrent.futures.Future) or asyncio.isfuture(value)
 
 
-def _cancel_on_its_loop(future: asyncio.Future[Any], spares_caller: bool) -> None:
+def cancel_on_its_loop(future: asyncio.Future[Any], spares_caller: bool) -> None:
     loop = future.get_loop()
     if asyncio._get_running_loop() is not loop:
         if not loop.is_closed():
@@ -138,7 +141,7 @@ class Gate:
         if work is None or work.done():
             return
         if asyncio.isfuture(work):
-            _cancel_on_its_loop(work, self.spares_caller)
+            cancel_on_its_loop(work, self.spares_caller)
         else:
             work.cancel()
 

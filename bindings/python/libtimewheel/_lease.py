@@ -14,7 +14,7 @@ from ._native import TW_OK, Handle, library
 from ._notices import Listener, deliver_soon, noting
 from ._scheduler_core import core_of
 from ._signals import shielded
-from ._values import Seconds, nanoseconds
+from ._values import Seconds, nanoseconds, refuse_generator
 
 if TYPE_CHECKING:
     from ._real_time import RealTime
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _new = library.quick("tw_lease_keeper_new")
 _free = library.blocking("tw_lease_keeper_free")
 _hold = library.quick("tw_lease_keeper_hold")
-_release = library.quick("tw_lease_keeper_release")
+_release = library.blocking("tw_lease_keeper_release")
 _report = library.quick("tw_lease_keeper_report")
 _awaits = library.quick("tw_lease_keeper_awaits")
 _holds = library.quick("tw_lease_keeper_holds")
@@ -159,6 +159,7 @@ class LeaseKeeper(Listener):
         def report(is_ours: object, error: BaseException | None) -> None:
             outcome = native.TW_OUTCOME_GIVE_UP
             try:
+                refuse_generator(is_ours)
                 if is_ours:
                     outcome = native.TW_OUTCOME_SUCCESS
             except Exception as no_answer:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from datetime import datetime, timedelta, timezone
+from numbers import Integral
 from typing import Union
+from uuid import UUID
 
 from ._native import TW_ABSOLUTE, TW_NEVER
 from ._values import (
@@ -12,14 +14,14 @@ from ._values import (
     Moment,
     Seconds,
     from_nanoseconds,
-    is_about_now,
     moment,
     nanoseconds,
     whole,
 )
 
 Address = Union[str, bytes, "os.PathLike[str]"]
-Payload = Union[bytes, bytearray, memoryview]
+Id = Union[str, int, UUID]
+Payload = Union[bytes, bytearray, memoryview, str]
 
 _YEAR_2001 = 1_000_000_000
 
@@ -30,6 +32,16 @@ def text(value: str, name: str) -> bytes:
     return value.encode()
 
 
+def id_bytes(id: Id) -> bytes:
+    if isinstance(id, str):
+        return id.encode()
+    if isinstance(id, UUID):
+        return str(id).encode()
+    if isinstance(id, Integral) and not isinstance(id, bool):
+        return b"%d" % int(id)
+    raise TypeError(f"id must be text, an int or a UUID, not {type(id).__name__}")
+
+
 def without_nul(value: bytes, name: str) -> bytes:
     if b"\0" in value:
         raise ValueError(f"{name} holds a NUL")
@@ -37,8 +49,10 @@ def without_nul(value: bytes, name: str) -> bytes:
 
 
 def payload_bytes(payload: Payload) -> bytes:
+    if isinstance(payload, str):
+        return payload.encode()
     if not isinstance(payload, (bytes, bytearray, memoryview)):
-        raise TypeError(f"payload must be bytes, not {type(payload).__name__}")
+        raise TypeError(f"payload must be bytes or text, not {type(payload).__name__}")
     return bytes(payload)
 
 
@@ -68,13 +82,9 @@ def when(
     if delay is not None:
         raise ValueError("give delay or at, not both")
     time = unix_time(at, "at")
-    if is_real_clock and not isinstance(at, datetime):
-        if 0 < from_nanoseconds(time) < _YEAR_2001:
-            raise ValueError(
-                "at is too small for a Unix time; is it a delay, or monotonic?"
-            )
-        if time == TW_NEVER and any(
-            is_about_now(float(min(at, TW_NEVER)) / unit) for unit in (1e3, 1e6, 1e9)
-        ):
-            raise ValueError("at is a Unix time in too small a unit; give seconds")
+    is_number = not isinstance(at, datetime)
+    if is_real_clock and is_number and 0 < from_nanoseconds(time) < _YEAR_2001:
+        raise ValueError(
+            "at is too small for a Unix time; is it a delay, or monotonic?"
+        )
     return time, TW_ABSOLUTE

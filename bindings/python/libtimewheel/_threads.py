@@ -17,7 +17,7 @@ from ._errors import ClosedError, Error, ForkedError
 from ._native import TW_NEVER, TW_OK, library
 from ._notices import deliver, is_delivering, raise_after_delivery
 from ._scheduler_core import SchedulerCore
-from ._signals import call_user
+from ._signals import call_user, shielded
 from ._timer import Timer, call_here
 from ._values import Seconds, refuse_coroutine, require_plain_function
 
@@ -54,8 +54,29 @@ def _on_worker(
     """A function of plain values, for a process pool. Its runs keep their room until they end."""
     core = _with_executor.get(run[0]) if process == os.getpid() else None
     if core is not None:
+        if core.is_exiting:
+            return
         core.start_run(run[1])
     _as_run(run, fn, args)
+
+
+class RetryFuture(Future[Any]):
+    """A signal may interrupt its callbacks, though not the setting of its result."""
+
+    def __init__(self, on_cancel: Callable[[], None]) -> None:
+        super().__init__()
+        super().add_done_callback(lambda it: on_cancel() if it.cancelled() else None)
+
+    def add_done_callback(self, fn: Callable[[Future[Any]], object]) -> None:
+        def call(future: Future[Any]) -> None:
+            try:
+                call_user(fn, (future,))
+            except BaseException as error:
+                # The future logs an `Exception`. Any other would skip its later callbacks.
+                if isinstance(error, Exception) or not raise_after_delivery(error):
+                    raise
+
+        super().add_done_callback(call)
 
 
 class ThreadedCore(SchedulerCore):
@@ -72,6 +93,8 @@ class ThreadedCore(SchedulerCore):
         self.closing: set[int] = set()
         # The open runs whose timers have been cancelled.
         self.withdrawn: set[int] = set()
+        # Whether exit has abandoned the runs that the executor has yet to start.
+        self.is_exiting = False
         super().__init__(tick, max_pending, is_manual)
         if executor is not None:
             _with_executor[id(self)] = self
@@ -168,9 +191,7 @@ class ThreadedCore(SchedulerCore):
             self.report(error)
 
     def new_future(self, on_cancel: Callable[[], None]) -> Future[Any]:
-        future: Future[Any] = Future()
-        future.add_done_callback(lambda it: on_cancel() if it.cancelled() else None)
-        return future
+        return RetryFuture(on_cancel)
 
     def resolve(self, future: Any, result: object, error: BaseException | None) -> None:
         if not future.set_running_or_notify_cancel():
@@ -219,6 +240,7 @@ class ThreadedCore(SchedulerCore):
             return []
         own_run = self._run_on_this_thread()
         is_firing = self.firing_thread == threading.get_ident()
+        unfired: dict[Timer, None] = {}
 
         def others_are_done() -> bool:
             for timer, future in list(self.taken.values()):
@@ -228,14 +250,18 @@ class ThreadedCore(SchedulerCore):
             awaited = self.taken.keys() - (self.closing if own_run or is_firing else ())
             return not awaited and (is_firing or self.firing_thread is None)
 
-        with self.lock:
-            unfired = dict.fromkeys(self.halt())
-            if own_run:
-                self.closing.add(own_run)
-                self.announce()
-            others_are_done()  # Withdraws the queued runs.
-        # Before waiting, because a run may be waiting for a retry's future.
-        deliver()
+        @shielded
+        def stop() -> None:
+            with self.lock:
+                unfired.update(dict.fromkeys(self.halt()))
+                if own_run:
+                    self.closing.add(own_run)
+                    self.announce()
+                others_are_done()  # Withdraws the queued runs.
+            # Before waiting, because a run may be waiting for a retry's future.
+            deliver()
+
+        stop()
         # Otherwise this is a `ready`, for which a run may be waiting in its own close.
         if self.unstopped is None:
             self._wait_until(others_are_done, None)
