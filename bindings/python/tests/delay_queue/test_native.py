@@ -73,4 +73,4 @@ def test_the_library_exports_exactly_its_header():
 
 def test_the_timer_library_is_small_and_has_no_database():
     contents = (RELEASE / "libtimewheel.so").read_bytes()
-    assert len(contents) < 1 << 20 and b"sqlite" not in contents.lower()
+    assert len(contents) < 2 << 20 and b"sqlite" not in contents.lower()

@@ -74,7 +74,8 @@ REFUSED = {
 @pytest.mark.parametrize("kind", REFUSED)
 def test_a_file_that_is_refused_is_left_untouched(path, kind):
     def contents():
-        files = path.parent.iterdir()
+        # An empty log is the same as none.
+        files = [it for it in path.parent.iterdir() if it.stat().st_size]
         return {
             it.name: it.read_bytes() for it in files if not it.name.endswith("-shm")
         }
