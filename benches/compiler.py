@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .errors import BenchError
-from .paths import EXECUTABLES, INCLUDE, RELEASE
+from .paths import EXECUTABLES, INCLUDE, RELEASE, ROOT
 
 FLAGS = ("-std=c11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror")
 
@@ -47,7 +47,9 @@ def require_our_library() -> None:
         raise BenchError("libtimewheel.so is not built: cargo build --release")
 
 
-def build(source: Path, name: str, library: str | None) -> Path:
+def build(source: Path, name: str, library: str | None, tree: Path = ROOT) -> Path:
+    """``tree`` is the checkout whose header and library are used."""
+    include, release = (tree / it.relative_to(ROOT) for it in (INCLUDE, RELEASE))
     if library == "timewheel":
         require_our_library()
     EXECUTABLES.mkdir(parents=True, exist_ok=True)
@@ -55,11 +57,11 @@ def build(source: Path, name: str, library: str | None) -> Path:
     done = run_compiler(
         *FLAGS,
         "-g",  # lets perf annotate a row
-        f"-I{INCLUDE}",
+        f"-I{include}",
         str(source),
         f"-o{executable}",
-        f"-L{RELEASE}",
-        f"-Wl,-rpath,{RELEASE}",
+        f"-L{release}",
+        f"-Wl,-rpath,{release}",
         *([f"-l{library}"] if library else []),
         "-ldl",
         "-lm",

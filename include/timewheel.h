@@ -373,6 +373,24 @@ typedef struct tw_timer_spec {
     void *user_data;
 } tw_timer_spec;
 
+// The arguments of one schedule. Its size is fixed.
+typedef struct tw_schedule_item {
+    // From now.
+    tw_time delay;
+    // May be NULL.
+    tw_callback callback;
+    // Handed to the callback and the release function.
+    void *user_data;
+} tw_schedule_item;
+
+// The arguments of one reset. Its size is fixed.
+typedef struct tw_reset_item {
+    // The timer.
+    tw_id id;
+    // From now.
+    tw_time delay;
+} tw_reset_item;
+
 // A timer's pointers. Its size is fixed.
 typedef struct tw_pointers {
     // As in tw_timer_spec.
@@ -588,6 +606,9 @@ typedef struct tw_retry_spec {
 // Status: done, but a run is in progress.
 #define TW_RUNNING 3
 
+// Status: a batch call is done, but some of its items did not give TW_OK.
+#define TW_MIXED 4
+
 // Error: an argument is invalid.
 #define TW_ERR_ARGUMENT -1
 
@@ -638,7 +659,7 @@ tw_status tw_wheel_new(const struct tw_wheel_options *options, struct tw_wheel *
 void tw_wheel_free(struct tw_wheel *wheel);
 
 // Gives back unused memory, apart from the options' capacity. It takes time in proportion to the memory
-// held. Ids, live or stale, keep their meaning, so live timers never move: each can keep up to 600 KB.
+// held. Ids, live or stale, keep their meaning, so live timers never move: each can keep a block of 64.
 tw_status tw_wheel_shrink(struct tw_wheel *wheel);
 
 // Sets the wheel's time to `now` (an older one leaves it as it is), then runs a pass. So a delay given
@@ -669,7 +690,8 @@ tw_status tw_wheel_finish(struct tw_wheel *wheel, tw_id id);
 tw_time tw_wheel_now(struct tw_wheel *wheel);
 
 // When to advance next: never before now, and never after the first deadline, which advancing to it
-// again and again reaches within 64 steps. TW_NEVER if there is nothing to wait for.
+// again and again reaches within 64 steps, and one more for every 4,000 cancelled or reset timers that were due
+// before it. TW_NEVER if there is nothing to wait for.
 tw_time tw_wheel_next_wakeup(struct tw_wheel *wheel);
 
 // The number of timers that have a run still to begin, paused ones included.
@@ -725,8 +747,7 @@ tw_status tw_wheel_add(struct tw_wheel *wheel, const struct tw_timer_spec *spec,
 // TW_RUNNING: a run is in progress, and no other will start. TW_NOT_FOUND: it had ended already.
 tw_status tw_wheel_cancel(struct tw_wheel *wheel, tw_id id);
 
-// Exactly tw_wheel_cancel, without the answer. On a large wheel with no release function in use, that
-// lets the cache misses of many calls overlap. Later timers may get other ids than after a cancel.
+// tw_wheel_cancel, without the answer.
 void tw_wheel_discard(struct tw_wheel *wheel, tw_id id);
 
 // Sets the next run to `delay` from now, keeps the id and restarts the run count.
@@ -739,8 +760,7 @@ tw_status tw_wheel_reset(struct tw_wheel *wheel, tw_id id, tw_time delay);
 // Like tw_wheel_reset, to a point in time.
 tw_status tw_wheel_reset_at(struct tw_wheel *wheel, tw_id id, tw_time due);
 
-// Exactly tw_wheel_reset, without the answer. On a large wheel, that lets the cache misses of many
-// calls overlap.
+// tw_wheel_reset, without the answer.
 void tw_wheel_touch(struct tw_wheel *wheel, tw_id id, tw_time delay);
 
 // Haste: sets the time remaining as a reset does, and the period unless that is 0, but keeps the run count.
@@ -773,6 +793,26 @@ tw_status tw_wheel_pause_group(struct tw_wheel *wheel, uint64_t group, size_t *c
 
 // Resumes the members of a group, in order of joining.
 tw_status tw_wheel_resume_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
+
+// tw_wheel_schedule for each of `count` timers in turn. `ids[i]` gets its id, or 0 if it is refused.
+//
+// In each of the three batch calls, `statuses[i]` gets what the single call would have returned, and one item
+// that fails does not stop the rest. The call gives TW_OK if every item did, and otherwise TW_MIXED. If the
+// call itself gives an error, such as TW_ERR_STOPPED, every item gets that. `ids` and `statuses` may be NULL.
+tw_status tw_wheel_schedule_many(struct tw_wheel *wheel,
+                                 const struct tw_schedule_item *timers,
+                                 size_t count,
+                                 tw_id *ids,
+                                 tw_status *statuses);
+
+// tw_wheel_cancel for each id in turn. On a large wheel it is faster, since their cache misses overlap.
+tw_status tw_wheel_cancel_many(struct tw_wheel *wheel, const tw_id *ids, size_t count, tw_status *statuses);
+
+// The same for tw_wheel_reset.
+tw_status tw_wheel_reset_many(struct tw_wheel *wheel,
+                              const struct tw_reset_item *timers,
+                              size_t count,
+                              tw_status *statuses);
 
 // Saves all that decides the wheel's future, and calls `write` once with the bytes. The wheel is unchanged.
 // Requests that wait in an inbox are not saved. The format is the same on every machine, and every later
@@ -976,6 +1016,26 @@ tw_status tw_scheduler_pause_group(struct tw_scheduler *scheduler, uint64_t grou
 
 // As tw_wheel_resume_group.
 tw_status tw_scheduler_resume_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
+
+// As tw_wheel_schedule_many, under one lock and one reading of the clock. Other threads wait meanwhile, so
+// keep a batch to a few thousand. All the ids are written before any of the timers can run.
+tw_status tw_scheduler_schedule_many(struct tw_scheduler *scheduler,
+                                     const struct tw_schedule_item *timers,
+                                     size_t count,
+                                     tw_id *ids,
+                                     tw_status *statuses);
+
+// As tw_wheel_cancel_many, under one lock, which is let go only to call a release function.
+tw_status tw_scheduler_cancel_many(struct tw_scheduler *scheduler,
+                                   const tw_id *ids,
+                                   size_t count,
+                                   tw_status *statuses);
+
+// As tw_wheel_reset_many, under one lock and one reading of the clock.
+tw_status tw_scheduler_reset_many(struct tw_scheduler *scheduler,
+                                  const struct tw_reset_item *timers,
+                                  size_t count,
+                                  tw_status *statuses);
 
 // The gap after attempt number `attempt` has failed, counting from 1. TW_NOT_FOUND: that was the last.
 // TW_ERR_ARGUMENT: the policy makes no sense.

@@ -64,7 +64,12 @@ impl<T> Inbox<T> {
 }
 
 impl<T, A> Shared<T, A> {
-    pub fn add(&self, spec: TimerSpec, payload: T, attachment: Option<A>) -> Result<(), Refused<T>> {
+    pub fn add(
+        &self,
+        spec: TimerSpec,
+        payload: T,
+        attachment: Option<A>,
+    ) -> Result<(), Refused<T>> {
         if let Err(error) = spec.validate() {
             return Err(Refused { error, payload });
         }

@@ -37,4 +37,10 @@ static void timers_set_timeout(int64_t delay);
 static inline void timer_start_timeout(uint32_t timer);
 static inline void timer_push_back(uint32_t timer);
 
+/* A library with repeats and groups defines HAS_BUFFS and these two. The workloads do it for the others. */
+enum { BUFFS_PER_GROUP = 5 };
+static inline int64_t buff_period(uint32_t timer);
+static inline void buff_start(uint32_t timer);
+static inline void buffs_cancel(uint32_t group);
+
 #endif

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import compiler
+from ..paths import ROOT
 from ..selection import report_missing
+from .release import COMMIT, released_tree
 
 
 @dataclass(frozen=True)
@@ -23,16 +25,23 @@ class Contender:
     label: str
     library: str | None = None
     package: Package | None = None
-    # Takes microseconds per operation at the largest size, so it runs there only with --runs.
-    is_slow: bool = False
+    # At the largest size, where a run takes minutes, it takes part only with --runs.
+    skips_largest: bool = False
+    # For the last release: the adapter that is built against it.
+    released_adapter: str | None = None
+
+    def tree(self) -> Path:
+        return released_tree() if self.released_adapter else ROOT
 
     def build(self) -> Path:
-        source = Path(__file__).with_name(f"{self.name}.c")
-        return compiler.build(source, self.name, self.library)
+        source = Path(__file__).with_name(f"{self.released_adapter or self.name}.c")
+        return compiler.build(source, self.name, self.library, self.tree())
 
 
-TIMEWHEEL = Contender("timewheel", "libtimewheel, cancel/reset", "timewheel")
-BATCHED = Contender("timewheel_batched", "libtimewheel, discard/touch", "timewheel")
+TIMEWHEEL = Contender("timewheel", "libtimewheel", "timewheel")
+BATCHED = Contender("timewheel_batched", "libtimewheel, batches of 64", "timewheel")
+RELEASE = Contender("release", f"release {COMMIT}", "timewheel", released_adapter="timewheel")
+RELEASE_DISCARD = Contender("release_discard", f"release {COMMIT}, discard/touch", "timewheel", skips_largest=True, released_adapter="timewheel_discard")
 INTRUSIVE = Contender("intrusive", "intrusive wheel, inlined")
 LIBEV = Contender(
     "libev",
@@ -45,17 +54,17 @@ LIBUV = Contender(
     "libuv",
     "uv",
     Package("libuv1-dev", "uv.h", ["UV_VERSION_MAJOR", "UV_VERSION_MINOR"]),
-    is_slow=True,
+    skips_largest=True,
 )
 LIBEVENT = Contender(
     "libevent",
     "libevent",
     "event_core",
     Package("libevent-dev", "event2/event.h", ["LIBEVENT_VERSION"]),
-    is_slow=True,
+    skips_largest=True,
 )
 
-OURS = (TIMEWHEEL, BATCHED)
+OURS = (TIMEWHEEL, BATCHED, RELEASE, RELEASE_DISCARD)
 CONTENDERS = {each.name: each for each in (*OURS, INTRUSIVE, LIBEV, LIBUV, LIBEVENT)}
 
 

@@ -18,6 +18,7 @@ static workload *workload_named(const char *name) {
     } rows[] = {
         {"schedule", run_schedule}, {"cancel", run_cancel},       {"expire", run_expire},
         {"rpc", run_rpc},           {"heartbeat", run_heartbeat}, {"game", run_game},
+        {"buffs", run_buffs},
     };
     for (size_t row = 0; row < sizeof rows / sizeof *rows; row++)
         if (strcmp(rows[row].name, name) == 0)
@@ -61,7 +62,7 @@ int main(int argc, char **argv) {
     workload *run = argc == 3 ? workload_named(argv[1]) : NULL;
     trial t = {.count = argc == 3 ? parse_timer_count(argv[2]) : 0, .random = SEED};
     if (run == NULL || t.count == 0) {
-        fprintf(stderr, "usage: %s schedule|cancel|expire|rpc|heartbeat|game <timers: %d..%d>\n",
+        fprintf(stderr, "usage: %s schedule|cancel|expire|rpc|heartbeat|game|buffs <timers: %d..%d>\n",
                 argv[0], FEWEST_TIMERS, MOST_TIMERS);
         return 2;
     }

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..sampling import Sample
 from .contenders import Contender
 
-ROWS = ("schedule", "cancel", "expire", "rpc", "heartbeat", "game")
+ROWS = ("schedule", "cancel", "expire", "rpc", "heartbeat", "game", "buffs")
 HEADLINE_SIZE = 1_000_000
 LARGEST_SIZE = 10_000_000
 SIZES = (1_000, 100_000, HEADLINE_SIZE, LARGEST_SIZE)
@@ -30,8 +30,9 @@ SLOWEST_STEP = Measure("slowest step", "µs", ("game",), "slowest_step_ns", 1e-3
 HEAVIEST_STEP = Measure("heaviest step", "µs", ("game",), "step_ns", 1e-3)
 FILLED = Measure("filled", "bytes", ("schedule",), "bytes_per_timer")
 CHURNED = Measure("under churn", "bytes", ("rpc", "heartbeat"), "bytes_per_timer")
+BUFFED = Measure("buffs", "bytes", ("buffs",), "bytes_per_timer")
 TIMES = (*COSTS.values(), SLOWEST_STEP, HEAVIEST_STEP)
-MEASURES = (*TIMES, FILLED, CHURNED)
+MEASURES = (*TIMES, FILLED, CHURNED, BUFFED)
 
 
 @dataclass

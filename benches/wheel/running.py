@@ -22,7 +22,7 @@ SAME_FOR_ALL = ("operations", "fired", "checksum")
 
 
 def takes_part(contender: Contender, size: int, runs: int | None) -> bool:
-    return runs is not None or not contender.is_slow or size < LARGEST_SIZE
+    return runs is not None or not contender.skips_largest or size < LARGEST_SIZE
 
 
 def measure_row(
@@ -55,6 +55,8 @@ def measure(
             if takes_part(each, size, runs)
         }
         for row in rows:
+            if row == "buffs" and size >= LARGEST_SIZE and runs is None:
+                continue
             for name, samples in measure_row(executables, wanted, row, size).items():
                 results.medians[size, row, name] = medians(samples)
                 results.runs[size, name] = len(samples)

@@ -10,6 +10,7 @@ from .contenders import CONTENDERS, installed
 from .picture import TITLE, headline_chart
 from .results import ROWS, SIZES
 from .running import measure
+from .small_wheels import small_wheel_blocks
 from .tables import figure_blocks
 from .targets import target_blocks
 
@@ -28,7 +29,7 @@ def report(selection: Selection) -> list[str]:
     if not contenders:
         raise BenchError("none of the chosen contenders is installed")
     results = measure(contenders, selection.sizes or SIZES, rows, selection.runs)
-    blocks = figure_blocks(results) + target_blocks(results)
+    blocks = figure_blocks(results) + small_wheel_blocks() + target_blocks(results)
     if not selection.is_full:
         return blocks
     CHART.write_text(headline_chart(results), encoding="utf-8")

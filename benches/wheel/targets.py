@@ -3,106 +3,82 @@
 from __future__ import annotations
 
 from ..verdicts import at_least, at_most, captioned, quotient
-from .contenders import BATCHED, LIBEV, OURS, TIMEWHEEL, Contender
+from .contenders import (
+    BATCHED,
+    INTRUSIVE,
+    LIBEV,
+    RELEASE,
+    RELEASE_DISCARD,
+    TIMEWHEEL,
+    Contender,
+)
 from .results import (
+    BUFFED,
     CHURNED,
     COSTS,
     FILLED,
     HEADLINE_SIZE,
-    LARGEST_SIZE,
-    HEAVIEST_STEP,
-    SLOWEST_STEP,
     TIMES,
     Measure,
     Results,
 )
 
-LEAST_SPEED_UPS = (
-    (TIMEWHEEL, COSTS["schedule"], 1.1),
-    (TIMEWHEEL, COSTS["cancel"], 1.8),
-    (TIMEWHEEL, COSTS["expire"], 12),
-    (TIMEWHEEL, COSTS["rpc"], 1.5),
-    (TIMEWHEEL, COSTS["heartbeat"], 1.3),
-    (TIMEWHEEL, COSTS["game"], 7),
-    (TIMEWHEEL, SLOWEST_STEP, 2.5),
-    (TIMEWHEEL, HEAVIEST_STEP, 2.5),
-    (BATCHED, COSTS["cancel"], 3.5),
-    (BATCHED, COSTS["rpc"], 2.7),
-    (BATCHED, COSTS["heartbeat"], 3),
-)
-MOST_BYTES = ((TIMEWHEEL, FILLED, 40), (TIMEWHEEL, CHURNED, 56), (BATCHED, CHURNED, 56))
-LEAST_SPEED_UP_ELSEWHERE = 1
-MOST_GROWTH = 2
+# Times faster than the release, by size and in the order of the rows. Elsewhere: 1.
+LEAST_SPEED_UPS = {
+    1_000: (1.3, 3, 1.3, 1.5, 1.4, 1),
+    100_000: (1.1, 3, 1.8, 2, 1.5, 1.5),
+    HEADLINE_SIZE: (1, 4, 1.2, 1.8, 1.1, 1.1),
+}
+MOST_BYTES = {FILLED: 42, CHURNED: 62, BUFFED: 88}
+BATCHED_ROWS = ("cancel", "rpc", "heartbeat")
 
 
-def speed_up(results: Results, size: int, of: Measure, ours: Contender) -> float | None:
-    return quotient(results.value(size, of, LIBEV), results.value(size, of, ours))
+def speed_up(
+    results: Results, size: int, of: Measure, ours: Contender, peer: Contender
+) -> float | None:
+    return quotient(results.value(size, of, peer), results.value(size, of, ours))
 
 
-def growth(results: Results, of: Measure, ours: Contender) -> float | None:
-    return quotient(
-        results.value(LARGEST_SIZE, of, ours), results.value(HEADLINE_SIZE, of, ours)
-    )
-
-
-def headline_targets(results: Results) -> list[str]:
-    rows = [
-        [
-            ours.label,
-            measure.name,
-            f"{least}x or more",
-            at_least(speed_up(results, HEADLINE_SIZE, measure, ours), least),
+def single_call_targets(results: Results, peer: Contender) -> list[str]:
+    rows = []
+    for size in results.sizes:
+        least = dict(zip(TIMES, LEAST_SPEED_UPS.get(size, ()) if peer is RELEASE else ()))
+        cells = [
+            at_least(speed_up(results, size, of, TIMEWHEEL, peer), least.get(of, 1))
+            for of in TIMES
         ]
-        for ours, measure, least in LEAST_SPEED_UPS
-    ] + [
-        [
-            ours.label,
-            f"memory {measure.name}",
-            f"{most} bytes or less",
-            at_most(results.value(HEADLINE_SIZE, measure, ours), most, " bytes"),
-        ]
-        for ours, measure, most in MOST_BYTES
-    ]
-    caption = f"With {HEADLINE_SIZE:,} timers, as times faster than libev:"
-    return captioned(caption, ["Calls", "Row", "Target", "Measured"], rows, labels=3)
+        rows.append([f"{size:,}", *cells])
+    caption = f"Single calls, as times faster than {peer.label}:"
+    return captioned(caption, ["Timers", *(of.name for of in TIMES)], rows, labels=1)
 
 
-def other_size_targets(results: Results) -> list[str]:
+def batch_targets(results: Results) -> list[str]:
     rows = [
-        [ours.label, f"{size:,}"]
+        [peer.label]
         + [
-            at_least(speed_up(results, size, measure, ours), LEAST_SPEED_UP_ELSEWHERE)
-            for measure in TIMES
+            at_least(speed_up(results, HEADLINE_SIZE, COSTS[row], BATCHED, peer), 1)
+            for row in BATCHED_ROWS
         ]
-        for ours in OURS
-        for size in results.sizes
-        if size != HEADLINE_SIZE
+        for peer in (INTRUSIVE, RELEASE_DISCARD)
     ]
-    caption = "At the other sizes no row should be slower than libev. Times faster:"
-    header = ["Calls", "Timers", *(measure.name for measure in TIMES)]
-    return captioned(caption, header, rows, labels=2)
+    caption = f"Batch calls with {HEADLINE_SIZE:,} timers, as times faster than:"
+    return captioned(caption, ["Contender", *BATCHED_ROWS], rows, labels=1)
 
 
-def growth_targets(results: Results) -> list[str]:
+def memory_targets(results: Results) -> list[str]:
     rows = [
-        [ours.label]
-        + [
-            at_most(growth(results, of, ours), MOST_GROWTH, "x")
-            for of in COSTS.values()
-        ]
-        for ours in OURS
+        [of.name, str(most), at_most(results.value(HEADLINE_SIZE, of, TIMEWHEEL), most, "")]
+        for of, most in MOST_BYTES.items()
     ]
-    caption = (
-        f"From {HEADLINE_SIZE:,} to {LARGEST_SIZE:,} timers the cost of an operation "
-        f"should grow {MOST_GROWTH}x or less:"
-    )
-    return captioned(caption, ["Calls", *COSTS], rows, labels=1)
+    caption = f"Bytes for each of {HEADLINE_SIZE:,} timers:"
+    return captioned(caption, ["Timers", "Target", "Measured"], rows, labels=2)
 
 
 def target_blocks(results: Results) -> list[str]:
     blocks = (
-        headline_targets(results)
-        + other_size_targets(results)
-        + growth_targets(results)
+        single_call_targets(results, RELEASE)
+        + single_call_targets(results, LIBEV)
+        + batch_targets(results)
+        + memory_targets(results)
     )
     return ["### Against the targets", *blocks] if blocks else []

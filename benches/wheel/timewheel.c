@@ -1,5 +1,5 @@
 /* libtimewheel through the calls that answer: cancel and reset. */
-#include "timewheel_calls.h"
+#include "timewheel_singly.h"
 
 static inline void timer_cancel(uint32_t timer) { require_ok(tw_wheel_cancel(wheel, ids[timer])); }
 

@@ -1,4 +1,4 @@
-/* The six workloads, written once against contender.h. */
+/* The workloads, written once against contender.h. */
 #ifndef BENCH_WORKLOADS_H
 #define BENCH_WORKLOADS_H
 
@@ -13,6 +13,9 @@ enum {
     HEARTBEAT_TIMEOUT = 30000,
     HEARTBEAT_MEAN_GAP = 5000,
     GAME_TICKS = 144000,
+    BUFF_SHORTEST_PERIOD = 1024,
+    BUFF_PERIODS = 512,
+    GROUP_MEAN_LIFE = 4096,
 };
 
 /* Small sizes repeat until they have done this much, so that they can be timed reliably. */
@@ -39,10 +42,10 @@ typedef struct {
     uint64_t operations;
     int64_t elapsed_ns;
     int64_t slowest_step_ns; /* game only */
-    size_t bytes;            /* schedule, rpc and heartbeat only */
+    size_t bytes;            /* not for cancel, expire and game */
 } trial;
 
-static enum { THEN_NOTHING, THEN_TIMEOUT, THEN_SUCCESSOR } after_firing;
+static enum { THEN_NOTHING, THEN_TIMEOUT, THEN_SUCCESSOR, THEN_BUFF } after_firing;
 static uint64_t fired;
 /* Of which timer fired when. A sum, so the order within a step does not matter. */
 static uint64_t firing_checksum;
@@ -56,7 +59,27 @@ static inline void on_fire(uint32_t timer) {
         timer_start(timer, 1 + scale_below(hash, LONGEST_DELAY));
     else if (after_firing == THEN_TIMEOUT)
         timer_start_timeout(timer);
+    else if (after_firing == THEN_BUFF)
+        buff_start(timer);
 }
+
+/* Whole steps, so that a repeat falls on the same tick however a library counts it. */
+static inline int64_t buff_period(uint32_t timer) {
+    return BUFF_SHORTEST_PERIOD + STEP_TICKS * (scramble(timer * RANDOM_STRIDE) % BUFF_PERIODS);
+}
+
+#ifdef HAS_BUFFS
+#define AFTER_BUFF THEN_NOTHING
+#else
+#define AFTER_BUFF THEN_BUFF
+
+static inline void buff_start(uint32_t timer) { timer_start(timer, buff_period(timer)); }
+
+static inline void buffs_cancel(uint32_t group) {
+    for (uint32_t member = 0; member < BUFFS_PER_GROUP; member++)
+        timer_cancel(group * BUFFS_PER_GROUP + member);
+}
+#endif
 
 static inline int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -197,6 +220,39 @@ static void run_heartbeat(trial *t) {
     /* After one timeout nothing is left of the first filling. */
     churn(t, PUSH_BACK, HEARTBEAT_MEAN_GAP, HEARTBEAT_TIMEOUT);
     time_churn(t, PUSH_BACK, HEARTBEAT_MEAN_GAP, HEARTBEAT_MEAN_GAP);
+}
+
+static inline void fill_group(uint32_t group) {
+    for (uint32_t member = 0; member < BUFFS_PER_GROUP; member++)
+        buff_start(group * BUFFS_PER_GROUP + member);
+}
+
+/* Returns the number of timers that were replaced or fired. */
+static uint64_t refill_groups(trial *t, uint32_t groups, int64_t ticks) {
+    uint64_t picks = 0, fired_before = fired;
+    for (int64_t passed = 0; passed < ticks; passed += STEP_TICKS) {
+        for (; picks < (uint64_t)(passed + STEP_TICKS) * groups / GROUP_MEAN_LIFE; picks++) {
+            uint32_t group = random_below(&t->random, groups);
+            buffs_cancel(group);
+            fill_group(group);
+        }
+        advance_by(STEP_TICKS);
+    }
+    return picks * BUFFS_PER_GROUP + fired - fired_before;
+}
+
+static void run_buffs(trial *t) {
+    uint32_t groups = t->count / BUFFS_PER_GROUP;
+    after_firing = AFTER_BUFF;
+    for (uint32_t group = 0; group < groups; group++)
+        fill_group(group);
+    refill_groups(t, groups, 2 * GROUP_MEAN_LIFE);
+    int64_t ticks = (int64_t)GROUP_MEAN_LIFE * rounds_to_reach(LEAST_EXPIRIES, t->count);
+    int64_t began = real_ns();
+    t->operations = refill_groups(t, groups, ticks);
+    t->elapsed_ns = real_ns() - began;
+    record_bytes(t);
+    require(timers_pending() == groups * BUFFS_PER_GROUP, "the number of live timers drifted");
 }
 
 static int64_t play_game(void) {

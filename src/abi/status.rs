@@ -22,6 +22,8 @@ pub const TW_MORE: tw_status = 1;
 pub const TW_NOT_FOUND: tw_status = 2;
 /// Status: done, but a run is in progress.
 pub const TW_RUNNING: tw_status = 3;
+/// Status: a batch call is done, but some of its items did not give TW_OK.
+pub const TW_MIXED: tw_status = 4;
 /// Error: an argument is invalid.
 pub const TW_ERR_ARGUMENT: tw_status = -1;
 /// Error: max_pending, or another stated limit, is reached.
@@ -52,6 +54,7 @@ pub fn status_name(status: tw_status) -> &'static CStr {
         TW_MORE => c"TW_MORE",
         TW_NOT_FOUND => c"TW_NOT_FOUND",
         TW_RUNNING => c"TW_RUNNING",
+        TW_MIXED => c"TW_MIXED",
         TW_ERR_ARGUMENT => c"TW_ERR_ARGUMENT",
         TW_ERR_FULL => c"TW_ERR_FULL",
         TW_ERR_MEMORY => c"TW_ERR_MEMORY",

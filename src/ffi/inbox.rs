@@ -6,9 +6,10 @@ use super::timer::{Call, Release, checked_group};
 use super::{TW_OK, tw_id, tw_status, tw_time, tw_timer_info, tw_timer_spec, tw_wheel};
 use crate::abi::pointers::{Out, read, read_options, versioned};
 use crate::abi::status::{guard, report};
-use crate::inbox::Request;
-use crate::memory::boxed;
-use crate::{Error, Inbox, TimerId};
+use crate::inbox::{Request, Shared};
+use crate::memory::Arc;
+use crate::wheel::Driver;
+use crate::{Error, TimerId};
 
 const DEFAULT_CAPACITY: usize = 4096;
 
@@ -44,54 +45,7 @@ pub struct tw_inbox_options {
 // SAFETY: only integers, a raw pointer and an optional function, in an order that needs no padding.
 versioned!(tw_inbox_options, "options");
 
-pub(super) type Posted = (Call, Option<Release>);
-
-impl tw_wheel {
-    /// Applies what has been posted, if a call with this `now` starts a pass.
-    #[inline(never)]
-    pub(super) fn apply_requests(&self, now: tw_time) {
-        if !self.engine(|engine| engine.prepare_pass(now)) {
-            return;
-        }
-        self.inboxes.borrow_mut().begin_round();
-        while let Some((request, options)) = self.take_request() {
-            match request {
-                Request::Add(spec, (call, release)) => {
-                    match self.engine(|engine| engine.add(&spec, call, release)) {
-                        Ok(id) => self.tell_added(id, options),
-                        Err(_) => self.refuse(call, release),
-                    }
-                }
-                Request::Cancel(id) => _ = self.cancel(id),
-                Request::Reset(id, when) => _ = self.engine(|engine| engine.reset(id, when)),
-                Request::CancelGroup(group) => _ = self.cancel_group(group),
-            }
-        }
-    }
-
-    pub(super) fn close_inboxes(&self) {
-        self.inboxes.borrow_mut().close();
-        while let Some((request, _)) = self.take_request() {
-            if let Request::Add(_, (call, release)) = request {
-                self.refuse(call, release);
-            }
-        }
-    }
-
-    /// A function of its own, so that the borrow ends before any user code runs.
-    fn take_request(&self) -> Option<(Request<Posted>, tw_inbox_options)> {
-        self.inboxes.borrow_mut().take()
-    }
-
-    fn tell_added(&self, id: TimerId, options: tw_inbox_options) {
-        if let Some(on_added) = options.on_added
-            && let Some(info) = self.info(id)
-        {
-            // SAFETY: the user gave this function for this argument, and nothing is borrowed.
-            self.calling_out(|| unsafe { on_added(options.arg, &info) });
-        }
-    }
-}
+type Inbox = Shared<Call, Release>;
 
 /// Makes an inbox, on the thread that is using the wheel. NULL options mean defaults; `out` must not be NULL.
 #[unsafe(no_mangle)]
@@ -112,8 +66,8 @@ pub unsafe extern "C" fn tw_inbox_new(
                 0 => DEFAULT_CAPACITY,
                 capacity => capacity.try_into().unwrap_or(usize::MAX),
             };
-            let inbox = wheel.accepting()?.inboxes.borrow_mut().open(capacity, options)?;
-            out.set(Box::into_raw(boxed(inbox)?).cast());
+            let inbox = wheel.accepting()?.with_inboxes(|it| it.open(capacity, options))?;
+            out.set(Arc::into_raw(inbox).cast_mut().cast());
             Ok(TW_OK)
         })
     }
@@ -123,18 +77,18 @@ pub unsafe extern "C" fn tw_inbox_new(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_inbox_free(inbox: *mut tw_inbox) {
     if !inbox.is_null() {
-        // SAFETY: by the header's conventions, this is the box that tw_inbox_new made, and no call overlaps.
-        drop(unsafe { Box::from_raw(inbox.cast::<Inbox<Posted>>()) });
+        // SAFETY: by the header's conventions, this is the count that tw_inbox_new made, and no call overlaps.
+        drop(unsafe { Arc::from_raw(inbox.cast::<Inbox>()) });
     }
 }
 
 unsafe fn post(
     inbox: *mut tw_inbox,
     call: &str,
-    body: impl FnOnce(&Inbox<Posted>) -> Result<(), Error>,
+    body: impl FnOnce(&Inbox) -> Result<(), Error>,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    match unsafe { inbox.cast::<Inbox<Posted>>().as_ref() } {
+    match unsafe { inbox.cast::<Inbox>().as_ref() } {
         Some(inbox) => guard(call, || body(inbox).map(|()| TW_OK)),
         None => report(call, Error::Argument("inbox is NULL")),
     }
@@ -152,7 +106,7 @@ pub unsafe extern "C" fn tw_inbox_add(
         post(inbox, "tw_inbox_add", |inbox| {
             let given = read(spec)?;
             let (spec, call) = given.translate()?;
-            Ok(inbox.add(spec, (call, given.release))?)
+            Ok(inbox.add(spec, call, given.release)?)
         })
     }
 }
@@ -161,7 +115,9 @@ pub unsafe extern "C" fn tw_inbox_add(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_inbox_cancel(inbox: *mut tw_inbox, id: tw_id) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe { post(inbox, "tw_inbox_cancel", |inbox| inbox.cancel(TimerId::from_bits(id))) }
+    unsafe {
+        post(inbox, "tw_inbox_cancel", |inbox| inbox.post(Request::Cancel(TimerId::from_bits(id))))
+    }
 }
 
 /// Posts a tw_wheel_reset.
@@ -172,7 +128,11 @@ pub unsafe extern "C" fn tw_inbox_reset(
     delay: tw_time,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe { post(inbox, "tw_inbox_reset", |inbox| inbox.reset(TimerId::from_bits(id), delay)) }
+    unsafe {
+        post(inbox, "tw_inbox_reset", |inbox| {
+            inbox.post(Request::Reset(TimerId::from_bits(id), delay))
+        })
+    }
 }
 
 /// Posts a tw_wheel_cancel_group, which needs no id, and covers the timers posted before it.
@@ -180,6 +140,8 @@ pub unsafe extern "C" fn tw_inbox_reset(
 pub unsafe extern "C" fn tw_inbox_cancel_group(inbox: *mut tw_inbox, group: u64) -> tw_status {
     // SAFETY: the header's conventions.
     unsafe {
-        post(inbox, "tw_inbox_cancel_group", |inbox| inbox.cancel_group(checked_group(group)?))
+        post(inbox, "tw_inbox_cancel_group", |inbox| {
+            inbox.post(Request::CancelGroup(checked_group(group)?))
+        })
     }
 }

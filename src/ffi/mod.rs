@@ -12,6 +12,9 @@
 mod inspect;
 mod status;
 mod timer;
+
+// After the timer, whose part of the header it refers to.
+mod batch;
 mod wheel;
 
 // After the wheel, whose part of the header they refer to.
@@ -25,10 +28,11 @@ pub use crate::abi::backoff::tw_backoff;
 pub use crate::abi::flags::*;
 pub use crate::abi::status::{
     TW_ERR_ARGUMENT, TW_ERR_FORKED, TW_ERR_FORMAT, TW_ERR_FULL, TW_ERR_INTERNAL, TW_ERR_MEMORY,
-    TW_ERR_STATE, TW_ERR_STOPPED, TW_ERR_SYSTEM, TW_MORE, TW_NOT_FOUND, TW_OK, TW_RUNNING,
-    TW_VERSION, tw_status,
+    TW_ERR_STATE, TW_ERR_STOPPED, TW_ERR_SYSTEM, TW_MIXED, TW_MORE, TW_NOT_FOUND, TW_OK,
+    TW_RUNNING, TW_VERSION, tw_status,
 };
 pub use crate::abi::tw_time;
+pub use batch::{tw_reset_item, tw_schedule_item};
 pub use inbox::*;
 pub use inspect::*;
 pub use patterns::*;

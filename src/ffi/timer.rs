@@ -100,7 +100,7 @@ versioned!(tw_timer_spec, "spec");
 
 /// The payload of every C timer.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Call {
+pub(crate) struct Call {
     pub callback: tw_callback,
     pub user_data: *mut c_void,
 }
@@ -145,7 +145,7 @@ impl tw_timer_spec {
 impl tw_event {
     /// Fills in all that depends on the run, and leaves what depends on the owner.
     #[inline(always)]
-    pub(super) fn describe(&mut self, event: &Event, call: Call) {
+    pub(super) fn describe(&mut self, event: &Event, call: &Call) {
         (self.id, self.user_data, self.callback) =
             (event.id.to_bits(), call.user_data, call.callback);
         (self.due, self.now, self.run, self.missed) =

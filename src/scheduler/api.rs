@@ -167,7 +167,10 @@ impl SchedulerHandle {
     }
 
     /// The same for [`reset`](Self::reset), with each id and delay.
-    pub fn reset_many(&self, timers: &[(TimerId, Time)]) -> Result<Vec<Result<Status, Error>>, Error> {
+    pub fn reset_many(
+        &self,
+        timers: &[(TimerId, Time)],
+    ) -> Result<Vec<Result<Status, Error>>, Error> {
         let mut answers = room_for(timers.len())?;
         self.core.reset_many(timers.iter().copied(), |_, it| answers.push(it)).map(|()| answers)
     }

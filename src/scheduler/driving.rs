@@ -51,8 +51,7 @@ impl<H: Host> State<H> {
     }
 
     fn begin(&mut self, due: Due) -> (Event, H::Payload) {
-        let (event, payload) =
-            self.engine.begin(due, |event, payload| (*event, payload.clone()));
+        let (event, payload) = self.engine.begin(due, |event, payload| (*event, payload.clone()));
         self.counters.count_lateness(self.engine.now().saturating_sub(event.due));
         (event, payload)
     }

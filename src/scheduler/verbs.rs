@@ -41,7 +41,9 @@ impl<H: Host> Core<H> {
         accepted: impl FnOnce(TimerId),
     ) -> Result<TimerId, Refused<H::Payload>> {
         match self.lock_accepting() {
-            Ok(mut state) => self.add_locked(&mut state, spec, payload, attachment).inspect(|&id| accepted(id)),
+            Ok(mut state) => {
+                self.add_locked(&mut state, spec, payload, attachment).inspect(|&id| accepted(id))
+            }
             Err(error) => Err(Refused { error, payload }),
         }
     }
@@ -73,11 +75,15 @@ impl<H: Host> Core<H> {
         mut answer: impl FnMut(usize, Result<TimerId, Refused<H::Payload>>),
     ) -> Result<(), Error> {
         let mut state = self.lock_now()?;
+        state.accepting()?;
         for (place, (delay, payload)) in timers.enumerate() {
-            answer(place, match check_span(delay).and(state.accepting()) {
-                Ok(()) => self.add_locked(&mut state, &TimerSpec::after(delay), payload, None),
-                Err(error) => Err(Refused { error, payload }),
-            });
+            answer(
+                place,
+                match check_span(delay) {
+                    Ok(()) => self.add_locked(&mut state, &TimerSpec::after(delay), payload, None),
+                    Err(error) => Err(Refused { error, payload }),
+                },
+            );
         }
         Ok(())
     }
@@ -105,9 +111,10 @@ impl<H: Host> Core<H> {
         mut answer: impl FnMut(usize, Result<Status, Error>),
     ) -> Result<(), Error> {
         let (mut state, mut ahead) = (self.lock_now()?, timers.clone().skip(LOOK_AHEAD));
+        state.accepting()?;
         for (place, (id, delay)) in timers.enumerate() {
             ahead.next().inspect(|&(id, _)| state.engine.prefetch(id, true));
-            let checked = check_span(delay).and(state.accepting());
+            let checked = check_span(delay);
             answer(place, checked.map(|()| self.reset_locked(&mut state, id, When::After(delay))));
         }
         Ok(())
@@ -216,7 +223,8 @@ impl<H: Host> Core<H> {
     }
 
     pub fn counters(&self) -> Result<SchedulerCounters, Error> {
-        self.lock().map(|state| SchedulerCounters { timers: state.engine.counters(), ..state.counters })
+        self.lock()
+            .map(|state| SchedulerCounters { timers: state.engine.counters(), ..state.counters })
     }
 
     /// Shows one of the host's live timers to `view`, under the lock.

@@ -30,13 +30,17 @@ impl<T> Driver for Wheel<T> {
     type Listener = OnAdded<T>;
 
     #[inline(always)]
-    fn engine<R>(&mut self, body: impl FnOnce(&mut EngineOf<Self>) -> R) -> R {
+    fn with_engine<R>(&mut self, body: impl FnOnce(&mut EngineOf<Self>) -> R) -> R {
         body(&mut self.engine)
     }
 
     #[inline(always)]
-    fn inboxes<R>(&mut self, body: impl FnOnce(&mut InboxesOf<Self>) -> R) -> R {
+    fn with_inboxes<R>(&mut self, body: impl FnOnce(&mut InboxesOf<Self>) -> R) -> R {
         body(&mut self.inboxes)
+    }
+
+    fn releases_all(&self) -> bool {
+        std::mem::needs_drop::<T>()
     }
 
     #[inline(always)]
@@ -168,15 +172,13 @@ impl<T> Wheel<T> {
     }
 
     /// [`cancel`](Self::cancel) for each id in turn. It is faster on a large wheel, since their loads overlap.
-    pub fn cancel_many(&mut self, ids: &[TimerId], mut answer: impl FnMut(usize, Status)) {
-        let cancel = |wheel: &mut Self, place, &id: &TimerId| answer(place, wheel.cancel(id));
-        self.for_each_timer(ids, |&id| id, std::mem::needs_drop::<T>(), cancel);
+    pub fn cancel_many(&mut self, ids: &[TimerId], answer: impl FnMut(usize, Status)) {
+        Driver::cancel_many(self, ids.iter().copied(), answer);
     }
 
     /// The same for [`reset`](Self::reset), with each id and delay.
-    pub fn reset_many(&mut self, timers: &[(TimerId, Time)], mut answer: impl FnMut(usize, Status)) {
-        let reset = |wheel: &mut Self, place, &(id, delay): &_| answer(place, wheel.reset(id, delay));
-        self.for_each_timer(timers, |&(id, _)| id, true, reset);
+    pub fn reset_many(&mut self, timers: &[(TimerId, Time)], answer: impl FnMut(usize, Status)) {
+        self.engine.reset_many(timers.iter().copied(), answer);
     }
 
     /// Stops a timer's countdown and keeps the time remaining. It stays pending.

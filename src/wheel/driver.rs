@@ -24,11 +24,17 @@ pub(crate) trait Driver {
     /// Whom to tell of the timers that come through an inbox.
     type Listener: Clone;
 
-    fn engine<R>(&mut self, body: impl FnOnce(&mut EngineOf<Self>) -> R) -> R;
-    fn inboxes<R>(&mut self, body: impl FnOnce(&mut InboxesOf<Self>) -> R) -> R;
+    fn with_engine<R>(&mut self, body: impl FnOnce(&mut EngineOf<Self>) -> R) -> R;
+    fn with_inboxes<R>(&mut self, body: impl FnOnce(&mut InboxesOf<Self>) -> R) -> R;
+    /// Whether a release needs the payload, even of a timer with no attachment.
+    fn releases_all(&self) -> bool;
     fn release(&mut self, ended: Ended<Self::Payload, Self::Attachment>);
     fn tell_added(&mut self, id: TimerId, listener: Self::Listener);
-    fn tell_refused(&mut self, refused: Refused<Self::Payload>, attachment: Option<Self::Attachment>);
+    fn tell_refused(
+        &mut self,
+        refused: Refused<Self::Payload>,
+        attachment: Option<Self::Attachment>,
+    );
 
     /// Whether the wheel is being freed.
     fn is_stopped(&self) -> bool {
@@ -40,7 +46,7 @@ pub(crate) trait Driver {
 
     #[inline(always)]
     fn cancel(&mut self, id: TimerId) -> Status {
-        match self.engine(|engine| engine.cancel(id)) {
+        match self.with_engine(|engine| engine.cancel(id)) {
             Cancelled::Ended(ended) => {
                 self.release(ended);
                 Status::Done
@@ -50,26 +56,25 @@ pub(crate) trait Driver {
         }
     }
 
-    /// Calls `call` for each item in turn, while the timers of the next ones load.
     #[inline(always)]
-    fn for_each_timer<Item>(
+    fn cancel_many(
         &mut self,
-        items: &[Item],
-        id_of: impl Fn(&Item) -> TimerId,
-        needs_record: bool,
-        mut call: impl FnMut(&mut Self, usize, &Item),
+        ids: impl Iterator<Item = TimerId> + Clone,
+        mut answer: impl FnMut(usize, Status),
     ) {
-        let prefetch = |this: &mut Self, item| this.engine(|it| it.prefetch(id_of(item), needs_record));
-        items.iter().take(LOOK_AHEAD).for_each(|item| prefetch(self, item));
-        for (place, item) in items.iter().enumerate() {
-            items.get(place + LOOK_AHEAD).inspect(|item| prefetch(self, item));
-            call(self, place, item);
+        let (mut ahead, with_record) = (ids.clone(), self.releases_all());
+        self.with_engine(|it| {
+            ahead.by_ref().take(LOOK_AHEAD).for_each(|id| it.prefetch(id, with_record))
+        });
+        for (place, id) in ids.enumerate() {
+            ahead.next().inspect(|&id| self.with_engine(|it| it.prefetch(id, with_record)));
+            answer(place, self.cancel(id));
         }
     }
 
     fn cancel_group(&mut self, group: u64) -> usize {
-        let (members, mut doomed) = self.engine(|engine| engine.cancel_group(group, 0));
-        while let Some(ended) = self.engine(|engine| engine.reap(&mut doomed)) {
+        let (members, mut doomed) = self.with_engine(|engine| engine.cancel_group(group, 0));
+        while let Some(ended) = self.with_engine(|engine| engine.reap(&mut doomed)) {
             self.release(ended);
         }
         members
@@ -79,7 +84,10 @@ pub(crate) trait Driver {
     #[inline(always)]
     fn finish(&mut self, id: TimerId) -> bool {
         let is_stopped = self.is_stopped();
-        match self.engine(#[inline(always)] |engine| engine.finish(id, is_stopped)) {
+        match self.with_engine(
+            #[inline(always)]
+            |engine| engine.finish(id, is_stopped),
+        ) {
             Finished::Ended(ended) => self.release(ended),
             Finished::Kept => {}
             Finished::NotFound => return false,
@@ -89,14 +97,14 @@ pub(crate) trait Driver {
 
     fn finish_open_runs(&mut self) {
         let mut from = 0;
-        while let Some(id) = self.engine(|engine| engine.next_open_run(&mut from)) {
+        while let Some(id) = self.with_engine(|engine| engine.next_open_run(&mut from)) {
             self.finish(id);
         }
     }
 
     fn next_wakeup(&mut self) -> Time {
-        let has_requests = self.inboxes(|inboxes| inboxes.have_requests());
-        self.engine(|engine| if has_requests { engine.now() } else { engine.next_wakeup() })
+        let has_requests = self.with_inboxes(|inboxes| inboxes.have_requests());
+        self.with_engine(|engine| if has_requests { engine.now() } else { engine.next_wakeup() })
     }
 
     /// Runs a pass. Each run is described into `note`, and then handed to `run`.
@@ -112,10 +120,14 @@ pub(crate) trait Driver {
         let (mut budget, mut fired) = (Budget::new(budget), 0);
         self.enter_pass(now);
         loop {
-            let begun = self.begin(&mut budget, #[inline(always)] |event, payload| {
-                describe(note, event, payload);
-                event.id
-            });
+            let begun = self.begin(
+                &mut budget,
+                #[inline(always)]
+                |event, payload| {
+                    describe(note, event, payload);
+                    event.id
+                },
+            );
             let id = match begun {
                 Ok(id) => id,
                 Err(more) => return Progress { fired, more },
@@ -143,34 +155,41 @@ pub(crate) trait Driver {
         if self.is_stopped() {
             return Err(false);
         }
-        self.engine(#[inline(always)] |engine| match engine.seek(budget, Self::warm) {
-            Seek::Due(due) => Ok(engine.begin(due, view)),
-            Seek::Done => Err(false),
-            Seek::More => Err(true),
-        })
+        self.with_engine(
+            #[inline(always)]
+            |engine| match engine.seek(budget, Self::warm) {
+                Seek::Due(due) => Ok(engine.begin(due, view)),
+                Seek::Done => Err(false),
+                Seek::More => Err(true),
+            },
+        )
     }
 
     #[inline(always)]
     fn enter_pass(&mut self, now: Time) {
-        if self.inboxes(|inboxes| inboxes.are_open()) && self.engine(|it| it.prepare_pass(now)) {
+        if self.with_inboxes(|inboxes| inboxes.are_open())
+            && self.with_engine(|it| it.prepare_pass(now))
+        {
             self.apply_requests();
         }
-        self.engine(|engine| engine.enter_pass(now));
+        self.with_engine(|engine| engine.enter_pass(now));
     }
 
     #[inline(never)]
     fn apply_requests(&mut self) {
-        self.inboxes(Inboxes::begin_round);
-        while let Some((request, listener)) = self.inboxes(Inboxes::take) {
+        self.with_inboxes(Inboxes::begin_round);
+        while let Some((request, listener)) = self.with_inboxes(Inboxes::take) {
             match request {
                 Request::Add(spec, payload, attachment) => {
-                    match self.engine(|engine| engine.add(&spec, payload, attachment)) {
+                    match self.with_engine(|engine| engine.add(&spec, payload, attachment)) {
                         Ok(id) => self.tell_added(id, listener),
                         Err(refused) => self.tell_refused(refused, attachment),
                     }
                 }
                 Request::Cancel(id) => _ = self.cancel(id),
-                Request::Reset(id, delay) => _ = self.engine(|it| it.reset(id, When::After(delay))),
+                Request::Reset(id, delay) => {
+                    _ = self.with_engine(|it| it.reset(id, When::After(delay)))
+                }
                 Request::CancelGroup(group) => _ = self.cancel_group(group),
             }
         }

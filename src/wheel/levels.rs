@@ -153,7 +153,12 @@ impl Levels {
 
     /// Gives each drain in progress its share for the ticks since the last call.
     #[inline(always)]
-    pub fn pace<T, A>(&mut self, allowance: &mut Allowance, table: &mut Table<T, A>, scale: impl Scale) {
+    pub fn pace<T, A>(
+        &mut self,
+        allowance: &mut Allowance,
+        table: &mut Table<T, A>,
+        scale: impl Scale,
+    ) {
         let since = std::mem::replace(&mut self.paced_to, self.cursor);
         if self.cursor >= self.quiet_until {
             self.share_out(since, allowance, table, scale);
@@ -161,7 +166,13 @@ impl Levels {
     }
 
     #[inline(never)]
-    fn share_out<T, A>(&mut self, since: u64, allowance: &mut Allowance, table: &mut Table<T, A>, scale: impl Scale) {
+    fn share_out<T, A>(
+        &mut self,
+        since: u64,
+        allowance: &mut Allowance,
+        table: &mut Table<T, A>,
+        scale: impl Scale,
+    ) {
         self.quiet_until = u64::MAX;
         for level in (0..TOP).rev() {
             let horizon = self.horizons[level];
@@ -258,11 +269,18 @@ impl Levels {
 
     /// The tick of a slot of the lowest level. There an overdue timer's tick is known only from its slot.
     pub fn only_tick_of(&self, list: usize) -> Option<u64> {
-        (list / RING == 1).then(|| self.cursor + (list as u64).wrapping_sub(self.cursor) % RING as u64)
+        (list / RING == 1)
+            .then(|| self.cursor + (list as u64).wrapping_sub(self.cursor) % RING as u64)
     }
 
     /// The tick of a timer in a slot.
-    pub fn tick_of<T, A>(&self, list: usize, index: u32, table: &Table<T, A>, scale: impl Scale) -> u64 {
+    pub fn tick_of<T, A>(
+        &self,
+        list: usize,
+        index: u32,
+        table: &Table<T, A>,
+        scale: impl Scale,
+    ) -> u64 {
         self.only_tick_of(list).unwrap_or_else(|| table.sort_tick(index, scale) as u64)
     }
 

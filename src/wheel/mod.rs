@@ -16,9 +16,13 @@ mod scale;
 mod table;
 
 pub use api::Wheel;
-#[cfg(feature = "c-api")]
-pub(crate) use {blocks::prefetch, driver::{Driver, EngineOf, InboxesOf}, engine::Saved};
 pub use driver::Progress;
 pub use engine::WheelOptions;
 pub(crate) use engine::{Budget, Cancelled, Due, Ended, Engine, Finished, LOOK_AHEAD, Seek};
 pub(crate) use scale::Rounded;
+#[cfg(feature = "c-api")]
+pub(crate) use {
+    blocks::prefetch,
+    driver::{Driver, EngineOf, InboxesOf},
+    engine::Saved,
+};

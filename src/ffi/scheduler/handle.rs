@@ -36,7 +36,7 @@ impl Functions {
     pub fn event(&self, run: &Event, call: Call) -> tw_event {
         let (context, scheduler) = (self.defaults.context, self.handle.load(Ordering::Relaxed));
         let mut event = tw_event { context, scheduler, ..tw_event::default() };
-        event.describe(run, call);
+        event.describe(run, &call);
         event
     }
 }

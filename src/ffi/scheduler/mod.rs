@@ -5,6 +5,10 @@ mod handle;
 mod queries;
 mod verbs;
 
+// After the calls that they repeat.
+mod batches;
+
+pub use batches::*;
 pub use driving::*;
 pub use handle::tw_scheduler;
 pub use queries::*;

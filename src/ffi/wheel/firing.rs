@@ -3,8 +3,8 @@
 use super::tw_wheel;
 use crate::abi::pointers::Out;
 use crate::abi::status::found;
-use crate::ffi::{tw_event, tw_id, tw_status, tw_time};
-use crate::wheel::Budget;
+use crate::ffi::{TW_MORE, TW_OK, tw_event, tw_id, tw_status, tw_time};
+use crate::wheel::Driver;
 use crate::{Error, TimerId};
 
 /// Sets the wheel's time to `now` (an older one leaves it as it is), then runs a pass. So a delay given
@@ -25,10 +25,15 @@ pub unsafe extern "C" fn tw_wheel_advance(
     unsafe {
         let (handle, fired) = (wheel, Out::new(fired, 0));
         tw_wheel::enter_calling(wheel, "tw_wheel_advance", |wheel| {
-            let (status, runs) =
-                wheel.outermost()?.advance(now, Budget::new(budget), wheel.blank_event(handle));
-            fired.set(runs);
-            Ok(status)
+            let (mut wheel, mut event) = (wheel.outermost()?, wheel.blank_event(handle));
+            let progress =
+                wheel.advance(now, budget, &mut event, tw_event::describe, |wheel, id, event| {
+                    wheel.firing.set(id);
+                    wheel.calling_out(|| event.fire());
+                    wheel.firing.take();
+                });
+            fired.set(progress.fired);
+            Ok(if progress.more { TW_MORE } else { TW_OK })
         })
     }
 }
@@ -50,14 +55,14 @@ pub unsafe extern "C" fn tw_wheel_next(
     event: *mut tw_event,
 ) -> tw_status {
     let handle = wheel;
-    let body = |wheel: &tw_wheel| {
+    let body = |mut wheel: &tw_wheel| {
         if event.is_null() {
             return Err(Error::Argument("event is NULL"));
         }
         // SAFETY: not NULL, so valid by the header's conventions. Only the id need be initialised.
-        wheel.outermost()?.finish(TimerId::from_bits(unsafe { (*event).id }));
+        wheel.outermost()?.finish_for_user(TimerId::from_bits(unsafe { (*event).id }));
         let mut next = wheel.blank_event(handle);
-        let has_begun = wheel.next(now, &mut next);
+        let has_begun = wheel.next(now, |run, call| next.describe(run, call)).is_some();
         // SAFETY: as above.
         unsafe { event.write(if has_begun { next } else { tw_event::default() }) };
         Ok(found(has_begun))
@@ -72,7 +77,7 @@ pub unsafe extern "C" fn tw_wheel_finish(wheel: *mut tw_wheel, id: tw_id) -> tw_
     // SAFETY: the header's conventions.
     unsafe {
         tw_wheel::enter_calling(wheel, "tw_wheel_finish", |wheel| {
-            Ok(wheel.finish(TimerId::from_bits(id)))
+            Ok(found(wheel.finish_for_user(TimerId::from_bits(id))))
         })
     }
 }

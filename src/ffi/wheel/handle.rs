@@ -4,15 +4,15 @@
 //! inside [`tw_wheel::engine`] alone, and user code runs inside [`tw_wheel::calling_out`] alone. A free
 //! from user code must leave the memory to the outermost call, which `enter_calling` sees to.
 
-use std::cell::{Cell, RefCell, UnsafeCell};
+use std::cell::{Cell, UnsafeCell};
 
-use crate::abi::status::{guard, report, report_internal, status_of};
-use crate::ffi::inbox::Posted;
+use crate::abi::status::{guard, report, report_internal};
 use crate::ffi::timer::{Call, Defaults, Release};
 use crate::ffi::{TW_ERR_INTERNAL, TW_OK, tw_event, tw_inbox_options, tw_status, tw_timer_info};
-use crate::inbox::Inboxes;
-use crate::wheel::{Cancelled, Ended, Engine, try_box};
-use crate::{Error, Status, TimerId};
+use crate::inbox::{Inboxes, Request};
+use crate::memory::boxed;
+use crate::wheel::{Driver, Ended, Engine, EngineOf, InboxesOf};
+use crate::{Error, Refused, TimerId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -36,7 +36,61 @@ pub struct tw_wheel {
     depth: Cell<u32>,
     /// The run whose callback `advance` is in, which is not the user's to finish.
     pub(super) firing: Cell<TimerId>,
-    pub(in crate::ffi) inboxes: RefCell<Inboxes<Posted, tw_inbox_options>>,
+    inboxes: UnsafeCell<Inboxes<Call, Release, tw_inbox_options>>,
+}
+
+impl Driver for &tw_wheel {
+    type Payload = Call;
+    type Attachment = Release;
+    type Listener = tw_inbox_options;
+
+    #[inline(always)]
+    fn with_engine<R>(&mut self, body: impl FnOnce(&mut EngineOf<Self>) -> R) -> R {
+        self.engine(body)
+    }
+
+    #[inline(always)]
+    fn with_inboxes<R>(&mut self, body: impl FnOnce(&mut InboxesOf<Self>) -> R) -> R {
+        // SAFETY: as for the engine.
+        body(unsafe { &mut *self.inboxes.get() })
+    }
+
+    #[inline(always)]
+    fn releases_all(&self) -> bool {
+        self.defaults.release.is_some()
+    }
+
+    #[inline(always)]
+    fn release(&mut self, ended: Ended<Call, Release>) {
+        if ended.attachment.is_some() || self.releases_all() {
+            // SAFETY: the engine is not borrowed outside `engine`.
+            self.calling_out(|| unsafe { self.defaults.release(&ended) });
+        }
+    }
+
+    fn tell_added(&mut self, id: TimerId, options: tw_inbox_options) {
+        if let Some(on_added) = options.on_added
+            && let Some(info) = self.info(id)
+        {
+            // SAFETY: the user gave this function for this argument, and nothing is borrowed.
+            self.calling_out(|| unsafe { on_added(options.arg, &info) });
+        }
+    }
+
+    fn tell_refused(&mut self, refused: Refused<Call>, release: Option<Release>) {
+        // SAFETY: the engine is not borrowed outside `engine`.
+        self.calling_out(|| unsafe { self.defaults.refuse(refused.payload, release) });
+    }
+
+    #[inline(always)]
+    fn is_stopped(&self) -> bool {
+        self.state.get() == State::Stopped
+    }
+
+    #[inline(always)]
+    fn warm(call: &Call) {
+        call.warm();
+    }
 }
 
 impl tw_wheel {
@@ -44,16 +98,16 @@ impl tw_wheel {
         engine: Engine<Call, Release>,
         defaults: Defaults,
     ) -> Result<*mut Self, Error> {
-        let wheel: Box<[Self; 1]> = try_box([Self {
+        let wheel = boxed(Self {
             engine: UnsafeCell::new(engine),
             defaults,
             state: Cell::new(State::Live),
             free_requested: Cell::new(false),
             depth: Cell::new(0),
             firing: Cell::default(),
-            inboxes: RefCell::new(Inboxes::new()),
-        }])?;
-        Ok(Box::into_raw(wheel).cast())
+            inboxes: UnsafeCell::new(Inboxes::new()),
+        })?;
+        Ok(Box::into_raw(wheel))
     }
 
     /// Runs the body of the C function `call`, which must not run user code.
@@ -112,17 +166,27 @@ impl tw_wheel {
         }
     }
 
-    /// The wheel, if it is live, for a shortcut: one that runs no user code and cannot panic.
-    ///
-    /// A guard's frame would cost the hot calls about as much as their work.
+    /// For a call that is little work beside a guard's frame. `common_case` runs no user code and cannot panic.
+    /// If it gives false it has done nothing, and `any_case` is the call.
     ///
     /// # Safety
     ///
     /// As for [`Self::enter`].
     #[inline(always)]
-    pub(in crate::ffi) unsafe fn live<'a>(wheel: *mut Self) -> Option<&'a Self> {
+    pub(super) unsafe fn enter_hot(
+        wheel: *mut Self,
+        common_case: impl FnOnce(&Self) -> bool,
+        any_case: impl FnOnce() -> tw_status,
+    ) -> tw_status {
+        #[inline(never)]
+        extern "C" fn out_of_line(call: impl FnOnce() -> tw_status) -> tw_status {
+            call()
+        }
         // SAFETY: promised by the caller.
-        unsafe { wheel.as_ref() }.filter(|wheel| wheel.state.get() == State::Live)
+        match unsafe { wheel.as_ref() } {
+            Some(wheel) if wheel.state.get() == State::Live && common_case(wheel) => TW_OK,
+            _ => out_of_line(any_case),
+        }
     }
 
     /// # Safety
@@ -135,15 +199,24 @@ impl tw_wheel {
             handle.free_requested.set(true);
             Self::enter_calling(wheel, "tw_wheel_free", |wheel| {
                 if wheel.state.replace(State::Stopped) == State::Live {
-                    wheel.close_inboxes();
-                    let mut from = 0;
-                    while let Some((_, ended)) = wheel.engine(|engine| engine.stop_next(&mut from))
-                    {
-                        wheel.release(&ended);
-                    }
+                    wheel.stop();
                 }
                 Ok(TW_OK)
             });
+        }
+    }
+
+    /// Refuses what has been posted, and ends the timers that are not running.
+    fn stop(mut self: &Self) {
+        self.with_inboxes(Inboxes::close);
+        while let Some((request, _)) = self.with_inboxes(Inboxes::take) {
+            if let Request::Add(_, payload, release) = request {
+                self.tell_refused(Refused { error: Error::Stopped, payload }, release);
+            }
+        }
+        let mut from = 0;
+        while let Some((_, ended)) = self.engine(|engine| engine.stop_next(&mut from)) {
+            self.release(ended);
         }
     }
 
@@ -160,15 +233,12 @@ impl tw_wheel {
             if (*wheel).state.get() != State::Broken {
                 Self::enter(wheel, call, Self::finish_open_runs);
             }
-            drop(Box::from_raw(wheel.cast::<[Self; 1]>()));
+            drop(Box::from_raw(wheel));
         }
     }
 
-    pub(super) fn finish_open_runs(&self) -> Result<tw_status, Error> {
-        let mut from = 0;
-        while let Some(id) = self.engine(|engine| engine.next_open_run(&mut from)) {
-            self.finish(id);
-        }
+    pub(super) fn finish_open_runs(mut self: &Self) -> Result<tw_status, Error> {
+        Driver::finish_open_runs(&mut self);
         Ok(TW_OK)
     }
 
@@ -191,65 +261,16 @@ impl tw_wheel {
         result
     }
 
-    #[inline(always)]
-    pub(super) fn is_stopped(&self) -> bool {
-        self.state.get() == State::Stopped
-    }
-
     /// For add, reset and resume.
     #[inline(always)]
     pub(in crate::ffi) fn accepting(&self) -> Result<&Self, Error> {
         if self.is_stopped() { Err(Error::Stopped) } else { Ok(self) }
     }
 
-    /// Cancels a plain timer in the common case. Cannot panic.
+    /// Finishes a run that the user began. False for any other id.
     #[inline(always)]
-    pub(in crate::ffi) fn try_cancel(&self, id: TimerId) -> bool {
-        self.defaults.release.is_none() && self.engine(|engine| engine.try_cancel(id)).is_some()
-    }
-
-    /// Whether discards may wait: not if one could owe a call to a release function.
-    #[inline(always)]
-    pub(in crate::ffi) fn batches_discards(&self) -> bool {
-        self.defaults.release.is_none()
-            && self.engine(|engine| engine.batching_pays() && !engine.has_attachments())
-    }
-
-    #[inline(always)]
-    pub(super) fn would_release(&self, own: Option<Release>) -> bool {
-        own.is_some() || self.defaults.release.is_some()
-    }
-
-    #[inline(always)]
-    pub(in crate::ffi) fn release(&self, ended: &Ended<Call, Release>) {
-        if self.would_release(ended.attachment) {
-            // SAFETY: the engine is not borrowed outside `engine`.
-            self.calling_out(|| unsafe { self.defaults.release(ended) });
-        }
-    }
-
-    pub(in crate::ffi) fn cancel(&self, id: TimerId) -> tw_status {
-        status_of(match self.engine(|engine| engine.cancel(id)) {
-            Cancelled::Ended(ended) => {
-                self.release(&ended);
-                Status::Done
-            }
-            Cancelled::Running => Status::Running,
-            Cancelled::NotFound => Status::NotFound,
-        })
-    }
-
-    pub(in crate::ffi) fn cancel_group(&self, group: u64) -> usize {
-        let (members, mut doomed) = self.engine(|engine| engine.cancel_group(group, 0));
-        while let Some(ended) = self.engine(|engine| engine.reap(&mut doomed)) {
-            self.release(&ended);
-        }
-        members
-    }
-
-    pub(in crate::ffi) fn refuse(&self, call: Call, release: Option<Release>) {
-        // SAFETY: the engine is not borrowed outside `engine`.
-        self.calling_out(|| unsafe { self.defaults.refuse(call, release) });
+    pub(super) fn finish_for_user(mut self: &Self, id: TimerId) -> bool {
+        id != self.firing.get() && self.finish(id)
     }
 
     pub(in crate::ffi) fn info(&self, id: TimerId) -> Option<tw_timer_info> {

@@ -2,14 +2,15 @@
 
 mod firing;
 mod handle;
-mod passes;
 mod queries;
 mod verbs;
 
+mod batches;
 mod saving;
 #[cfg(feature = "self-check")]
 mod self_check;
 
+pub use batches::*;
 pub use firing::*;
 pub use handle::tw_wheel;
 pub use queries::*;
@@ -88,7 +89,7 @@ pub unsafe extern "C" fn tw_wheel_free(wheel: *mut tw_wheel) {
 }
 
 /// Gives back unused memory, apart from the options' capacity. It takes time in proportion to the memory
-/// held. Ids, live or stale, keep their meaning, so live timers never move: each can keep up to 600 KB.
+/// held. Ids, live or stale, keep their meaning, so live timers never move: each can keep a block of 64.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_shrink(wheel: *mut tw_wheel) -> tw_status {
     let body = |wheel: &tw_wheel| {

@@ -4,22 +4,17 @@ use std::ffi::c_void;
 
 use super::tw_wheel;
 use crate::abi::pointers::{Out, OutStruct};
-use crate::ffi::timer::{Call, Release, checked_group};
+use crate::ffi::timer::checked_group;
 use crate::ffi::{
     TW_MORE, TW_OK, tw_counters, tw_id, tw_status, tw_time, tw_timer_info, tw_visitor,
 };
-use crate::wheel::Engine;
+use crate::wheel::Driver;
 use crate::{Error, NEVER, TimerId};
 
 /// A getter with no status, which gives `value` on a bad handle.
-unsafe fn get<T>(
-    wheel: *mut tw_wheel,
-    name: &str,
-    mut value: T,
-    getter: fn(&mut Engine<Call, Release>) -> T,
-) -> T {
+unsafe fn get<T>(wheel: *mut tw_wheel, name: &str, mut value: T, getter: fn(&tw_wheel) -> T) -> T {
     let body = |wheel: &tw_wheel| {
-        value = wheel.engine(getter);
+        value = getter(wheel);
         Ok(TW_OK)
     };
     // SAFETY: the header's conventions.
@@ -31,30 +26,23 @@ unsafe fn get<T>(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_now(wheel: *mut tw_wheel) -> tw_time {
     // SAFETY: the header's conventions.
-    unsafe { get(wheel, "tw_wheel_now", 0, |engine| engine.now()) }
+    unsafe { get(wheel, "tw_wheel_now", 0, |wheel| wheel.engine(|engine| engine.now())) }
 }
 
 /// When to advance next: never before now, and never after the first deadline, which advancing to it
-/// again and again reaches within 64 steps. TW_NEVER if there is nothing to wait for.
+/// again and again reaches within 64 steps, and one more for every 4,000 cancelled or reset timers that were due
+/// before it. TW_NEVER if there is nothing to wait for.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_next_wakeup(wheel: *mut tw_wheel) -> tw_time {
     // SAFETY: the header's conventions.
-    unsafe {
-        let has_requests = wheel.as_ref().is_some_and(|it| it.inboxes.borrow().have_requests());
-        let getter = if has_requests {
-            |engine: &mut Engine<_, _>| engine.now()
-        } else {
-            Engine::next_wakeup
-        };
-        get(wheel, "tw_wheel_next_wakeup", NEVER, getter)
-    }
+    unsafe { get(wheel, "tw_wheel_next_wakeup", NEVER, |mut wheel| wheel.next_wakeup()) }
 }
 
 /// The number of timers that have a run still to begin, paused ones included.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_pending(wheel: *mut tw_wheel) -> usize {
     // SAFETY: the header's conventions.
-    unsafe { get(wheel, "tw_wheel_pending", 0, Engine::pending) }
+    unsafe { get(wheel, "tw_wheel_pending", 0, |wheel| wheel.engine(|engine| engine.pending())) }
 }
 
 /// The time to a timer's next run: never negative, and TW_NEVER for a timer due then.
@@ -154,7 +142,7 @@ pub unsafe extern "C" fn tw_wheel_counters(
     unsafe {
         let out = OutStruct::new(out);
         tw_wheel::enter(wheel, "tw_wheel_counters", |wheel| {
-            out?.set(&wheel.engine(Engine::counters).into());
+            out?.set(&wheel.engine(|engine| engine.counters()).into());
             Ok(TW_OK)
         })
     }

@@ -9,7 +9,7 @@ use crate::abi::status::guard;
 use crate::error::OutOfMemory;
 use crate::ffi::timer::{Call, Release};
 use crate::ffi::{TW_OK, tw_callback, tw_id, tw_release, tw_status};
-use crate::wheel::Saved;
+use crate::wheel::{Driver, Saved};
 
 /// A timer's pointers. Its size is fixed.
 #[repr(C)]
@@ -114,7 +114,7 @@ pub unsafe extern "C" fn tw_wheel_save(
             return Err(Error::Memory);
         }
         for ((id, pointers), bytes) in timers.into_iter().zip(draft.payloads()) {
-            if wheel.would_release(pointers.release) && wheel.info(id).is_none() {
+            if (pointers.release.is_some() || wheel.releases_all()) && wheel.info(id).is_none() {
                 return Err(Error::State("encode ended a timer, whose user data is now released"));
             }
             let mut numbers = tw_numbers::default();

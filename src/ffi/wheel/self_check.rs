@@ -6,26 +6,20 @@
 
 use super::tw_wheel;
 
-/// Panics unless all the wheel's structures agree.
-pub unsafe fn check_wheel(wheel: *mut tw_wheel) {
+/// Panics unless all the wheel's structures agree. Returns the entries in its lists, dead ones included.
+pub unsafe fn check_wheel(wheel: *mut tw_wheel) -> usize {
     // SAFETY: promised by the caller.
-    unsafe { &*wheel }.engine(|engine| engine.check());
+    unsafe { &*wheel }.engine(|engine| engine.check())
 }
 
-/// Makes a small wheel batch and prefetch as a large one does, until it is next shrunk.
-pub unsafe fn enlarge_wheel(wheel: *mut tw_wheel) {
+/// Moves on to a later lap of ids at once.
+pub unsafe fn skip_wheel_to_lap(wheel: *mut tw_wheel, lap: u32) {
     // SAFETY: promised by the caller.
-    unsafe { &*wheel }.engine(|engine| engine.act_large());
+    unsafe { &*wheel }.engine(|engine| engine.skip_to_lap(lap));
 }
 
-/// Leaves all vacant storage only `uses_left` reuses.
-pub unsafe fn age_wheel(wheel: *mut tw_wheel, uses_left: u32) {
-    // SAFETY: promised by the caller.
-    unsafe { &*wheel }.engine(|engine| engine.age(uses_left));
-}
-
-/// The timers in each level, and how much of the limit on chunks is in use.
-pub unsafe fn survey_wheel(wheel: *mut tw_wheel) -> ([usize; 8], u32) {
+/// The timers in each level.
+pub unsafe fn survey_wheel(wheel: *mut tw_wheel) -> [usize; 8] {
     // SAFETY: promised by the caller.
     unsafe { &*wheel }.engine(|engine| engine.survey())
 }

@@ -1,7 +1,4 @@
 //! Adding and changing a wheel's timers.
-//!
-//! Each hot call tries a shortcut, and otherwise jumps to a twin that does it all. The twin takes the
-//! same arguments in the same ABI, so that the shortcut needs no stack frame.
 
 use std::ffi::c_void;
 
@@ -9,9 +6,10 @@ use super::tw_wheel;
 use crate::abi::pointers::{Out, read};
 use crate::abi::status::status_of;
 use crate::ffi::timer::{Call, checked_group};
-use crate::ffi::{TW_OK, tw_callback, tw_id, tw_release, tw_status, tw_time, tw_timer_spec};
+use crate::ffi::{TW_OK, tw_callback, tw_id, tw_status, tw_time, tw_timer_spec};
 use crate::timer::When;
-use crate::{Error, TimerId, TimerSpec};
+use crate::wheel::Driver;
+use crate::{Error, TimerId};
 
 /// Adds a timer that runs once, `delay` from now. A delay of zero or less is due at once.
 ///
@@ -26,10 +24,7 @@ pub unsafe extern "C" fn tw_wheel_schedule(
     out: *mut tw_id,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe {
-        try_schedule(wheel, When::After(delay), Call { callback, user_data }, out)
-            .unwrap_or_else(|| schedule::<false>(wheel, delay, callback, user_data, out))
-    }
+    unsafe { schedule::<false>(wheel, delay, Call { callback, user_data }, out) }
 }
 
 /// Like tw_wheel_schedule, at a point in time. A past one is due at once, and stays in the event's `due`.
@@ -42,45 +37,35 @@ pub unsafe extern "C" fn tw_wheel_schedule_at(
     out: *mut tw_id,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe {
-        try_schedule(wheel, When::At(due), Call { callback, user_data }, out)
-            .unwrap_or_else(|| schedule::<true>(wheel, due, callback, user_data, out))
-    }
+    unsafe { schedule::<true>(wheel, due, Call { callback, user_data }, out) }
 }
 
 #[inline(always)]
-unsafe fn try_schedule(
-    wheel: *mut tw_wheel,
-    when: When,
-    call: Call,
-    out: *mut tw_id,
-) -> Option<tw_status> {
-    // SAFETY: the header's conventions.
-    unsafe {
-        let id = tw_wheel::live(wheel)?.engine(|engine| engine.try_schedule(when, call)).ok()?;
-        Out::new(out, id.to_bits());
-    }
-    Some(TW_OK)
+fn when<const AT: bool>(time: tw_time) -> When {
+    if AT { When::At(time) } else { When::After(time) }
 }
 
-#[inline(never)]
-unsafe extern "C" fn schedule<const AT: bool>(
+#[inline(always)]
+unsafe fn schedule<const AT: bool>(
     wheel: *mut tw_wheel,
     time: tw_time,
-    callback: tw_callback,
-    user_data: *mut c_void,
+    call: Call,
     out: *mut tw_id,
 ) -> tw_status {
-    let (name, spec) = if AT {
-        ("tw_wheel_schedule_at", TimerSpec::at(time))
-    } else {
-        ("tw_wheel_schedule", TimerSpec::after(time))
-    };
     // SAFETY: the header's conventions.
     unsafe {
-        let out = Out::new(out, 0);
-        tw_wheel::enter(wheel, name, |wheel| {
-            add(wheel, &spec, Call { callback, user_data }, None, &out)
+        let common_case = |wheel: &tw_wheel| {
+            let added = wheel.engine(|engine| engine.try_schedule(when::<AT>(time), call));
+            added.map(|id| Out::new(out, id.to_bits())).is_ok()
+        };
+        tw_wheel::enter_hot(wheel, common_case, move || {
+            let name = if AT { "tw_wheel_schedule_at" } else { "tw_wheel_schedule" };
+            let out = Out::new(out, 0);
+            tw_wheel::enter(wheel, name, |wheel| {
+                let added = wheel.accepting()?.engine(|it| it.schedule(when::<AT>(time), call));
+                out.set(added?.to_bits());
+                Ok(TW_OK)
+            })
         })
     }
 }
@@ -100,21 +85,11 @@ pub unsafe extern "C" fn tw_wheel_add(
         let (spec, out) = (read(spec), Out::new(out, 0));
         tw_wheel::enter(wheel, "tw_wheel_add", |wheel| {
             let (timer, call) = spec?.translate()?;
-            add(wheel, &timer, call, spec?.release, &out)
+            let release = spec?.release;
+            out.set(wheel.accepting()?.engine(|it| it.add(&timer, call, release))?.to_bits());
+            Ok(TW_OK)
         })
     }
-}
-
-fn add(
-    wheel: &tw_wheel,
-    spec: &TimerSpec,
-    call: Call,
-    release: tw_release,
-    out: &Out<tw_id>,
-) -> Result<tw_status, Error> {
-    let added = wheel.accepting()?.engine(|engine| engine.add(spec, call, release));
-    out.set(added?.to_bits());
-    Ok(TW_OK)
 }
 
 /// Ends a timer.
@@ -124,55 +99,28 @@ fn add(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_cancel(wheel: *mut tw_wheel, id: tw_id) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe {
-        match tw_wheel::live(wheel) {
-            Some(wheel) if wheel.try_cancel(TimerId::from_bits(id)) => TW_OK,
-            _ => cancel(wheel, id),
-        }
-    }
+    unsafe { cancel::<false>(wheel, TimerId::from_bits(id)) }
 }
 
-#[inline(never)]
-unsafe extern "C" fn cancel(wheel: *mut tw_wheel, id: tw_id) -> tw_status {
-    // SAFETY: the header's conventions.
-    unsafe {
-        tw_wheel::enter_calling(wheel, "tw_wheel_cancel", |wheel| {
-            Ok(wheel.cancel(TimerId::from_bits(id)))
-        })
-    }
-}
-
-/// Exactly tw_wheel_cancel, without the answer. On a large wheel with no release function in use, that
-/// lets the cache misses of many calls overlap. Later timers may get other ids than after a cancel.
+/// tw_wheel_cancel, without the answer.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_discard(wheel: *mut tw_wheel, id: tw_id) {
-    let shortcut = |wheel: &tw_wheel| match TimerId::from_bits(id) {
-        id if wheel.batches_discards() => wheel.engine(|engine| engine.try_discard(id)),
-        id => !wheel.engine(|engine| engine.batching_pays()) && wheel.try_cancel(id),
+    // SAFETY: the header's conventions.
+    unsafe { cancel::<true>(wheel, TimerId::from_bits(id)) };
+}
+
+#[inline(always)]
+unsafe fn cancel<const DISCARD: bool>(wheel: *mut tw_wheel, id: TimerId) -> tw_status {
+    let common_case = |wheel: &tw_wheel| {
+        !wheel.releases_all() && wheel.engine(|engine| engine.try_cancel(id)).is_some()
     };
     // SAFETY: the header's conventions.
     unsafe {
-        if !tw_wheel::live(wheel).is_some_and(shortcut) {
-            discard(wheel, id);
-        }
+        tw_wheel::enter_hot(wheel, common_case, move || {
+            let name = if DISCARD { "tw_wheel_discard" } else { "tw_wheel_cancel" };
+            tw_wheel::enter_calling(wheel, name, |mut wheel| Ok(status_of(wheel.cancel(id))))
+        })
     }
-}
-
-#[inline(never)]
-unsafe extern "C" fn discard(wheel: *mut tw_wheel, id: tw_id) {
-    let body = |wheel: &tw_wheel| match TimerId::from_bits(id) {
-        id if wheel.batches_discards() => {
-            wheel.engine(|engine| engine.discard(id));
-            Ok(TW_OK)
-        }
-        id if wheel.engine(|engine| engine.batching_pays()) => {
-            wheel.engine(|engine| engine.discard_now(id)).inspect(|ended| wheel.release(ended));
-            Ok(TW_OK)
-        }
-        id => Ok(wheel.cancel(id)),
-    };
-    // SAFETY: the header's conventions.
-    unsafe { tw_wheel::enter_calling(wheel, "tw_wheel_discard", body) };
 }
 
 /// Sets the next run to `delay` from now, keeps the id and restarts the run count.
@@ -187,9 +135,7 @@ pub unsafe extern "C" fn tw_wheel_reset(
     delay: tw_time,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe {
-        try_reset(wheel, id, When::After(delay)).unwrap_or_else(|| reset::<false>(wheel, id, delay))
-    }
+    unsafe { reset::<false>(wheel, "tw_wheel_reset", id, delay) }
 }
 
 /// Like tw_wheel_reset, to a point in time.
@@ -200,57 +146,32 @@ pub unsafe extern "C" fn tw_wheel_reset_at(
     due: tw_time,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe { try_reset(wheel, id, When::At(due)).unwrap_or_else(|| reset::<true>(wheel, id, due)) }
+    unsafe { reset::<true>(wheel, "tw_wheel_reset_at", id, due) }
+}
+
+/// tw_wheel_reset, without the answer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_touch(wheel: *mut tw_wheel, id: tw_id, delay: tw_time) {
+    // SAFETY: the header's conventions.
+    unsafe { reset::<false>(wheel, "tw_wheel_touch", id, delay) };
 }
 
 #[inline(always)]
-unsafe fn try_reset(wheel: *mut tw_wheel, id: tw_id, when: When) -> Option<tw_status> {
-    // SAFETY: the header's conventions.
-    let wheel = unsafe { tw_wheel::live(wheel) }?;
-    wheel.engine(|engine| engine.try_reset(TimerId::from_bits(id), when)).then_some(TW_OK)
-}
-
-#[inline(never)]
-unsafe extern "C" fn reset<const AT: bool>(
+unsafe fn reset<const AT: bool>(
     wheel: *mut tw_wheel,
+    name: &str,
     id: tw_id,
     time: tw_time,
 ) -> tw_status {
-    let (name, when) = if AT {
-        ("tw_wheel_reset_at", When::At(time))
-    } else {
-        ("tw_wheel_reset", When::After(time))
-    };
     let id = TimerId::from_bits(id);
-    let body = |wheel: &tw_wheel| {
-        Ok(status_of(wheel.accepting()?.engine(|engine| engine.reset(id, when))))
+    let common_case = |wheel: &tw_wheel| wheel.engine(|it| it.try_reset(id, when::<AT>(time)));
+    let any_case = move |wheel: &tw_wheel| {
+        Ok(status_of(wheel.accepting()?.engine(|it| it.reset_any(id, when::<AT>(time)))))
     };
-    // SAFETY: the header's conventions.
-    unsafe { tw_wheel::enter(wheel, name, body) }
-}
-
-/// Exactly tw_wheel_reset, without the answer. On a large wheel, that lets the cache misses of many
-/// calls overlap.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_wheel_touch(wheel: *mut tw_wheel, id: tw_id, delay: tw_time) {
-    let shortcut =
-        |wheel: &tw_wheel| wheel.engine(|engine| engine.try_touch(TimerId::from_bits(id), delay));
     // SAFETY: the header's conventions.
     unsafe {
-        if !tw_wheel::live(wheel).is_some_and(shortcut) {
-            touch(wheel, id, delay);
-        }
+        tw_wheel::enter_hot(wheel, common_case, move || tw_wheel::enter(wheel, name, any_case))
     }
-}
-
-#[inline(never)]
-unsafe extern "C" fn touch(wheel: *mut tw_wheel, id: tw_id, delay: tw_time) {
-    let body = |wheel: &tw_wheel| {
-        wheel.accepting()?.engine(|engine| engine.touch(TimerId::from_bits(id), delay));
-        Ok(TW_OK)
-    };
-    // SAFETY: the header's conventions.
-    unsafe { tw_wheel::enter(wheel, "tw_wheel_touch", body) };
 }
 
 /// Haste: sets the time remaining as a reset does, and the period unless that is 0, but keeps the run count.
@@ -309,7 +230,7 @@ pub unsafe extern "C" fn tw_wheel_cancel_group(
     group: u64,
     count: *mut usize,
 ) -> tw_status {
-    let action = |wheel: &tw_wheel| Ok(wheel.cancel_group(group));
+    let action = |mut wheel: &tw_wheel| Ok(wheel.cancel_group(group));
     // SAFETY: the header's conventions.
     unsafe { group_call(wheel, "tw_wheel_cancel_group", group, count, action) }
 }

@@ -30,7 +30,8 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         let has_room = (self.pending() as u64) < self.max_pending;
         let Some(due) = when.future(self.now).filter(|_| has_room) else { return Err(payload) };
         let (levels, tick) = (&mut self.levels, self.scale.ceil(due) as u64);
-        let id = self.table.try_insert(due, payload, |index, tag| levels.try_file(tick, index, tag))?;
+        let id =
+            self.table.try_insert(due, payload, |index, tag| levels.try_file(tick, index, tag))?;
         self.ledger.scheduled += 1;
         self.note_peak();
         Ok(id)

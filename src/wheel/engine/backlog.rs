@@ -72,8 +72,15 @@ impl Backlog {
 
     /// The first timer, if its tick is before any `end` that is given.
     #[inline(always)]
-    pub fn front<T, A>(&mut self, end: Option<i64>, allowance: &mut Allowance, table: &Table<T, A>) -> Front {
-        while let Some(&Reverse(first)) = self.heap.peek().filter(|first| end.is_none_or(|end| first.0.tick < end)) {
+    pub fn front<T, A>(
+        &mut self,
+        end: Option<i64>,
+        allowance: &mut Allowance,
+        table: &Table<T, A>,
+    ) -> Front {
+        while let Some(&Reverse(first)) =
+            self.heap.peek().filter(|first| end.is_none_or(|end| first.0.tick < end))
+        {
             if table.is_owed(first.index) {
                 return Front::Timer(first.index);
             }

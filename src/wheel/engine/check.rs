@@ -1,10 +1,10 @@
 //! The invariant checker, and other hooks for tests.
 
 use super::Engine;
+use crate::NEVER;
 use crate::wheel::lists::{DEFERRED, LEVELS, RING};
 use crate::wheel::scale::Scale;
 use crate::wheel::table::{Plan, State};
-use crate::NEVER;
 
 impl<T, A, S: Scale> Engine<T, A, S> {
     /// Panics unless all the structures agree. Returns the entries in the lists, dead ones included.

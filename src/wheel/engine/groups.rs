@@ -41,7 +41,9 @@ impl Groups {
             self.shards.resize_with(SHARDS, HashTable::new);
         }
         let rehash = |&first: &u32| self.hasher.hash_one(member(table, first).group);
-        self.shards[shard_of(self.hasher.hash_one(group))].try_reserve(1, rehash).or(Err(OutOfMemory))
+        self.shards[shard_of(self.hasher.hash_one(group))]
+            .try_reserve(1, rehash)
+            .or(Err(OutOfMemory))
     }
 
     pub fn first<T, A>(&self, group: u64, table: &Table<T, A>) -> Option<u32> {
@@ -55,10 +57,12 @@ impl Groups {
         let (group, hasher) = (group_of(&index), &self.hasher);
         let hash = hasher.hash_one(group);
         let shard = &mut self.shards[shard_of(hash)];
-        let first = match shard.entry(hash, |it| group_of(it) == group, |it| hasher.hash_one(group_of(it))) {
-            Entry::Occupied(first) => *first.get(),
-            Entry::Vacant(vacant) => return drop(vacant.insert(index)),
-        };
+        let first =
+            match shard.entry(hash, |it| group_of(it) == group, |it| hasher.hash_one(group_of(it)))
+            {
+                Entry::Occupied(first) => *first.get(),
+                Entry::Vacant(vacant) => return drop(vacant.insert(index)),
+            };
         let last = std::mem::replace(&mut member_mut(table, first).previous, index);
         member_mut(table, last).next = index;
         let joined = member_mut(table, index);

@@ -43,7 +43,10 @@ impl Snapshot {
 impl<T, A, S: Scale> Engine<T, A, S> {
     /// A time to advance to: not before now, and not after the first deadline.
     pub fn next_wakeup(&mut self) -> Time {
-        if !matches!(self.backlog.front(None, &mut Allowance(usize::MAX), &self.table), Front::Nothing) {
+        if !matches!(
+            self.backlog.front(None, &mut Allowance(usize::MAX), &self.table),
+            Front::Nothing
+        ) {
             return self.now;
         }
         if self.table.listed() == 0 {
@@ -131,7 +134,9 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             (State::Running { .. }, _) => (Class::Running, 0, 0),
             (State::Paused { remaining }, _) => (Class::Paused, remaining, 0),
             (State::Waiting { due: NEVER }, None) => (Class::NeverDue, 0, 0),
-            (State::Waiting { due }, None) => (Class::Waiting, self.scale.ceil(due), stamps[&index]),
+            (State::Waiting { due }, None) => {
+                (Class::Waiting, self.scale.ceil(due), stamps[&index])
+            }
             (State::Waiting { .. }, Some(position)) => {
                 let (list, rank) = self.levels.lists.rank(position);
                 // Of one tick's timers, those that have cascaded come first, and the deferred last.

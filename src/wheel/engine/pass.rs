@@ -82,7 +82,8 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     fn admit_deferred(&mut self) {
         let (tick, scale) = (self.pass.tick, self.scale);
         if self.levels.cascades(tick as u64) {
-            let note_tick = |table: &mut Table<T, A>, index| table.set_sort_tick(index, tick, scale);
+            let note_tick =
+                |table: &mut Table<T, A>, index| table.set_sort_tick(index, tick, scale);
             self.levels.lists.for_each(DEFERRED, &mut self.table, note_tick);
         }
         let slot = self.levels.slot_for(tick as u64);
@@ -114,7 +115,9 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     #[inline(always)]
     pub fn seek(&mut self, budget: &mut Budget, warm: impl Fn(&T)) -> Seek {
         let seek = match self.levels.lists.next_firing(&self.table) {
-            Some(index) if self.backlog.is_empty() => Seek::Due(Due { index, is_from_backlog: false }),
+            Some(index) if self.backlog.is_empty() => {
+                Seek::Due(Due { index, is_from_backlog: false })
+            }
             _ => self.seek_further(&mut budget.refiling, warm),
         };
         if let Seek::Due(_) = seek {
@@ -133,7 +136,12 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         };
         let (cursor, target) = (self.levels.cursor() as i64, self.pass.tick as u64);
         let seek = found(self.backlog.front(Some(cursor), allowance, &self.table), true)
-            .or_else(|| found(self.levels.seek(target, allowance, &mut self.table, self.scale, &warm), false))
+            .or_else(|| {
+                found(
+                    self.levels.seek(target, allowance, &mut self.table, self.scale, &warm),
+                    false,
+                )
+            })
             .or_else(|| found(self.backlog.front(None, allowance, &self.table), true));
         seek.unwrap_or_else(|| {
             self.leave_pass();

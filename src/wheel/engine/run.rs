@@ -23,7 +23,11 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     #[inline(always)]
     pub fn begin<R>(&mut self, due: Due, view: impl FnOnce(&Event, &T) -> R) -> R {
         let Due { index, is_from_backlog } = due;
-        if is_from_backlog { self.backlog.pop() } else { self.levels.lists.pass_front() }
+        if is_from_backlog {
+            self.backlog.pop()
+        } else {
+            self.levels.lists.pass_front()
+        }
         self.ledger.runs += 1;
         let (id, due, now) = (self.table.id(index), self.table.due(index), self.pass.now);
         if self.table.details(index).is_none() {
@@ -109,6 +113,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
 fn skip(due: Time, period: Time, now: Time) -> (u64, Time) {
     let (late, period) = (now.abs_diff(due), period as u64);
     // Most runs are less than a period late, and then need no division.
-    let (missed, into_period) = if late < period { (0, late) } else { (late / period, late % period) };
+    let (missed, into_period) =
+        if late < period { (0, late) } else { (late / period, late % period) };
     (missed, now.saturating_add((period - into_period) as Time))
 }

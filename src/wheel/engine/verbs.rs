@@ -68,6 +68,20 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         if self.try_reset(id, when) { Status::Done } else { self.reset_any(id, when) }
     }
 
+    #[inline(always)]
+    pub fn reset_many(
+        &mut self,
+        timers: impl Iterator<Item = (TimerId, Time)> + Clone,
+        mut answer: impl FnMut(usize, Status),
+    ) {
+        let mut ahead = timers.clone();
+        ahead.by_ref().take(LOOK_AHEAD).for_each(|(id, _)| self.prefetch(id, true));
+        for (place, (id, delay)) in timers.enumerate() {
+            ahead.next().inspect(|&(id, _)| self.prefetch(id, true));
+            answer(place, self.reset(id, When::After(delay)));
+        }
+    }
+
     /// Resets a timer whose tag is young, in the common case. Cannot panic.
     #[inline(always)]
     pub fn try_reset(&mut self, id: TimerId, when: When) -> bool {
@@ -80,7 +94,8 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     pub fn reset_any(&mut self, id: TimerId, when: When) -> Status {
         let Some((index, state)) = self.find(id) else { return Status::NotFound };
         let status = self.set_deadline(index, state, when.due(self.now));
-        if let Some(details) = self.table.details_mut(index).filter(|_| status != Status::NotFound) {
+        if let Some(details) = self.table.details_mut(index).filter(|_| status != Status::NotFound)
+        {
             details.set_runs(0);
         }
         status

@@ -206,7 +206,8 @@ impl Lists {
     fn candidates<T, A>(&self, Filled { chunk, length }: Filled, table: &Table<T, A>) -> u64 {
         let chunk = &self.pool[chunk];
         let entries = chunk.indices.iter().zip(chunk.tags).take(length as usize).rev();
-        let bits = entries.fold(0, |bits, (&index, tag)| bits << 1 | u64::from(table.may_hold(index, tag)));
+        let bits = entries
+            .fold(0, |bits, (&index, tag)| bits << 1 | u64::from(table.may_hold(index, tag)));
         ones(bits).for_each(|offset| table.prefetch(chunk.indices[offset % CHUNK as usize]));
         bits
     }

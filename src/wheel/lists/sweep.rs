@@ -26,7 +26,8 @@ impl Lists {
 
     #[inline(always)]
     pub(super) fn take_chunk<T, A>(&mut self, table: &mut Table<T, A>) -> u32 {
-        if self.pool.in_use() >= allowed(table.live(), table.with_details(), self.occupied.count()) {
+        if self.pool.in_use() >= allowed(table.live(), table.with_details(), self.occupied.count())
+        {
             let mut swept = 0;
             while swept < STRIDE && self.occupied.count() != 0 {
                 swept += self.sweep(table);
@@ -56,7 +57,8 @@ impl Lists {
         let (list, first) = self.where_to_sweep();
         let tail = self.tail(list).expect("the list has a chunk");
         let (mut window, mut count) = ([(0, 0); STRIDE], 0);
-        let mut current = if first == tail.chunk { tail } else { Filled { chunk: first, length: CHUNK } };
+        let mut current =
+            if first == tail.chunk { tail } else { Filled { chunk: first, length: CHUNK } };
         let (rest, is_at_end) = loop {
             let next = self.after(current.chunk, tail);
             self.pool.prefetch(next.chunk);

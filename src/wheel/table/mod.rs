@@ -39,7 +39,7 @@ pub(super) struct Table<T, A> {
 
 /// Coming and going.
 impl<T, A> Table<T, A> {
-    pub const fn new() -> Self {
+    pub fn new() -> Self {
         Self {
             tags: Tags::new(),
             records: Blocks::new(),
@@ -115,12 +115,21 @@ impl<T, A> Table<T, A> {
 
     /// Makes room for all that the next timer will have. An index is at hand.
     #[inline(always)]
-    pub fn provide_for_next(&mut self, spec: &TimerSpec, attached: bool) -> Result<(), OutOfMemory> {
+    pub fn provide_for_next(
+        &mut self,
+        spec: &TimerSpec,
+        attached: bool,
+    ) -> Result<(), OutOfMemory> {
         self.provide_for(self.tags.next().expect("an index is at hand").0.index(), spec, attached)
     }
 
     #[inline(always)]
-    fn provide_for(&mut self, index: u32, spec: &TimerSpec, attached: bool) -> Result<(), OutOfMemory> {
+    fn provide_for(
+        &mut self,
+        index: u32,
+        spec: &TimerSpec,
+        attached: bool,
+    ) -> Result<(), OutOfMemory> {
         if spec.has_details() {
             self.details.provide(index)?;
         }
@@ -184,7 +193,9 @@ impl<T, A> Table<T, A> {
 
     /// Allocates what this many plain timers need, however they come and go.
     pub fn reserve(&mut self, timers: usize) -> Result<(), OutOfMemory> {
-        (0..self.reserved_end(timers)).step_by(BLOCK).try_for_each(|start| self.provide_block(start))
+        (0..self.reserved_end(timers))
+            .step_by(BLOCK)
+            .try_for_each(|start| self.provide_block(start))
     }
 
     fn reserved_end(&self, timers: usize) -> usize {
@@ -228,7 +239,9 @@ impl<T, A> Table<T, A> {
     #[inline(always)]
     fn try_record(&self, index: u32) -> Option<&Record<T>> {
         // SAFETY: the tag is live.
-        self.tags.is_live(index).then(|| unsafe { self.records.get(index as usize).assume_init_ref() })
+        self.tags
+            .is_live(index)
+            .then(|| unsafe { self.records.get(index as usize).assume_init_ref() })
     }
 
     #[inline(always)]
@@ -374,7 +387,12 @@ impl<T, A> Table<T, A> {
 
     /// Gives a timer whose tag is young a new deadline, if `list` finds it a position. Cannot panic.
     #[inline(always)]
-    pub fn try_move(&mut self, id: TimerId, due: Time, list: impl FnOnce(u8) -> Option<u32>) -> bool {
+    pub fn try_move(
+        &mut self,
+        id: TimerId,
+        due: Time,
+        list: impl FnOnce(u8) -> Option<u32>,
+    ) -> bool {
         let Some(position) = self.tags.young_tag(id).and_then(list) else { return false };
         // SAFETY: the tag is live.
         let record = unsafe { self.records.get_mut(id.index() as usize).assume_init_mut() };
@@ -474,7 +492,9 @@ impl<T, A> Table<T, A> {
         assert_eq!(count(&|index| self.position(index).is_some()), self.listed());
         assert_eq!(count(&|index| self.details(index).is_some()), self.with_details());
         for index in self.live_from(0).filter(|&index| self.tags.flags(index) == 0) {
-            assert!(self.tags.young_tag(self.id(index)).is_some() && self.position(index).is_some());
+            assert!(
+                self.tags.young_tag(self.id(index)).is_some() && self.position(index).is_some()
+            );
         }
     }
 

@@ -5,12 +5,21 @@ use crate::{Cadence, Time};
 /// What a live timer is doing.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum State {
-    Waiting { due: Time },
-    Paused { remaining: Time },
+    Waiting {
+        due: Time,
+    },
+    Paused {
+        remaining: Time,
+    },
     /// `next` is the deadline that is planned, if one is.
-    Running { next: Time, plan: Plan },
+    Running {
+        next: Time,
+        plan: Plan,
+    },
     /// Cancelled with its group, by a caller who has yet to collect its payload.
-    Doomed { by: i64 },
+    Doomed {
+        by: i64,
+    },
 }
 
 /// What the finish of a run must do: any of the flags below.
@@ -125,7 +134,13 @@ impl Details {
     pub(super) const HIGHEST_LIMIT: u64 = (1 << 30) - 1;
     pub const MOST_RUNS: u64 = HAS_LIMIT - 1;
 
-    pub(super) fn new(index: u32, period: Time, cadence: Cadence, max_runs: u64, group: u64) -> Self {
+    pub(super) fn new(
+        index: u32,
+        period: Time,
+        cadence: Cadence,
+        max_runs: u64,
+        group: u64,
+    ) -> Self {
         let has_limit = (1..=Self::HIGHEST_LIMIT).contains(&max_runs);
         let limit = if has_limit { HAS_LIMIT | max_runs << 31 } else { 0 };
         Self { period, counts: (cadence as u64) << 62 | limit, group, previous: index, next: index }

@@ -49,7 +49,7 @@ fn young(lap: u32) -> u8 {
 }
 
 impl Tags {
-    pub const fn new() -> Self {
+    pub fn new() -> Self {
         // From 1, so that no id is 0.
         let cursor = Cursor { lap: 1, end: 0, at_hand: 0 };
         let (tags, may_have_vacancy) = (Vec::new(), Vec::new());
@@ -211,7 +211,8 @@ impl Tags {
 
     /// All the flags that the timers of a block have.
     pub fn flags_in(&self, start: usize) -> u8 {
-        let flags = |block: &[u8; BLOCK]| block.iter().fold(0, |all, &tag| all | (tag as i8).max(0));
+        let flags =
+            |block: &[u8; BLOCK]| block.iter().fold(0, |all, &tag| all | (tag as i8).max(0));
         self.block(start).map_or(0, flags) as u8
     }
 

@@ -5,15 +5,16 @@
 
 pub mod rig;
 
+mod batches;
 mod cancel_wait;
 mod counters;
+mod crowded;
 mod differential;
 mod executor;
 mod manual_clock;
 mod misuse;
 mod real_time;
 mod retime;
-mod roll;
 mod stopping;
 mod stress;
 mod unix_time;

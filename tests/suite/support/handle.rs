@@ -93,6 +93,9 @@ macro_rules! call {
     };
 }
 
+// After the macro, which it uses.
+mod batches;
+
 impl Handle {
     fn without_wheel(hook: impl Fn(&Handle, Notice) + 'static) -> Rc<Self> {
         Rc::new(Self {
@@ -335,28 +338,25 @@ impl Handle {
 
     /// Panics unless the wheel's invariants hold. Not metered: the checker may allocate freely.
     pub fn check(&self) {
+        self.entries();
+    }
+
+    /// The entries in the slots, dead ones included.
+    pub fn entries(&self) -> usize {
         assert!(!self.raw.get().is_null());
         // SAFETY: a wheel that is not null is live.
         unsafe { check_wheel(self.raw.get()) }
     }
 
     pub fn timers_in_level(&self, level: usize) -> usize {
-        call!(self, survey_wheel()).0[level]
+        call!(self, survey_wheel())[level]
     }
 
-    pub fn percent_of_chunks_in_use(&self) -> u32 {
-        call!(self, survey_wheel()).1
-    }
-
-    /// Takes the paths of a large wheel, until the next shrink.
-    pub fn enlarge(&self) {
-        call!(self, enlarge_wheel());
-    }
-
-    /// Leaves all free storage `uses_left` reuses short of its generation limit.
-    pub fn age(&self, uses_left: u32) {
+    /// Moves on to `lap`, or to the next lap if it is past that.
+    pub fn skip_to_lap(&self, lap: u32) {
         assert!(!self.raw.get().is_null());
-        call!(self, age_wheel(uses_left));
+        // SAFETY: a wheel that is not null is live.
+        unsafe { skip_wheel_to_lap(self.raw.get(), lap) }
     }
 }
 

@@ -55,7 +55,7 @@ fn crowded_wheels_match_the_model() {
 }
 
 #[test]
-fn wheels_free_to_batch_match_the_model() {
+fn wheels_with_no_release_function_match_the_model() {
     for_seeds(40, |seed| {
         play(Choices::from_seed(seed), 500, 2000, |profile| {
             profile.options.release = false;

@@ -69,9 +69,6 @@ impl Driver {
             return (TW_ERR_STOPPED, Output::None);
         }
         let profile = self.player.moves.borrow().profile;
-        if profile.acts_large {
-            self.wheel.enlarge();
-        }
         if let Op::Advance(now, _) | Op::Next(now, _) = &mut op
             && !profile.abandons_passes
             && self.referee().model.pass_is_open
@@ -159,11 +156,11 @@ impl Driver {
         self.player.up_to(max)
     }
 
-    /// Calls that the wheel may batch, with no query between them to flush the batch.
+    /// Calls that leave dead entries behind, with no pass between them to drop those.
     fn burst(&self) {
         let longest = self.choose(|moves, _| moves.choices.pick(&[8, 70, 300]));
         for _ in 0..self.up_to(longest) {
-            self.perform(self.choose(Moves::batchable));
+            self.perform(self.choose(Moves::churn));
         }
     }
 

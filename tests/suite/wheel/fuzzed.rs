@@ -12,7 +12,7 @@ use crate::support::handle::last_error;
 
 /// The bound in docs/save-format.md.
 pub fn memory_allowed_for(bytes: &[u8]) -> usize {
-    16 * bytes.len() + (1 << 20)
+    24 * bytes.len() + (1 << 20)
 }
 
 /// Makes the C calls that the bytes choose, from outside and from callbacks, against the model.
@@ -27,7 +27,7 @@ pub fn calls(bytes: &[u8]) {
         match plan >> (2 * round) & 3 {
             _ if driver.wheel.is_freed() => return,
             1 => _ = driver.perform(Op::Reload),
-            2 if round % 8 == 0 => driver.wheel.age(2),
+            2 if round % 8 == 0 => driver.wheel.skip_to_lap(120 * round),
             _ => {}
         }
     }

@@ -130,38 +130,59 @@ fn calls_on_an_id_before_it_is_issued_do_not_reach_its_timer() {
     assert_eq!(play(&foreseen), foreseen, "the guesses were wrong");
 }
 
+/// A tag names its lap in seven bits, so these are the ids that a live timer could be mistaken for.
+fn look_alikes(id: tw_id) -> impl Iterator<Item = tw_id> {
+    [-256, -128, 128, 256, 1 << 31]
+        .into_iter()
+        .map(move |laps: i64| id.wrapping_add_signed(laps << 32))
+}
+
 #[test]
-fn ids_stay_unique_past_the_last_generation() {
-    for uses_left in [1, 2, 5] {
-        let wheel = Wheel::silent(Options::default());
-        let mut ended: HashSet<_> = (0..40).map(|_| wheel.after(0)).collect();
-        assert_eq!(wheel.advance(0, 0), (TW_OK, 40));
-        wheel.age(uses_left);
-        for round in 0..24 {
-            let ids: Vec<_> = (0..40).map(|_| wheel.after(3)).collect();
-            ended.iter().for_each(|&id| assert_ended(&wheel, id));
-            assert_eq!(wheel.pending(), 40);
-            for &id in &ids {
-                assert!(id != 0 && ended.insert(id), "id {id} came back");
-                assert_eq!(wheel.remaining(id), (TW_OK, 3));
+fn timers_outlive_any_number_of_laps_and_are_never_mistaken() {
+    for_seeds(6, |seed| {
+        let (mut choices, wheel) = (Choices::from_seed(seed), Wheel::silent(Options::default()));
+        wheel.skip_to_lap(choices.pick(&[0, 1 << 20, (1 << 27) - 200]));
+        let (mut live, mut issued) = (Vec::new(), HashSet::new());
+        let first_lap = wheel.after(1 << 40) >> 32;
+        for step in 0.. {
+            let id = wheel.after(1 << 40);
+            assert!(issued.insert(id), "id {id} came back");
+            live.push(id);
+            // The crowd swells and thins, so that laps differ in length. Most die young.
+            while live.len() > [3, 300, 40][step / 5000 % 3] {
+                let place = live.len() - 1 - (choices.magnitude(9) as usize).min(live.len() - 1);
+                assert_eq!(wheel.cancel(live.remove(place)), TW_OK);
             }
-            match round % 3 {
-                0 => ids.iter().for_each(|&id| wheel.discard(id)),
-                1 => assert!(ids.iter().all(|&id| wheel.cancel(id) == TW_OK)),
-                _ => assert_eq!(wheel.advance(wheel.now() + 3, 0), (TW_OK, 40)),
+            if step % 97 == 0 {
+                wheel.check();
+                for &id in &live {
+                    look_alikes(id).for_each(|forged| assert_ended(&wheel, forged));
+                    assert_eq!(wheel.reset(id, When::After(1 << 40)), TW_OK);
+                }
             }
-            if round % 8 == 7 {
+            if step % 7001 == 0 {
                 assert_eq!(wheel.shrink(), TW_OK);
             }
-            wheel.check();
+            if id >> 32 > first_lap + 400 {
+                break;
+            }
         }
-    }
+        assert_eq!(wheel.advance(1 << 40, 0), (TW_OK, live.len() + 1));
+    });
+}
+
+#[test]
+fn a_tiny_wheel_takes_longer_laps_as_it_ages() {
+    let wheel = Wheel::silent(Options::default());
+    wheel.skip_to_lap(12 << 27);
+    let come_and_go = |_| Some(wheel.after(9)).inspect(|&id| wheel.discard(id)).unwrap() >> 32;
+    assert!((0..4096).map(come_and_go).all(|lap| lap == 12 << 27));
 }
 
 #[test]
 fn ids_stay_stale_when_shrunk_storage_returns() {
     const TIMERS: usize = 40_000;
-    for near_the_last_generation in [false, true] {
+    for skips_laps in [false, true] {
         let wheel = Wheel::silent(Options::default());
         let mut ended = HashSet::new();
         for round in 0..4 {
@@ -178,8 +199,8 @@ fn ids_stay_stale_when_shrunk_storage_returns() {
                 assert!(ended.insert(id), "id {id} came back");
                 assert_eq!(wheel.cancel(id), TW_OK);
             }
-            if near_the_last_generation && round == 0 {
-                wheel.age(2);
+            if skips_laps && round == 0 {
+                wheel.skip_to_lap(128);
             }
             assert_eq!(wheel.shrink(), TW_OK);
             wheel.check();
@@ -192,20 +213,8 @@ fn ids_stay_stale_when_shrunk_storage_returns() {
 fn release_functions_change_no_ids() {
     let [with, without] = [true, false].map(|release| {
         let wheel = Wheel::silent(Options { release, ..Options::default() });
-        wheel.enlarge();
         let come_and_go = |_| Some(wheel.after(9)).inspect(|&id| wheel.discard(id));
         (0..300).map(come_and_go).collect::<Vec<_>>()
     });
     assert_eq!(with, without);
-}
-
-#[test]
-fn a_batched_touch_to_the_first_ticks_is_a_touch() {
-    let wheel = Wheel::silent(Options::default());
-    wheel.enlarge();
-    for due in 1..4 {
-        let id = wheel.after(9);
-        wheel.touch(id, due);
-        assert_eq!(wheel.remaining(id), (TW_OK, due));
-    }
 }

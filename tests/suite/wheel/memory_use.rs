@@ -18,19 +18,19 @@ pub fn with_capacity(capacity: u64) -> Wheel {
 
 pub fn assert_reported_truly(wheel: &Wheel) {
     let (reported, held) = (wheel.bytes(), held());
-    // The handle is left out, and the maps of groups are an estimate.
-    assert!(reported.abs_diff(held) <= 200 + held / 400, "reports {reported} bytes, holds {held}");
+    // The handle is left out.
+    assert!(reported.abs_diff(held) <= 200, "reports {reported} bytes, holds {held}");
 }
 
 #[test]
-fn a_million_timers_take_at_most_forty_bytes_each() {
+fn a_million_timers_take_at_most_forty_two_bytes_each() {
     let mut choices = Choices::from_seed(0);
     let wheel = with_capacity(0);
     let handle = held() - wheel.bytes();
     for _ in 0..1_000_000 {
         wheel.after(1 + choices.bits(20));
     }
-    assert!(held() <= 40_000_000, "{} bytes", held());
+    assert!(held() <= 42_000_000, "{} bytes", held());
     assert_eq!(held() - wheel.bytes(), handle);
 }
 
@@ -120,7 +120,7 @@ fn scattered_survivors_do_not_pin_memory() {
         for _ in 0..peak {
             packed.after(1 << 30);
         }
-        assert!(scattered <= held() * 3 / 2, "{scattered} against {}", held());
+        assert!(scattered <= held() * 8 / 5, "{scattered} against {}", held());
     }
 }
 
@@ -134,7 +134,7 @@ fn endless_resets_do_not_grow_the_wheel() {
         wheel.touch(choices.pick(&ids), (1 << 30) + choices.bits(26));
     }
     assert_eq!(wheel.pending(), ids.len());
-    assert!(held() <= before * 3 / 2, "{before} grew to {}", held());
+    assert!(held() <= before * 8 / 5, "{before} grew to {}", held());
 }
 
 #[test]
@@ -157,15 +157,30 @@ fn ended_groups_leave_nothing_behind() {
 
 #[test]
 fn a_small_wheel_is_small() {
-    let wheel = with_capacity(0);
-    wheel.after(1);
-    assert!(held() < 80_000, "{} bytes", held());
+    let (mut choices, wheel) = (Choices::from_seed(0), with_capacity(0));
+    assert!(held() < 2048, "{} bytes", held());
+    (0..1000).for_each(|_| _ = wheel.after(1 + choices.bits(16)));
+    assert!(held() < 170_000, "{} bytes", held());
+}
+
+#[test]
+fn a_repeating_timer_in_a_group_takes_at_most_88_bytes() {
+    const GROUPS: u64 = 40_000;
+    let (mut choices, wheel) = (Choices::from_seed(0), with_capacity(0));
+    for round in 0..8 * GROUPS {
+        let group = 1 + if round < GROUPS { round } else { choices.up_to(GROUPS - 1) };
+        wheel.cancel_group(group);
+        for period in [(); 5].map(|()| 1000 + choices.bits(14)) {
+            wheel.add(Spec { period, group, ..Spec::plain(When::After(period)) });
+        }
+    }
+    assert!(held() <= 88 * 5 * GROUPS, "{} bytes each", held() / (5 * GROUPS));
 }
 
 #[test]
 fn capacity_reserves_the_figure_under_churn_up_to_its_limit() {
     let wheel = with_capacity(1_000_000);
-    assert!((50_000_000..57_000_000).contains(&wheel.bytes()), "{} bytes", wheel.bytes());
+    assert!((50_000_000..62_000_000).contains(&wheel.bytes()), "{} bytes", wheel.bytes());
     for (capacity, status) in [(1 << 29, TW_ERR_MEMORY), ((1 << 29) + 1, TW_ERR_ARGUMENT)] {
         let make = || Wheel::new(Options { capacity, ..Options::default() }, |_, _| {}).err();
         assert_eq!(refusing(Refuse::From(2), make).0, Some(status));

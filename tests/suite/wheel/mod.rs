@@ -13,6 +13,7 @@ mod referee;
 mod rust_api;
 mod transcript;
 
+mod batches;
 mod differential;
 mod ids;
 mod memory_use;

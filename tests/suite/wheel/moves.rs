@@ -36,8 +36,6 @@ pub struct Profile {
     pub reentrant: bool,
     /// Whether one of those calls may be free.
     pub frees: bool,
-    /// Whether the wheel batches as it would with many timers.
-    pub acts_large: bool,
     /// Whether time may move on while a pass is unfinished.
     pub abandons_passes: bool,
     pub saving: Saving,
@@ -68,7 +66,6 @@ impl Profile {
             own_releases: releases && !choices.one_in(4),
             reentrant: !choices.one_in(4),
             frees: choices.one_in(4),
-            acts_large: !choices.one_in(3),
             abandons_passes: true,
             saving: Saving::Never,
             comparable: false,
@@ -144,7 +141,7 @@ impl Moves {
     }
 
     /// A call that the wheel may batch.
-    pub fn batchable(&mut self, view: &Referee) -> Op {
+    pub fn churn(&mut self, view: &Referee) -> Op {
         let now = view.model.now;
         match self.choices.up_to(3) {
             0 => Op::Schedule(self.plain(now)),

@@ -8,7 +8,7 @@ use crate::support::values::{Options, TW_NEVER, When};
 
 const CROWD: usize = 1 << 14;
 /// Timers move a chunk at a time.
-const CHUNK: usize = 32;
+const CHUNK: usize = 16;
 
 /// A wheel with a crowd in the third slot of `level`, and the ticks in such a slot.
 fn crowded(level: usize) -> (Wheel, tw_time) {
@@ -103,20 +103,51 @@ fn a_deadline_on_a_horizon_files_above_it() {
     }
 }
 
-/// At the limit itself, one call would have to pack every list.
 #[test]
-fn sparse_chunks_are_merged_before_the_pool_is_full() {
+fn no_call_sweeps_more_than_a_few_chunks() {
     let wheel = Wheel::silent(Options::default());
-    let mut fullest = 0;
-    for _ in 0..1500 {
-        let ids: Vec<_> = (0..16 * CHUNK).map(|_| wheel.after(1 << 30)).collect();
-        fullest = fullest.max(wheel.percent_of_chunks_in_use());
-        for chunk in ids.chunks(CHUNK) {
-            chunk[1..].iter().for_each(|&id| _ = wheel.cancel(id));
-        }
+    let ids: Vec<_> = (0..1000).map(|_| wheel.after(1 << 30)).collect();
+    let (mut entries, mut sweeps) = (wheel.entries(), 0);
+    for &id in ids.iter().cycle().take(6000) {
+        wheel.touch(id, 1 << 30);
+        let before = std::mem::replace(&mut entries, wheel.entries());
+        assert!(entries + 32 * CHUNK >= before && entries < 5000, "{before} became {entries}");
+        sweeps += usize::from(entries < before);
     }
-    assert!((85..97).contains(&fullest), "{fullest}%");
-    wheel.check();
+    assert!(sweeps > 0);
+}
+
+/// A wheel whose one timer is due at 400, behind `CROWD` cancelled ones.
+fn behind_dead_entries() -> Wheel {
+    let wheel = Wheel::silent(Options::default());
+    let ids: Vec<_> = (0..CROWD).map(|_| wheel.after(300)).collect();
+    wheel.after(400);
+    assert_eq!(wheel.cancel_many(&ids).0, TW_OK);
+    wheel
+}
+
+#[test]
+fn dead_entries_count_against_a_budget() {
+    let wheel = behind_dead_entries();
+    assert_eq!(wheel.advance(400, 1), (TW_MORE, 0));
+    assert!(wheel.entries() > CROWD - 3000);
+}
+
+#[test]
+fn each_wakeup_drops_thousands_of_dead_entries_and_no_more() {
+    let wheel = behind_dead_entries();
+    assert_eq!(wheel.next_wakeup(), 300);
+    assert!((CROWD - 5000..CROWD - 4000).contains(&wheel.entries()));
+    assert!((0..CROWD / 4000 + 1).any(|_| wheel.next_wakeup() == 400));
+}
+
+#[test]
+fn dead_entries_alone_wake_nobody() {
+    let wheel = Wheel::silent(Options::default());
+    let ids: Vec<_> = (0..CROWD).map(|_| wheel.after(300)).collect();
+    wheel.pause(ids[0]);
+    assert_eq!(wheel.cancel_many(&ids[1..]).0, TW_OK);
+    assert_eq!(wheel.next_wakeup(), TW_NEVER);
 }
 
 #[test]

@@ -3,7 +3,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use timewheel::{End, Error, NEVER, Status, TimerId, TimerSpec, TimerState, Wheel, WheelOptions};
+use timewheel::{
+    End, Error, NEVER, Refused, Status, TimerId, TimerSpec, TimerState, Wheel, WheelOptions,
+};
 
 #[test]
 fn every_payload_is_dropped_once_when_its_timer_ends() {
@@ -30,16 +32,21 @@ fn every_payload_is_dropped_once_when_its_timer_ends() {
 }
 
 #[test]
-fn discard_on_a_large_wheel_drops_at_once() {
-    let token = Rc::new(());
-    let mut wheel = Wheel::new();
-    let ids: Vec<_> = (0..20_000).map(|_| wheel.schedule(9, token.clone()).unwrap()).collect();
-    wheel.discard(ids[7]);
-    assert_eq!(Rc::strong_count(&token), 20_000);
+fn batch_calls_answer_for_each_item_and_hand_back_what_is_refused() {
+    let mut wheel = Wheel::with_options(WheelOptions::new().max_pending(2)).unwrap();
+    let mut added = Vec::new();
+    wheel.schedule_many([(5, 'a'), (5, 'b'), (5, 'c')], |place, it| added.insert(place, it));
+    let [Ok(a), Ok(b), Err(Refused { payload: 'c', .. })] = added[..] else { panic!("{added:?}") };
+    let mut answers = Vec::new();
+    wheel.cancel_many(&[a, a], |place, status| answers.push((place, status)));
+    wheel.reset_many(&[(a, 9), (b, 9)], |place, status| answers.push((place, status)));
+    let (done, ended) = (Status::Done, Status::NotFound);
+    assert_eq!(answers, [(0, done), (1, ended), (0, ended), (1, done)]);
+    assert_eq!((wheel.pending(), wheel.remaining(b)), (1, Some(9)));
 }
 
 #[test]
-fn a_batched_discard_hides_the_payload_from_a_shared_borrow() {
+fn a_discard_hides_the_payload() {
     let mut wheel = Wheel::new();
     let ids: Vec<_> = (0..20_000).map(|n| wheel.schedule(9, n).unwrap()).collect();
     wheel.discard(ids[7]);

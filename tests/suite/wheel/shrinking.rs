@@ -88,13 +88,17 @@ fn holes_before_a_survivor_fill_again() {
 }
 
 #[test]
-fn new_records_do_not_inherit_the_wear_of_old_ones() {
+fn a_wheel_that_has_thinned_moves_its_new_timers_down() {
     let wheel = with_capacity(0);
-    wheel.cancel(wheel.after(9));
-    wheel.age(3);
+    let mut ids: Vec<_> = (0..100_000).map(|_| wheel.after(9)).collect();
+    let full = held();
+    assert_eq!(wheel.cancel_many(&ids.split_off(1000)).0, TW_OK);
+    for place in (0..1000).cycle().take(200_000) {
+        wheel.discard(std::mem::replace(&mut ids[place], wheel.after(9)));
+    }
+    assert!(ids.iter().all(|&id| (id as u32) < 2000));
     assert_eq!(wheel.shrink(), TW_OK);
-    let generations: Vec<_> = (0..65).map(|_| wheel.after(9) >> 32).collect();
-    assert_eq!(generations[64], 1);
+    assert!(held() < full / 20, "{full} fell only to {}", held());
 }
 
 #[test]

@@ -46,7 +46,11 @@ impl<'a> Saved<'a> {
         }
         let (state, payloads) =
             payloads.try_into().ok().and_then(|at| body.split_at_checked(at)).ok_or(DAMAGED)?;
-        Ok(Self { version, state: Reader(state.get(HEADER..).ok_or(DAMAGED)?), payloads: Reader(payloads) })
+        Ok(Self {
+            version,
+            state: Reader(state.get(HEADER..).ok_or(DAMAGED)?),
+            payloads: Reader(payloads),
+        })
     }
 
     /// What `encode` made of each timer.
@@ -146,7 +150,8 @@ impl SavedTimer {
             return Ok(plain);
         }
         let (due, period, runs) = (input.get()?, input.get()?, input.count()?);
-        let (spec, stamp) = (spec.every(period).max_runs(input.get()?).group(input.get()?), input.get()?);
+        let (spec, stamp) =
+            (spec.every(period).max_runs(input.get()?).group(input.get()?), input.get()?);
         let spec = spec.cadence(*CADENCES.get(usize::from(input.get::<u8>()?)).ok_or(DAMAGED)?);
         require(spec.validate().is_ok() && runs < Details::MOST_RUNS / 2)?;
         Ok(Self { due, spec, runs, stamp, ..plain })

@@ -78,7 +78,8 @@ impl<T, A> Engine<T, A> {
         for start in (0..blocks).map(|block| block * BLOCK as u32) {
             let live = self.table.live_in(start);
             out.put([live])?;
-            let lap_of = |offset| (live >> offset & 1 != 0).then(|| self.table.id(start + offset).lap());
+            let lap_of =
+                |offset| (live >> offset & 1 != 0).then(|| self.table.id(start + offset).lap());
             out.put((0..BLOCK as u32).filter(|_| live != 0).map(|it| lap_of(it).unwrap_or(0)))?;
             for index in ones(live).map(|offset| start + offset as u32) {
                 self.save_timer(out, index, stamps.get(&index).copied())?;
@@ -96,7 +97,9 @@ impl<T, A> Engine<T, A> {
             (State::Paused { remaining }, ..) => (PAUSED, remaining),
             (State::Running { next, plan }, ..) => (RUNNING + plan.0, next),
             (State::Doomed { .. }, ..) => {
-                return Err(Error::State("a wheel cannot be saved while a group is being released"));
+                return Err(Error::State(
+                    "a wheel cannot be saved while a group is being released",
+                ));
             }
         };
         let sorts_at = if state == LISTED { self.table.sort_tick(index, self.scale) } else { due };
@@ -115,7 +118,8 @@ impl<T, A> Engine<T, A> {
 
     fn save_order(&self, out: &mut Writer) -> Result<(), OutOfMemory> {
         let lists = &self.levels.lists;
-        let in_use = || lists.occupied().filter(|&it| lists.timers(it, &self.table).next().is_some());
+        let in_use =
+            || lists.occupied().filter(|&it| lists.timers(it, &self.table).next().is_some());
         out.put([in_use().count() as u32])?;
         for list in in_use() {
             out.put([match list {

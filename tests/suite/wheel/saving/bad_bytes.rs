@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use timewheel::ffi::*;
 
-use super::VERSION_1;
 use super::same_future::random_save;
+use super::{VERSION_1, VERSION_2};
 use crate::support::choices::Choices;
 use crate::support::handle::{Wheel, last_error};
 use crate::wheel::differential::for_seeds;
@@ -24,15 +24,15 @@ fn is_accepted_when_resealed(mut bytes: Vec<u8>) -> bool {
 
 #[test]
 fn every_truncation_is_refused() {
-    for length in 0..VERSION_1.len() {
-        assert_refused(&VERSION_1[..length], &["truncated"]);
+    for length in 0..VERSION_2.len() {
+        assert_refused(&VERSION_2[..length], &["truncated"]);
     }
 }
 
 #[test]
 fn every_flipped_bit_is_refused() {
-    for bit in 0..8 * VERSION_1.len() {
-        let mut bytes = VERSION_1.to_vec();
+    for bit in 0..8 * VERSION_2.len() {
+        let mut bytes = VERSION_2.to_vec();
         bytes[bit / 8] ^= 1 << (bit % 8);
         let reasons: &[&str] = match bit / 8 {
             0..8 => &["not a saved wheel"],
@@ -50,15 +50,15 @@ fn foreign_newer_and_overlong_bytes_are_refused() {
     assert_refused(b"\x89TWHEEL\n\0\0\0\0", &["version is 0"]);
     assert_refused(b"{", &["not a saved wheel"]);
     assert_refused(b"\x89TWHEEL\n\x02\0\0\0", &["newer"]);
-    assert_refused(&[VERSION_1, &[0]].concat(), &["followed by other bytes"]);
+    assert_refused(&[VERSION_2, &[0]].concat(), &["followed by other bytes"]);
 }
 
 #[test]
 fn a_timer_with_no_runs_left_is_refused() {
     let runs_then_limit_then_group = [0u64, 2, 7].map(u64::to_le_bytes).concat();
-    let runs = VERSION_1.windows(24).position(|it| it == runs_then_limit_then_group).unwrap();
+    let runs = VERSION_2.windows(24).position(|it| it == runs_then_limit_then_group).unwrap();
     for done in [2, 3] {
-        let mut bytes = VERSION_1.to_vec();
+        let mut bytes = VERSION_2.to_vec();
         bytes[runs] = done;
         repair_checksum(&mut bytes);
         assert_refused(&bytes, &["contradicts itself"]);
@@ -67,9 +67,9 @@ fn a_timer_with_no_runs_left_is_refused() {
 
 #[test]
 fn any_one_changed_byte_under_a_good_checksum_is_refused_or_sound() {
-    let changes = (0..VERSION_1.len() - 4).flat_map(|at| [1, 0x80].map(|bits| (at, bits)));
+    let changes = (0..VERSION_2.len() - 4).flat_map(|at| [1, 0x80].map(|bits| (at, bits)));
     let accepted = changes.filter(|&(at, bits)| {
-        let mut bytes = VERSION_1.to_vec();
+        let mut bytes = VERSION_2.to_vec();
         bytes[at] ^= bits;
         is_accepted_when_resealed(bytes)
     });
@@ -103,5 +103,5 @@ fn random_changes_under_a_good_checksum_are_refused_or_sound() {
 
 #[test]
 fn the_fuzzers_seed_is_sound() {
-    fuzzed::load(VERSION_1);
+    fuzzed::load(VERSION_2);
 }

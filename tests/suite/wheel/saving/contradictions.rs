@@ -19,16 +19,16 @@ struct Timer {
     extension: Option<([i64; 6], u8)>,
 }
 
-/// One page, whose first records are the timers.
+/// One block, whose first indices are the timers.
 struct Draft {
     /// The wheel's, the pass's and the cursor's.
     times: [i64; 3],
     stopped: i64,
-    discards: u32,
-    withheld: Vec<u32>,
-    recent: Vec<u32>,
-    generations: Vec<u32>,
-    records: u32,
+    lap: u32,
+    end: u32,
+    at_hand: i64,
+    blocks: u32,
+    laps: [u32; 64],
     timers: Vec<Timer>,
     order: Vec<(i64, Vec<u32>)>,
     groups: Vec<Vec<u32>>,
@@ -37,7 +37,8 @@ struct Draft {
 }
 
 fn extended(state: u8, time: i64, group: i64, cadence: u32) -> Timer {
-    Timer { state, time, extension: Some(([time, 1000, 0, 0, group, 1], cadence as u8)) }
+    let stamp = (state >= BEHIND).into();
+    Timer { state, time, extension: Some(([time, 1000, 0, 0, group, stamp], cadence as u8)) }
 }
 
 fn plain(state: u8, time: i64) -> Timer {
@@ -48,11 +49,11 @@ fn sound() -> Draft {
     Draft {
         times: [100, 100, 90],
         stopped: 0,
-        discards: 3,
-        withheld: vec![8],
-        recent: (9..64).collect(),
-        generations: vec![1],
-        records: 64,
+        lap: 5,
+        end: 64,
+        at_hand: -1 << 9,
+        blocks: 1,
+        laps: std::array::from_fn(|index| if index < 8 { 5 } else { 0 }),
         timers: vec![
             plain(LISTED, 500),
             plain(PAUSED, 7),
@@ -86,19 +87,19 @@ impl Draft {
     fn bytes(&self) -> Vec<u8> {
         let timers = self.timers.len() as i64;
         let mut out =
-            [&b"\x89TWHEEL\n\x01\0\0\0"[..], &[0; 16], &words(&self.times), &[1, 0]].concat();
+            [&b"\x89TWHEEL\n\x02\0\0\0"[..], &[0; 16], &words(&self.times), &[1]].concat();
         out.extend(words(&[-1, 1, timers, timers + self.stopped, 0, 0, 0, 0, self.stopped]));
-        out.extend(self.discards.to_le_bytes());
-        out.extend([&self.withheld, &self.recent, &self.generations].map(|it| list(it)).concat());
-        out.extend([&count(1)[..], &words(&[0; 256]), &self.records.to_le_bytes()].concat());
+        out.extend([self.lap, self.end].map(u32::to_le_bytes).concat());
+        out.extend([&words(&[self.at_hand])[..], &self.blocks.to_le_bytes()].concat());
+        out.extend(words(&[(1 << timers) - 1]));
+        out.extend(self.laps.map(u32::to_le_bytes).concat());
         for timer in &self.timers {
-            out.extend([if timer.extension.is_some() { 7 } else { 5 }, 0, 0, 0, timer.state]);
+            out.extend([timer.extension.is_some().into(), timer.state]);
             out.extend(timer.time.to_le_bytes());
             if let Some((numbers, cadence)) = timer.extension {
                 out.extend([words(&numbers), vec![cadence]].concat());
             }
         }
-        out.extend([4, 0, 0, 0].repeat(self.records as usize - self.timers.len()));
         out.extend(count(self.order.len()));
         out.extend(self.order.iter().flat_map(|(tick, it)| [words(&[*tick]), list(it)].concat()));
         out.extend(count(self.groups.len()));
@@ -134,13 +135,13 @@ fn each_contradiction_is_refused() {
     let faults: &[(&str, Fault)] = &[
         ("a pass after the wheel's time", |it| it.times[0] = 99),
         ("a cursor after the pass", |it| it.times[2] = 101),
-        ("too many discards", |it| it.discards = 65),
-        ("more withheld than discarded", |it| it.discards = 0),
-        ("a vacancy that is no record", |it| it.recent.push(64)),
-        ("generation 0", |it| it.generations[0] = 0),
-        ("a page with no generation", |it| it.generations.clear()),
-        ("too many pages", |it| it.generations = vec![1; (1 << 15) + 1]),
-        ("a page that ends midway", |it| (it.records, it.recent) = (63, (9..63).collect())),
+        ("lap 0", |it| it.laps[0] = 0),
+        ("a timer from a lap to come", |it| it.laps[0] = 6),
+        ("a timer that this lap has yet to reach", |it| (it.end, it.at_hand) = (0, 0)),
+        ("a live timer at hand", |it| it.at_hand = -1),
+        ("a lap that stands within a block", |it| it.end = 63),
+        ("indices at hand beyond the blocks", |it| it.end = 128),
+        ("too many blocks", |it| it.blocks = u32::MAX),
         ("a listed timer that is never due", |it| it.timers[0].time = TW_NEVER),
         ("negative time remaining", |it| it.timers[1].time = -1),
         ("two times remaining", |it| it.extension(3)[0] = 8),

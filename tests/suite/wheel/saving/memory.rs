@@ -29,8 +29,10 @@ fn a_load_stays_within_the_documented_bound() {
         let grouped = |group| Spec { group, period: 1, cadence: TW_CADENCE_CATCH_UP, ..plain };
         let ids: Vec<_> = (1..=records).map(|group| wheel.add(grouped(group)).1).collect();
         assert_within_bound();
-        // Vacant records take the most memory for their bytes.
-        ids.into_iter().for_each(|id| assert_eq!(wheel.cancel(id), TW_OK));
+        // A timer alone in its block takes the most memory for its bytes.
+        ids.into_iter()
+            .filter(|id| id % 64 != 0)
+            .for_each(|id| assert_eq!(wheel.cancel(id), TW_OK));
         assert_within_bound();
     }
 }

@@ -7,7 +7,8 @@ mod hooks;
 mod memory;
 mod rust_api;
 mod same_future;
-mod version_1;
+mod versions;
 
-/// Holds every kind of record and state. It must never change: every later release loads it.
+/// Each holds every kind of timer and state. They must never change: every later release loads them.
 const VERSION_1: &[u8] = include_bytes!("../../../fixtures/wheel-v1.bin");
+const VERSION_2: &[u8] = include_bytes!("../../../fixtures/wheel-v2.bin");

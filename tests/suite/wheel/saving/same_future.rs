@@ -18,15 +18,12 @@ use crate::wheel::transcript::Op;
 fn play(seed: u64, population: usize, rounds: usize, saving: Saving, comparable: bool) -> Driver {
     let mut choices = Choices::from_seed(seed);
     let chosen = Profile::choose(&mut choices, population);
-    let profile = Profile { saving, comparable, frees: false, acts_large: false, ..chosen };
+    let profile = Profile { saving, comparable, frees: false, ..chosen };
     let driver = Driver::new(Choices::from_seed(!seed), profile);
     driver.populate(population);
     for _ in 0..rounds {
-        match choices.up_to(15) {
-            0 => driver.wheel.age(1 + choices.up_to(2) as u32),
-            // Only now and then, so that a load that forgot it would show.
-            1..=4 if chosen.acts_large => driver.wheel.enlarge(),
-            _ => {}
+        if choices.one_in(16) {
+            driver.wheel.skip_to_lap(choices.magnitude(20) as u32);
         }
         driver.play(choices.up_to(40) as usize);
         driver.perform(Op::Reload);
@@ -67,7 +64,7 @@ fn small_wheels_give_the_same_ids_and_runs() {
 }
 
 #[test]
-fn wheels_of_several_pages_give_the_same_ids_and_runs() {
+fn large_wheels_give_the_same_ids_and_runs() {
     compare_with_a_wheel_never_saved(2, 20_000, 8);
 }
 

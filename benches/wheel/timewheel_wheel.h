@@ -1,6 +1,6 @@
-/* What the two libtimewheel contenders share: everything but cancelling and pushing back. */
-#ifndef BENCH_TIMEWHEEL_CALLS_H
-#define BENCH_TIMEWHEEL_CALLS_H
+/* What all the libtimewheel contenders share. */
+#ifndef BENCH_TIMEWHEEL_WHEEL_H
+#define BENCH_TIMEWHEEL_WHEEL_H
 
 #include <timewheel.h>
 
@@ -17,6 +17,7 @@ static inline void require_ok(tw_status status) {
     }
 }
 
+/* The user data is the caller's own entry for the timer, as the peers' callbacks get theirs. */
 static void fire(void *user_data, const tw_event *event) {
     (void)event;
     on_fire((uint32_t)((tw_id *)user_data - ids));
@@ -31,14 +32,17 @@ static size_t timers_pending(void) { return tw_wheel_pending(wheel); }
 
 static size_t timers_id_bytes(void) { return sizeof *ids; }
 
-static inline void timers_advance(void) { require_ok(tw_wheel_advance(wheel, now_tick, 0, NULL)); }
+#define HAS_BUFFS
 
-/* Before it runs anything, an advance must apply every batched discard and touch. */
-static inline void timers_flush(void) { timers_advance(); }
+static inline void buff_start(uint32_t timer) {
+    tw_time period = buff_period(timer);
+    tw_timer_spec spec = {.size = sizeof spec, .first = period, .period = period,
+                          .group = 1 + timer / BUFFS_PER_GROUP, .callback = fire, .user_data = &ids[timer]};
+    require_ok(tw_wheel_add(wheel, &spec, &ids[timer]));
+}
 
-/* The user data is the caller's own entry for the timer, as the peers' callbacks get theirs. */
-static inline void timer_start(uint32_t timer, int64_t delay) {
-    require_ok(tw_wheel_schedule(wheel, delay, fire, &ids[timer], &ids[timer]));
+static inline void buffs_cancel(uint32_t group) {
+    require_ok(tw_wheel_cancel_group(wheel, 1 + group, NULL));
 }
 
 static void timers_set_timeout(int64_t delay) { timeout = delay; }

@@ -1,5 +1,4 @@
-//! Cancels on a large scheduler with no release function, which are answered from the roll and applied
-//! later. Only the C API gets there, so this is random calls through it, against a map.
+//! Random C calls on a scheduler with many timers and no release function, against a map.
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -12,7 +11,6 @@ use crate::support::choices::Choices;
 
 const TICK: tw_time = 1_000;
 const HORIZON: u64 = 20_000;
-/// Well above the 16,384 timers at which the roll starts.
 const MAX_PENDING: usize = 24_000;
 const GROUP: u64 = 7;
 
@@ -117,6 +115,15 @@ impl Trial {
         match self.choices.index(16) {
             0 => call!(tw_scheduler_discard(self.scheduler, id)),
             1 => assert_eq!(call!(tw_scheduler_cancel_wait(self.scheduler, id)), expected),
+            2 => {
+                let mut statuses = [TW_MORE; 2];
+                let (ids, out) = ([id; 2], statuses.as_mut_ptr());
+                assert_eq!(
+                    call!(tw_scheduler_cancel_many(self.scheduler, ids.as_ptr(), 2, out)),
+                    TW_MIXED
+                );
+                assert_eq!(statuses, [expected, TW_NOT_FOUND]);
+            }
             _ => assert_eq!(call!(tw_scheduler_cancel(self.scheduler, id)), expected),
         }
         self.timers.remove(&id);
@@ -184,7 +191,7 @@ impl Trial {
         assert_eq!(call!(tw_scheduler_next(self.scheduler, &mut event)), TW_NOT_FOUND);
     }
 
-    /// Fills the scheduler, then makes random calls. Most leave the waiting cancels unapplied.
+    /// Fills the scheduler, then makes random calls.
     fn churn(&mut self) {
         while self.timers.len() < MAX_PENDING {
             self.add();

@@ -1,13 +1,13 @@
-//! The kept file: how it was made, and exactly what it does.
+//! The kept files: how the latest was made, and exactly what each does.
 
 use timewheel::ffi::*;
 
-use super::VERSION_1;
+use super::{VERSION_1, VERSION_2};
 use crate::support::handle::{Notice, Wheel};
 use crate::support::values::{Counters, Options, Spec, TW_NEVER, When};
 use crate::wheel::recorder::Recorder;
 
-/// The generation of a record with three uses left.
+/// The high half of the timers' ids: in version 1, that of a record with three uses left.
 const WORN: u64 = (1 << 30) - 3;
 
 /// In the middle of a pass at 100. Each timer's data is its number in the tests.
@@ -15,10 +15,9 @@ fn scene() -> Wheel {
     let wheel = Wheel::silent(Options { max_pending: 200, ..Options::default() });
     let filler: Vec<_> = (0..192).map(|_| wheel.after(1)).collect();
     filler.into_iter().rev().for_each(|id| assert_eq!(wheel.cancel(id), TW_OK));
-    wheel.age(3);
-    (0..3).for_each(|_| assert_eq!(wheel.cancel(wheel.after(1)), TW_OK));
-    wheel.enlarge();
-    wheel.discard(wheel.after(1));
+    (0..2).for_each(|_| assert_eq!(wheel.cancel(wheel.after(1)), TW_OK));
+    wheel.skip_to_lap(WORN as u32);
+    (0..2).for_each(|_| assert_eq!(wheel.cancel(wheel.after(1)), TW_OK));
 
     let once = |due| Spec::plain(When::At(due));
     let every = |due, period, cadence, max_runs| Spec { period, cadence, max_runs, ..once(due) };
@@ -53,13 +52,18 @@ fn scene() -> Wheel {
 }
 
 #[test]
-fn this_release_still_writes_it() {
-    assert!(scene().save().unwrap() == VERSION_1);
+fn this_release_still_writes_the_latest() {
+    assert!(scene().save().unwrap() == VERSION_2);
 }
 
 #[test]
-fn it_has_exactly_this_future() {
-    let loaded = Recorder::load(VERSION_1, |_, _| {}).unwrap();
+fn each_has_exactly_this_future() {
+    assert_future(VERSION_1, ((1 << 30) + 1) << 32, [0, 1, 11]);
+    assert_future(VERSION_2, WORN << 32, [17, 18, 19]);
+}
+
+fn assert_future(bytes: &[u8], next_lap: tw_id, next_indices: [tw_id; 3]) {
+    let loaded = Recorder::load(bytes, |_, _| {}).unwrap();
     let wheel = &loaded.wheel;
     let describe = |notice| match notice {
         Notice::Run(it) => format!("{} run {} due {}", it.data, it.run, it.due),
@@ -79,7 +83,7 @@ fn it_has_exactly_this_future() {
         assert_eq!(wheel.cancel(stale), TW_NOT_FOUND);
     }
     let new_ids = [(); 3].map(|()| wheel.after(TW_NEVER));
-    assert_eq!(new_ids, [(WORN + 1) << 32 | 14, (WORN + 1) << 32 | 11, WORN << 32 | 17]);
+    assert_eq!(new_ids, next_indices.map(|index| next_lap | index));
 
     assert_eq!(pass(100), "8 run 2 due 40, 8 run 3 due 70, 14 run 1 due 95, 9 run 2 due 100");
     assert_eq!(pass(100), "15 run 1 due 99");

@@ -1,0 +1,129 @@
+//! The arrays of a call on many timers, for every kind of owner.
+
+use std::alloc::Layout;
+use std::ffi::c_void;
+
+use super::timer::Call;
+use super::{TW_MIXED, TW_OK, tw_callback, tw_id, tw_status, tw_time};
+use crate::abi::pointers::slice;
+use crate::abi::status::{report, status_of};
+use crate::{Error, Refused, Status, TimerId};
+
+/// The arguments of one schedule. Its size is fixed.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct tw_schedule_item {
+    /// From now.
+    pub delay: tw_time,
+    /// May be NULL.
+    pub callback: tw_callback,
+    /// Handed to the callback and the release function.
+    pub user_data: *mut c_void,
+}
+
+/// The arguments of one reset. Its size is fixed.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct tw_reset_item {
+    /// The timer.
+    pub id: tw_id,
+    /// From now.
+    pub delay: tw_time,
+}
+
+impl tw_schedule_item {
+    #[inline(always)]
+    pub(super) fn translate(self) -> (tw_time, Call) {
+        (self.delay, Call { callback: self.callback, user_data: self.user_data })
+    }
+}
+
+impl tw_reset_item {
+    #[inline(always)]
+    pub(super) fn translate(self) -> (TimerId, tw_time) {
+        (TimerId::from_bits(self.id), self.delay)
+    }
+}
+
+/// Each item is read when it is asked for, since a release function may write to the array.
+///
+/// # Safety
+///
+/// `first` is NULL, or valid for reads of `count` items while the result is used.
+#[inline(always)]
+pub(super) unsafe fn items<T: Copy>(
+    first: *const T,
+    count: usize,
+) -> Result<impl Iterator<Item = T> + Clone, Error> {
+    // SAFETY: promised by the caller.
+    unsafe { slice(first, count, "the array of timers is NULL, or too long") }?;
+    // SAFETY: the same, and it is not NULL.
+    Ok((0..count).map(move |place| unsafe { first.add(place).read() }))
+}
+
+/// Where the answers go.
+pub(super) struct Answers {
+    call: &'static str,
+    ids: *mut tw_id,
+    statuses: *mut tw_status,
+    overall: tw_status,
+}
+
+/// Runs the body of the C function `call`. If that gives an error, so does every item.
+///
+/// # Safety
+///
+/// Each pointer is NULL, or valid for writes of `count` items if an array can be that long.
+#[inline(always)]
+pub(super) unsafe fn answering(
+    call: &'static str,
+    count: usize,
+    (ids, statuses): (*mut tw_id, *mut tw_status),
+    body: impl FnOnce(&'static str, &mut Answers) -> tw_status,
+) -> tw_status {
+    let mut answers = Answers { call, ids, statuses, overall: TW_OK };
+    let status = body(call, &mut answers);
+    if status == TW_OK {
+        return answers.overall;
+    }
+    if Layout::array::<tw_schedule_item>(count).is_ok() {
+        for place in 0..count {
+            answers.set_id(place, 0);
+            answers.set_status(place, status);
+        }
+    }
+    status
+}
+
+impl Answers {
+    #[inline(always)]
+    fn set_id(&self, place: usize, id: tw_id) {
+        if !self.ids.is_null() {
+            // SAFETY: promised to `answering`.
+            unsafe { self.ids.add(place).write(id) };
+        }
+    }
+
+    #[inline(always)]
+    fn set_status(&self, place: usize, status: tw_status) {
+        if !self.statuses.is_null() {
+            // SAFETY: promised to `answering`.
+            unsafe { self.statuses.add(place).write(status) };
+        }
+    }
+
+    #[inline(always)]
+    pub fn status(&mut self, place: usize, answer: Result<Status, Error>) {
+        let status = answer.map_or_else(|error| report(self.call, error), status_of);
+        if status != TW_OK {
+            self.overall = TW_MIXED;
+        }
+        self.set_status(place, status);
+    }
+
+    #[inline(always)]
+    pub fn id(&mut self, place: usize, answer: Result<TimerId, Refused<Call>>) {
+        self.set_id(place, answer.as_ref().map_or(0, |id| id.to_bits()));
+        self.status(place, answer.map(|_| Status::Done).map_err(Error::from));
+    }
+}

@@ -1,0 +1,84 @@
+//! Calls on many of a wheel's timers.
+
+use std::ptr::null_mut;
+
+use super::tw_wheel;
+use crate::ffi::batch::{answering, items};
+use crate::ffi::{TW_OK, tw_id, tw_reset_item, tw_schedule_item, tw_status};
+use crate::wheel::Driver;
+use crate::{TimerId, TimerSpec};
+
+/// tw_wheel_schedule for each of `count` timers in turn. `ids[i]` gets its id, or 0 if it is refused.
+///
+/// In each of the three batch calls, `statuses[i]` gets what the single call would have returned, and one item
+/// that fails does not stop the rest. The call gives TW_OK if every item did, and otherwise TW_MIXED. If the
+/// call itself gives an error, such as TW_ERR_STOPPED, every item gets that. `ids` and `statuses` may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_schedule_many(
+    wheel: *mut tw_wheel,
+    timers: *const tw_schedule_item,
+    count: usize,
+    ids: *mut tw_id,
+    statuses: *mut tw_status,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        answering("tw_wheel_schedule_many", count, (ids, statuses), |name, answers| {
+            tw_wheel::enter(wheel, name, |wheel| {
+                let timers = items(timers, count)?;
+                wheel.accepting()?.engine(|engine| {
+                    for (place, (delay, call)) in
+                        timers.map(tw_schedule_item::translate).enumerate()
+                    {
+                        answers.id(place, engine.add(&TimerSpec::after(delay), call, None));
+                    }
+                });
+                Ok(TW_OK)
+            })
+        })
+    }
+}
+
+/// tw_wheel_cancel for each id in turn. On a large wheel it is faster, since their cache misses overlap.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_cancel_many(
+    wheel: *mut tw_wheel,
+    ids: *const tw_id,
+    count: usize,
+    statuses: *mut tw_status,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        answering("tw_wheel_cancel_many", count, (null_mut(), statuses), |name, answers| {
+            tw_wheel::enter_calling(wheel, name, |mut wheel| {
+                let ids = items(ids, count)?.map(TimerId::from_bits);
+                Driver::cancel_many(&mut wheel, ids, |place, status| {
+                    answers.status(place, Ok(status))
+                });
+                Ok(TW_OK)
+            })
+        })
+    }
+}
+
+/// The same for tw_wheel_reset.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_reset_many(
+    wheel: *mut tw_wheel,
+    timers: *const tw_reset_item,
+    count: usize,
+    statuses: *mut tw_status,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        answering("tw_wheel_reset_many", count, (null_mut(), statuses), |name, answers| {
+            tw_wheel::enter(wheel, name, |wheel| {
+                let timers = items(timers, count)?.map(tw_reset_item::translate);
+                wheel.accepting()?.engine(|engine| {
+                    engine.reset_many(timers, |place, status| answers.status(place, Ok(status)));
+                });
+                Ok(TW_OK)
+            })
+        })
+    }
+}
