@@ -26,7 +26,7 @@ static inline void *allocate_zeroed(size_t count, size_t size) {
 static int (*libc_clock_gettime)(clockid_t, struct timespec *);
 
 /* Some executables replace clock_gettime (wheel/virtual_time.h), so look past them to libc's. */
-static void find_real_clock(void) {
+static inline void find_real_clock(void) {
     *(void **)&libc_clock_gettime = dlsym(RTLD_NEXT, "clock_gettime");
     require(libc_clock_gettime != NULL, "libc's clock_gettime was not found");
 }

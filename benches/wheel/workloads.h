@@ -206,6 +206,7 @@ static void start_all_timeouts(trial *t, int64_t timeout) {
     timers_set_timeout(timeout);
     for (uint32_t timer = 0; timer < t->count; timer++)
         timer_start_timeout(timer);
+    timers_flush();
 }
 
 static void run_rpc(trial *t) {

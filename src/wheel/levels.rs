@@ -14,8 +14,10 @@ use super::table::Table;
 
 const BITS: usize = 8;
 const TOP: usize = LEVELS - 1;
-/// A slot with more entries than this is worth waking for, to drain it in parts.
-const CROWD: u64 = 32;
+/// A slot with more timers than this is worth waking for, to drain it in parts.
+const CROWD: usize = 32;
+/// So is one with more entries than this, which would take too long to count.
+const COUNTABLE: u64 = 256;
 
 /// The ticks in one slot of `level`.
 #[inline(always)]
@@ -233,7 +235,7 @@ impl Levels {
             // The slot after the first drains while the first one's timers fire.
             let crowded = [start, start + span(level)]
                 .into_iter()
-                .find(|&start| self.lists.length(slot(level, start)) > CROWD);
+                .find(|&start| self.is_crowded(slot(level, start), table));
             if let Some(start) = crowded {
                 // Wake at each quarter of the drain, so that a sleeper does not meet it all at once.
                 let quarter = span(level) / 4;
@@ -248,6 +250,10 @@ impl Levels {
             }
         }
         wakeup
+    }
+
+    fn is_crowded<T, A>(&self, list: usize, table: &Table<T, A>) -> bool {
+        self.lists.length(list) > COUNTABLE || self.lists.timers(list, table).nth(CROWD).is_some()
     }
 
     /// As [`Self::first_occupied`], after dropping the dead entries at the front as far as the allowance goes.

@@ -167,25 +167,34 @@ impl tw_wheel {
     }
 
     /// For a call that is little work beside a guard's frame. `common_case` runs no user code and cannot panic.
-    /// If it gives false it has done nothing, and `any_case` is the call.
+    /// If it gives false it has done nothing, and `any_case` is the call. That captures nothing, so that the
+    /// arguments stay in their registers.
     ///
     /// # Safety
     ///
     /// As for [`Self::enter`].
     #[inline(always)]
-    pub(super) unsafe fn enter_hot(
+    pub(super) unsafe fn enter_hot<A, B, C, D>(
         wheel: *mut Self,
+        (a, b, c, d): (A, B, C, D),
         common_case: impl FnOnce(&Self) -> bool,
-        any_case: impl FnOnce() -> tw_status,
+        any_case: impl FnOnce(*mut Self, (A, B, C, D)) -> tw_status,
     ) -> tw_status {
         #[inline(never)]
-        extern "C" fn out_of_line(call: impl FnOnce() -> tw_status) -> tw_status {
-            call()
+        extern "C" fn out_of_line<A, B, C, D>(
+            wheel: *mut tw_wheel,
+            a: A,
+            b: B,
+            c: C,
+            d: D,
+            call: impl FnOnce(*mut tw_wheel, (A, B, C, D)) -> tw_status,
+        ) -> tw_status {
+            call(wheel, (a, b, c, d))
         }
         // SAFETY: promised by the caller.
         match unsafe { wheel.as_ref() } {
             Some(wheel) if wheel.state.get() == State::Live && common_case(wheel) => TW_OK,
-            _ => out_of_line(any_case),
+            _ => out_of_line(wheel, a, b, c, d, any_case),
         }
     }
 

@@ -54,19 +54,27 @@ unsafe fn schedule<const AT: bool>(
 ) -> tw_status {
     // SAFETY: the header's conventions.
     unsafe {
-        let common_case = |wheel: &tw_wheel| {
-            let added = wheel.engine(|engine| engine.try_schedule(when::<AT>(time), call));
-            added.map(|id| Out::new(out, id.to_bits())).is_ok()
-        };
-        tw_wheel::enter_hot(wheel, common_case, move || {
-            let name = if AT { "tw_wheel_schedule_at" } else { "tw_wheel_schedule" };
-            let out = Out::new(out, 0);
-            tw_wheel::enter(wheel, name, |wheel| {
-                let added = wheel.accepting()?.engine(|it| it.schedule(when::<AT>(time), call));
-                out.set(added?.to_bits());
-                Ok(TW_OK)
-            })
-        })
+        tw_wheel::enter_hot(
+            wheel,
+            (time, call.callback, call.user_data, out),
+            #[inline(always)]
+            |wheel| {
+                let added = wheel.engine(
+                    #[inline(always)]
+                    |it| it.try_schedule(when::<AT>(time), call),
+                );
+                added.map(|id| Out::new(out, id.to_bits())).is_ok()
+            },
+            |wheel, (time, callback, user_data, out)| {
+                let name = if AT { "tw_wheel_schedule_at" } else { "tw_wheel_schedule" };
+                let (call, out) = (Call { callback, user_data }, Out::new(out, 0));
+                tw_wheel::enter(wheel, name, |wheel| {
+                    let added = wheel.accepting()?.engine(|it| it.schedule(when::<AT>(time), call));
+                    out.set(added?.to_bits());
+                    Ok(TW_OK)
+                })
+            },
+        )
     }
 }
 
@@ -116,7 +124,7 @@ unsafe fn cancel<const DISCARD: bool>(wheel: *mut tw_wheel, id: TimerId) -> tw_s
     };
     // SAFETY: the header's conventions.
     unsafe {
-        tw_wheel::enter_hot(wheel, common_case, move || {
+        tw_wheel::enter_hot(wheel, (id, (), (), ()), common_case, |wheel, (id, ..)| {
             let name = if DISCARD { "tw_wheel_discard" } else { "tw_wheel_cancel" };
             tw_wheel::enter_calling(wheel, name, |mut wheel| Ok(status_of(wheel.cancel(id))))
         })
@@ -135,7 +143,7 @@ pub unsafe extern "C" fn tw_wheel_reset(
     delay: tw_time,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe { reset::<false>(wheel, "tw_wheel_reset", id, delay) }
+    unsafe { reset::<false>(wheel, &"tw_wheel_reset", id, delay) }
 }
 
 /// Like tw_wheel_reset, to a point in time.
@@ -146,31 +154,44 @@ pub unsafe extern "C" fn tw_wheel_reset_at(
     due: tw_time,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe { reset::<true>(wheel, "tw_wheel_reset_at", id, due) }
+    unsafe { reset::<true>(wheel, &"tw_wheel_reset_at", id, due) }
 }
 
 /// tw_wheel_reset, without the answer.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_touch(wheel: *mut tw_wheel, id: tw_id, delay: tw_time) {
     // SAFETY: the header's conventions.
-    unsafe { reset::<false>(wheel, "tw_wheel_touch", id, delay) };
+    unsafe { reset::<false>(wheel, &"tw_wheel_touch", id, delay) };
 }
 
 #[inline(always)]
 unsafe fn reset<const AT: bool>(
     wheel: *mut tw_wheel,
-    name: &str,
+    name: &&str,
     id: tw_id,
     time: tw_time,
 ) -> tw_status {
-    let id = TimerId::from_bits(id);
-    let common_case = |wheel: &tw_wheel| wheel.engine(|it| it.try_reset(id, when::<AT>(time)));
-    let any_case = move |wheel: &tw_wheel| {
-        Ok(status_of(wheel.accepting()?.engine(|it| it.reset_any(id, when::<AT>(time)))))
-    };
     // SAFETY: the header's conventions.
     unsafe {
-        tw_wheel::enter_hot(wheel, common_case, move || tw_wheel::enter(wheel, name, any_case))
+        tw_wheel::enter_hot(
+            wheel,
+            (id, time, name, ()),
+            #[inline(always)]
+            |wheel| {
+                wheel.engine(
+                    #[inline(always)]
+                    |it| it.try_reset(TimerId::from_bits(id), when::<AT>(time)),
+                )
+            },
+            |wheel, (id, time, name, ())| {
+                tw_wheel::enter(wheel, name, |wheel| {
+                    let id = TimerId::from_bits(id);
+                    Ok(status_of(
+                        wheel.accepting()?.engine(|it| it.reset_any(id, when::<AT>(time))),
+                    ))
+                })
+            },
+        )
     }
 }
 

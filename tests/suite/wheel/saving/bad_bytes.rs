@@ -49,7 +49,7 @@ fn foreign_newer_and_overlong_bytes_are_refused() {
     assert_refused(b"SQLite format 3\0", &["not a saved wheel"]);
     assert_refused(b"\x89TWHEEL\n\0\0\0\0", &["version is 0"]);
     assert_refused(b"{", &["not a saved wheel"]);
-    assert_refused(b"\x89TWHEEL\n\x02\0\0\0", &["newer"]);
+    assert_refused(b"\x89TWHEEL\n\x03\0\0\0", &["newer"]);
     assert_refused(&[VERSION_2, &[0]].concat(), &["followed by other bytes"]);
 }
 

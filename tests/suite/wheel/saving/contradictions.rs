@@ -122,7 +122,7 @@ impl Draft {
 #[test]
 fn the_sound_draft_loads_and_is_saved_as_it_was() {
     for stopped in [0, 5] {
-        let draft = Draft { stopped, order: vec![(500, vec![0]), (-2, vec![2, 7])], ..sound() };
+        let draft = Draft { stopped, order: vec![(-2, vec![2, 7]), (500, vec![0])], ..sound() };
         assert!(is_accepted_and_sound(&draft.bytes()));
         assert!(Wheel::load_silent(&draft.bytes()).unwrap().save() == Ok(draft.bytes()));
     }
