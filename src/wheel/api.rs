@@ -228,6 +228,9 @@ impl<T> Wheel<T> {
         budget: usize,
         mut handler: impl FnMut(&mut Self, &Event),
     ) -> Progress {
+        if self.try_empty_pass(now) {
+            return Progress { fired: 0, more: false };
+        }
         let describe = |note: &mut Option<Event>, event: &Event, _: &T| *note = Some(*event);
         Driver::advance(self, now, budget, &mut None, describe, |wheel, _, note| {
             note.inspect(|event| handler(wheel, event));

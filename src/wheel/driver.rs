@@ -107,6 +107,16 @@ pub(crate) trait Driver {
         self.with_engine(|engine| if has_requests { engine.now() } else { engine.next_wakeup() })
     }
 
+    /// The common case of [`Self::advance`] on a wheel with few timers. Cannot panic.
+    #[inline(always)]
+    fn try_empty_pass(&mut self, now: Time) -> bool {
+        !self.with_inboxes(|it| it.are_open())
+            && self.with_engine(
+                #[inline(always)]
+                |it| it.try_empty_pass(now),
+            )
+    }
+
     /// Runs a pass. Each run is described into `note`, and then handed to `run`.
     #[inline(always)]
     fn advance<Note>(

@@ -10,7 +10,7 @@
 
 use super::lists::{Allowance, CHUNK, Front, LEVELS, Lists, RING};
 use super::scale::Scale;
-use super::table::Table;
+use super::table::{Entry, Table};
 
 const BITS: usize = 8;
 const TOP: usize = LEVELS - 1;
@@ -63,16 +63,8 @@ impl Levels {
     /// The slot for a tick at or after the cursor.
     #[inline(always)]
     pub fn slot_for(&self, tick: u64) -> usize {
-        if tick < self.horizons[0] {
-            slot(0, tick)
-        } else if tick < self.horizons[1] {
-            slot(1, tick)
-        } else {
-            slot(
-                2 + self.horizons[2..TOP].iter().take_while(|&&horizon| tick >= horizon).count(),
-                tick,
-            )
-        }
+        let level = (0..TOP).find(|&level| tick < self.horizons[level]).unwrap_or(TOP);
+        slot(level, tick)
     }
 
     /// Files a timer for a tick at or after the cursor.
@@ -83,8 +75,14 @@ impl Levels {
 
     /// The same, if that needs no new chunk. The caller must store the position in the timer's record.
     #[inline(always)]
-    pub fn try_file(&mut self, tick: u64, index: u32, tag: u8) -> Option<u32> {
-        self.lists.try_push(self.slot_for(tick), index, tag)
+    pub fn try_file(&mut self, tick: u64, entry: Entry) -> Option<u32> {
+        self.lists.try_push(self.slot_for(tick), entry)
+    }
+
+    /// Makes the next [`Self::try_file`] for this tick work. It must follow at once.
+    #[inline(always)]
+    pub fn make_room<T, A>(&mut self, tick: u64, table: &mut Table<T, A>) {
+        self.lists.make_room(self.slot_for(tick), table);
     }
 
     /// Whether a timer filed for this tick will cascade, and so be sorted again.
@@ -103,6 +101,10 @@ impl Levels {
         warm: &impl Fn(&T),
     ) -> Front {
         loop {
+            match self.lists.go_on_firing(allowance, table) {
+                Front::Nothing => {}
+                front => return front,
+            }
             if self.cursor >= self.horizons[0] && !self.catch_up(allowance, table, scale) {
                 return Front::Refiling;
             }
@@ -112,16 +114,25 @@ impl Levels {
                 if first > target {
                     return Front::Nothing;
                 }
-                match self.lists.front(slot(0, first), allowance, table, warm) {
-                    Front::Nothing => continue,
-                    front => return front,
-                }
+                self.lists.start_firing(slot(0, first), table, warm);
+                continue;
             }
             // The upper slots are found from the horizons, which have not moved yet.
             for level in 1..LEVELS {
                 self.cursor = self.cursor.min(self.first_upper(level).unwrap_or(u64::MAX));
             }
         }
+    }
+
+    /// Moves the cursor to `target`, if there is nothing to fire or to drain on the way.
+    #[inline(always)]
+    pub fn try_skip_to(&mut self, target: u64) -> bool {
+        let is_quiet = target < self.quiet_until
+            && self.first_occupied(0, self.cursor).is_none_or(|first| first > target);
+        if is_quiet {
+            (self.cursor, self.paced_to) = (target, target);
+        }
+        is_quiet
     }
 
     /// The start of `level`'s first occupied slot, looking round its ring from the tick `from`.

@@ -22,7 +22,7 @@ pub unsafe extern "C" fn tw_wheel_advance(
     fired: *mut usize,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe {
+    let any_case = |wheel, (now, budget, fired, ())| unsafe {
         let (handle, fired) = (wheel, Out::new(fired, 0));
         tw_wheel::enter_calling(wheel, "tw_wheel_advance", |wheel| {
             let (mut wheel, mut event) = (wheel.outermost()?, wheel.blank_event(handle));
@@ -35,6 +35,14 @@ pub unsafe extern "C" fn tw_wheel_advance(
             fired.set(progress.fired);
             Ok(if progress.more { TW_MORE } else { TW_OK })
         })
+    };
+    // SAFETY: the header's conventions.
+    unsafe {
+        let common_case = |mut wheel: &tw_wheel| {
+            Out::new(fired, 0);
+            !wheel.is_calling_out() && wheel.try_empty_pass(now)
+        };
+        tw_wheel::enter_hot(wheel, (now, budget, fired, ()), common_case, any_case)
     }
 }
 

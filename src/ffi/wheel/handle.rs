@@ -292,6 +292,12 @@ impl tw_wheel {
         tw_event { context: self.defaults.context, wheel: handle, ..tw_event::default() }
     }
 
+    /// For a call that has not raised `depth` itself.
+    #[inline(always)]
+    pub(super) fn is_calling_out(&self) -> bool {
+        self.depth.get() != 0
+    }
+
     /// Refuses to start firing from inside user code.
     pub(in crate::ffi) fn outermost(&self) -> Result<&Self, Error> {
         match self.depth.get() {

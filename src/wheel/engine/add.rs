@@ -18,7 +18,8 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         attachment: Option<A>,
     ) -> Result<TimerId, Refused<T>> {
         if *spec == TimerSpec::once(spec.first) && attachment.is_none() {
-            self.try_schedule(spec.first, payload).or_else(|it| self.schedule(spec.first, it))
+            self.try_schedule(spec.first, payload)
+                .or_else(|it| self.schedule_out_of_line(spec.first, it))
         } else {
             self.add_any(spec, payload, attachment)
         }
@@ -27,34 +28,35 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     /// Adds a plain timer in the common case, and otherwise returns its payload. Cannot panic.
     #[inline(always)]
     pub fn try_schedule(&mut self, when: When, payload: T) -> Result<TimerId, T> {
-        let has_room = (self.pending() as u64) < self.max_pending;
+        let has_room = self.check_room().is_ok();
         let Some(due) = when.future(self.now).filter(|_| has_room) else { return Err(payload) };
         let (levels, tick) = (&mut self.levels, self.scale.ceil(due) as u64);
-        let id =
-            self.table.try_insert(due, payload, |index, tag| levels.try_file(tick, index, tag))?;
+        let id = self.table.try_insert(due, payload, |entry| levels.try_file(tick, entry))?;
         self.ledger.scheduled += 1;
         self.note_peak();
         Ok(id)
     }
 
-    /// [`Self::accept`], compiled for a plain timer.
-    #[inline(never)]
+    /// Adds a plain timer. What the common case lacks is mostly an index or a chunk, so it gets those first.
+    #[inline(always)]
     pub fn schedule(&mut self, when: When, payload: T) -> Result<TimerId, Refused<T>> {
-        self.accept(&TimerSpec::once(when), payload, None)
+        if let Some(due) = when.future(self.now)
+            && self.check_room().is_ok()
+            && self.restock().is_ok()
+        {
+            self.levels.make_room(self.scale.ceil(due) as u64, &mut self.table);
+        }
+        self.try_schedule(when, payload)
+            .or_else(|it| self.add_any(&TimerSpec::once(when), it, None))
+    }
+
+    #[inline(never)]
+    fn schedule_out_of_line(&mut self, when: When, payload: T) -> Result<TimerId, Refused<T>> {
+        self.schedule(when, payload)
     }
 
     #[inline(never)]
     fn add_any(
-        &mut self,
-        spec: &TimerSpec,
-        payload: T,
-        attachment: Option<A>,
-    ) -> Result<TimerId, Refused<T>> {
-        self.accept(spec, payload, attachment)
-    }
-
-    #[inline(always)]
-    fn accept(
         &mut self,
         spec: &TimerSpec,
         payload: T,
@@ -88,20 +90,30 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     }
 
     #[inline(always)]
-    fn make_room(&mut self, spec: &TimerSpec, has_attachment: bool) -> Result<(), Error> {
-        if self.pending() as u64 >= self.max_pending {
-            return Err(AT_MAX_PENDING);
+    fn check_room(&self) -> Result<(), Error> {
+        if self.pending() as u64 >= self.max_pending { Err(AT_MAX_PENDING) } else { Ok(()) }
+    }
+
+    /// Sees to it that an index is at hand.
+    #[inline(always)]
+    fn restock(&mut self) -> Result<(), Error> {
+        if self.table.has_index_at_hand() {
+            return Ok(());
         }
+        self.levels.lists.reserve(self.table.live() + BLOCK)?;
+        self.table.restock()
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, spec: &TimerSpec, has_attachment: bool) -> Result<(), Error> {
+        self.check_room()?;
         if spec.group != 0 {
             self.groups.reserve(spec.group, &self.table)?;
         }
         if spec.cadence == Cadence::CatchUp {
             self.backlog.reserve_one()?;
         }
-        if !self.table.has_index_at_hand() {
-            self.levels.lists.reserve(self.table.live() + BLOCK)?;
-            self.table.restock()?;
-        }
+        self.restock()?;
         Ok(self.table.provide_for_next(spec, has_attachment)?)
     }
 }

@@ -34,7 +34,9 @@ impl<T, A, S: Scale> Engine<T, A, S> {
 
     #[inline(always)]
     pub(super) fn note_peak(&mut self) {
-        self.ledger.peak = self.ledger.peak.max(self.pending() as u64);
+        if self.pending() as u64 > self.ledger.peak {
+            self.ledger.peak = self.pending() as u64;
+        }
     }
 
     pub fn counters(&self) -> Counters {

@@ -98,6 +98,19 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         }
     }
 
+    /// Does the whole of a pass in which nothing is due and nothing drains, if this is one. Cannot panic.
+    #[inline(always)]
+    pub fn try_empty_pass(&mut self, now: Time) -> bool {
+        let now = self.now.max(now);
+        let tick = self.scale.floor(now);
+        let is_empty =
+            !self.pass.open && self.backlog.is_empty() && self.levels.try_skip_to(tick as u64);
+        if is_empty {
+            (self.now, self.pass) = (now, Pass { now, tick, open: false });
+        }
+        is_empty
+    }
+
     /// If [`Self::enter_pass`] would start a pass, moves time now, so that what is set first runs in that pass.
     #[inline(always)]
     pub fn prepare_pass(&mut self, now: Time) -> bool {
@@ -114,39 +127,43 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     /// turn, to prefetch what they point at.
     #[inline(always)]
     pub fn seek(&mut self, budget: &mut Budget, warm: impl Fn(&T)) -> Seek {
-        let seek = match self.levels.lists.next_firing(&self.table) {
-            Some(index) if self.backlog.is_empty() => {
-                Seek::Due(Due { index, is_from_backlog: false })
-            }
-            _ => self.seek_further(&mut budget.refiling, warm),
+        let (front, is_from_backlog) = if self.backlog.is_empty() {
+            (self.seek_in_levels(&mut budget.refiling, &warm), false)
+        } else {
+            self.seek_with_backlog(&mut budget.refiling, &warm)
         };
-        if let Seek::Due(_) = seek {
-            let Some(runs) = budget.runs.checked_sub(1) else { return Seek::More };
-            budget.runs = runs;
+        match front {
+            Front::Timer(index) if budget.runs != 0 => {
+                budget.runs -= 1;
+                Seek::Due(Due { index, is_from_backlog })
+            }
+            Front::Timer(_) | Front::Refiling => Seek::More,
+            Front::Nothing => {
+                self.leave_pass();
+                self.levels.pace(&mut budget.refiling, &mut self.table, self.scale);
+                Seek::Done
+            }
         }
-        seek
     }
 
+    #[inline(always)]
+    fn seek_in_levels(&mut self, allowance: &mut Allowance, warm: &impl Fn(&T)) -> Front {
+        self.levels.seek(self.pass.tick as u64, allowance, &mut self.table, self.scale, warm)
+    }
+
+    /// Also says whether the timer is from the backlog.
     #[inline(never)]
-    fn seek_further(&mut self, allowance: &mut Allowance, warm: impl Fn(&T)) -> Seek {
-        let found = |front, is_from_backlog| match front {
-            Front::Timer(index) => Some(Seek::Due(Due { index, is_from_backlog })),
-            Front::Refiling => Some(Seek::More),
-            Front::Nothing => None,
-        };
-        let (cursor, target) = (self.levels.cursor() as i64, self.pass.tick as u64);
-        let seek = found(self.backlog.front(Some(cursor), allowance, &self.table), true)
-            .or_else(|| {
-                found(
-                    self.levels.seek(target, allowance, &mut self.table, self.scale, &warm),
-                    false,
-                )
-            })
-            .or_else(|| found(self.backlog.front(None, allowance, &self.table), true));
-        seek.unwrap_or_else(|| {
-            self.leave_pass();
-            self.levels.pace(allowance, &mut self.table, self.scale);
-            Seek::Done
-        })
+    fn seek_with_backlog(
+        &mut self,
+        allowance: &mut Allowance,
+        warm: &impl Fn(&T),
+    ) -> (Front, bool) {
+        match self.backlog.front(Some(self.levels.cursor() as i64), allowance, &self.table) {
+            Front::Nothing => match self.seek_in_levels(allowance, warm) {
+                Front::Nothing => (self.backlog.front(None, allowance, &self.table), true),
+                listed => (listed, false),
+            },
+            behind => (behind, true),
+        }
     }
 }

@@ -29,18 +29,19 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             self.levels.lists.pass_front()
         }
         self.ledger.runs += 1;
-        let (id, due, now) = (self.table.id(index), self.table.due(index), self.pass.now);
-        if self.table.details(index).is_none() {
-            self.table.set_state(index, State::Running { next: due, plan: Plan(0) });
+        let now = self.pass.now;
+        if let Some((id, due, payload)) = self.table.try_start_only_run(index) {
             self.ledger.spent += 1;
-            let event = Event { id, due, now, run: 1, missed: 0, group: 0, last: true };
-            return view(&event, self.table.payload(index));
+            return view(&Event { id, due, now, run: 1, missed: 0, group: 0, last: true }, payload);
         }
-        let max_runs = self.table.max_runs(index);
-        let details = self.table.details_mut(index).expect("it has details");
-        let (run, period, group) = (details.runs() + 1, details.period, details.group);
-        details.set_runs(run);
-        let (missed, next) = match details.cadence() {
+        let (id, due, max_runs) =
+            (self.table.id(index), self.table.due(index), self.table.max_runs(index));
+        let (run, period, group, cadence) =
+            self.table.details_mut(index).map_or((1, 0, 0, Cadence::Skip), |it| {
+                it.set_runs(it.runs() + 1);
+                (it.runs(), it.period, it.group, it.cadence())
+            });
+        let (missed, next) = match cadence {
             Cadence::Skip if period != 0 => skip(due, period, now),
             Cadence::CatchUp => (0, due.saturating_add(period)),
             _ => (0, due),
@@ -55,6 +56,16 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     /// Finishes a run. If the owner is `stopping`, a timer that would run again ends instead.
     #[inline(always)]
     pub fn finish(&mut self, id: TimerId, stopping: bool) -> Finished<T, A> {
+        let Some(payload) = self.table.try_end_only_run(id) else {
+            return self.finish_any(id, stopping);
+        };
+        self.ledger.spent -= 1;
+        self.ledger.fired += 1;
+        Finished::Ended(Ended { id, why: End::Fired, payload, attachment: None })
+    }
+
+    #[inline(never)]
+    fn finish_any(&mut self, id: TimerId, stopping: bool) -> Finished<T, A> {
         let Some((index, State::Running { next, plan })) = self.table.find(id) else {
             return Finished::NotFound;
         };
@@ -62,11 +73,6 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             self.ledger.spent -= 1;
             return Finished::Ended(self.end(index, End::Fired));
         }
-        self.repeat(index, next, plan, stopping)
-    }
-
-    #[inline(never)]
-    fn repeat(&mut self, index: u32, next: Time, plan: Plan, stopping: bool) -> Finished<T, A> {
         if plan.has(Plan::CANCEL) || stopping {
             let why = if plan.has(Plan::CANCEL) { End::Cancelled } else { End::Stopped };
             return Finished::Ended(self.end(index, why));

@@ -87,7 +87,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     pub fn try_reset(&mut self, id: TimerId, when: When) -> bool {
         let Some(due) = when.future(self.now) else { return false };
         let (levels, tick) = (&mut self.levels, self.scale.ceil(due) as u64);
-        self.table.try_move(id, due, |tag| levels.try_file(tick, id.index(), tag))
+        self.table.try_move(id, due, |entry| levels.try_file(tick, entry))
     }
 
     #[inline(never)]

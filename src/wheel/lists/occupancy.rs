@@ -1,5 +1,4 @@
 use super::{LEVELS, RING};
-use crate::wheel::blocks::ones;
 
 const WORDS: usize = RING / 64;
 
@@ -60,13 +59,12 @@ impl Occupancy {
         Some((word * 64 + words[word].trailing_zeros() as usize).wrapping_sub(list) % RING)
     }
 
-    /// The lists from `first` on that have an entry.
-    #[inline]
-    pub fn lists_from(&self, first: usize) -> impl Iterator<Item = usize> {
-        let words = self.words.as_flattened().iter().zip((0..).step_by(64)).skip(first / 64);
-        words.flat_map(move |(&word, start)| {
-            let skipped = first.saturating_sub(start);
-            ones(word >> skipped << skipped).map(move |bit| start + bit)
+    /// The first list from `list` on that has an entry.
+    #[inline(always)]
+    pub fn first_from(&self, list: usize) -> Option<usize> {
+        let mut rows = (list / RING..=LEVELS).map(|row| list.max(row * RING));
+        rows.find_map(|from| {
+            self.distance(from).map(|it| from + it).filter(|it| it / RING == from / RING)
         })
     }
 }

@@ -1,35 +1,36 @@
-//! The chunks that lists are made of.
+//! The chunks that lists are made of. A *position* names one word of the pool, and a chunk goes by its first.
 
 use std::ops::{Index, IndexMut};
 
 use crate::error::OutOfMemory;
-use crate::wheel::blocks::Blocks;
+use crate::wheel::blocks::{BLOCK, Blocks, prefetch};
 
-/// The entries in a chunk. A *position* is a chunk's number times this, plus an offset.
-pub(crate) const CHUNK: u32 = 16;
+/// The words of a chunk: three about it, and then its entries.
+pub(super) const WORDS: u32 = 32;
+/// The chunk that follows. The last of a list leads to the first.
+pub(super) const NEXT: u32 = 0;
+/// Rises along a list: by one, except where a sweep is under way.
+pub(super) const ORDINAL: u32 = 1;
+/// Which list it is in. `u32::MAX` while it is free.
+pub(super) const LIST: u32 = 2;
+pub(super) const FIRST: u32 = 3;
+/// The entries in a chunk.
+pub(crate) const CHUNK: u32 = WORDS - FIRST;
 
-/// The list of a chunk that is free.
-const NO_LIST: u16 = u16::MAX;
+#[repr(C, align(64))]
+struct Chunk([u32; WORDS as usize]);
 
-/// An entry is a timer's index, and the tag that it had then.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(super) struct Chunk {
-    /// The last chunk of a list leads to the first.
-    pub next: u32,
-    /// Rises along a list: by one, except where a sweep is under way.
-    pub ordinal: u32,
-    pub list: u16,
-    pub tags: [u8; CHUNK as usize],
-    pub indices: [u32; CHUNK as usize],
+#[inline(always)]
+pub(super) fn chunk_of(position: u32) -> u32 {
+    position & !(WORDS - 1)
 }
 
 pub(super) struct Pool {
     chunks: Blocks<Chunk>,
-    /// Those below this have been written. The rest are not touched until they are needed.
+    /// The words below this have been written. The rest are not touched until they are needed.
     touched: u32,
     in_use: u32,
-    /// The first of the others that have been.
+    /// The first of the chunks that have been touched and are not in use.
     free: u32,
 }
 
@@ -51,51 +52,72 @@ impl Pool {
         Ok(())
     }
 
-    /// `None`: there is no memory for another.
+    /// False if every chunk is in use, and there is no memory for another.
     #[inline(always)]
-    pub fn take(&mut self) -> Option<u32> {
-        if self.in_use == self.touched {
-            self.touch_one_more()?;
-        }
+    pub fn has_spare(&mut self) -> bool {
+        self.in_use * WORDS != self.touched || self.touch_one_more().is_some()
+    }
+
+    /// After [`Self::has_spare`].
+    #[inline(always)]
+    pub fn take(&mut self) -> u32 {
         let taken = self.free;
-        self.free = self[taken].next;
+        self.free = self[taken + NEXT];
         self.prefetch(self.free);
         self.in_use += 1;
-        Some(taken)
+        taken
     }
 
     #[cold]
     fn touch_one_more(&mut self) -> Option<()> {
-        self.chunks.provide(self.touched as usize).ok()?;
-        let (tags, indices) = Default::default();
-        let chunk = Chunk { next: 0, ordinal: 0, list: NO_LIST, tags, indices };
+        let (number, touched) = ((self.touched / WORDS) as usize, self.touched + WORDS);
+        // Records use the last positions for their other states.
+        touched.checked_add(WORDS * BLOCK as u32)?;
+        self.chunks.provide(number).ok()?;
         // SAFETY: its block is there.
-        unsafe { self.chunks.get_mut(self.touched as usize) }.write(chunk);
-        (self.free, self.touched) = (self.touched, self.touched + 1);
+        unsafe { self.chunks.get_mut(number) }.write(Chunk([0; WORDS as usize]));
+        (self.free, self.touched) = (self.touched, touched);
         Some(())
     }
 
     #[inline(always)]
-    pub fn give_back(&mut self, number: u32) {
-        let next = std::mem::replace(&mut self.free, number);
-        let chunk = &mut self[number];
-        (chunk.next, chunk.list) = (next, NO_LIST);
+    pub fn give_back(&mut self, chunk: u32) {
+        let next = std::mem::replace(&mut self.free, chunk);
+        let words = self.words_mut(chunk);
+        (words[NEXT as usize], words[LIST as usize]) = (next, u32::MAX);
         self.in_use -= 1;
     }
 
     #[inline(always)]
-    pub fn get_mut(&mut self, number: u32) -> Option<&mut Chunk> {
+    fn try_words_mut(&mut self, position: u32) -> Option<&mut [u32; WORDS as usize]> {
         // SAFETY: it has been written, and no block is freed before the pool is.
-        (number < self.touched)
-            .then(|| unsafe { self.chunks.get_mut(number as usize).assume_init_mut() })
+        (position < self.touched).then(|| {
+            &mut unsafe { self.chunks.get_mut((position / WORDS) as usize).assume_init_mut() }.0
+        })
+    }
+
+    /// The chunk that a position is in.
+    #[inline(always)]
+    pub fn words_mut(&mut self, position: u32) -> &mut [u32; WORDS as usize] {
+        self.try_words_mut(position).expect("the chunk has been used")
     }
 
     #[inline(always)]
-    pub fn prefetch(&self, number: u32) {
-        if number < self.touched {
-            let chunk = &self[number];
-            crate::wheel::blocks::prefetch(chunk);
-            crate::wheel::blocks::prefetch(&chunk.indices[CHUNK as usize - 1]);
+    pub fn words(&self, position: u32) -> &[u32; WORDS as usize] {
+        assert!(position < self.touched);
+        // SAFETY: as in `try_words_mut`.
+        &unsafe { self.chunks.get((position / WORDS) as usize).assume_init_ref() }.0
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, position: u32) -> Option<&mut u32> {
+        Some(&mut self.try_words_mut(position)?[(position % WORDS) as usize])
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, chunk: u32) {
+        if chunk < self.touched {
+            self.words(chunk).iter().step_by(16).for_each(|line| prefetch(line));
         }
     }
 
@@ -105,19 +127,17 @@ impl Pool {
 }
 
 impl Index<u32> for Pool {
-    type Output = Chunk;
+    type Output = u32;
 
     #[inline(always)]
-    fn index(&self, number: u32) -> &Chunk {
-        assert!(number < self.touched);
-        // SAFETY: as in `get_mut`.
-        unsafe { self.chunks.get(number as usize).assume_init_ref() }
+    fn index(&self, position: u32) -> &u32 {
+        &self.words(position)[(position % WORDS) as usize]
     }
 }
 
 impl IndexMut<u32> for Pool {
     #[inline(always)]
-    fn index_mut(&mut self, number: u32) -> &mut Chunk {
-        self.get_mut(number).expect("the chunk has been used")
+    fn index_mut(&mut self, position: u32) -> &mut u32 {
+        &mut self.words_mut(position)[(position % WORDS) as usize]
     }
 }

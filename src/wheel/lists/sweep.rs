@@ -1,18 +1,18 @@
 //! Keeps the dead entries in proportion to the live timers, even while time stands still.
 
-use super::{CHUNK, Filled, LISTS, Lists};
+use super::pool::{FIRST, LIST, NEXT, ORDINAL};
+use super::{CHUNK, LISTS, Lists, Span};
 use crate::error::OutOfMemory;
-use crate::wheel::blocks::ones;
-use crate::wheel::table::Table;
+use crate::wheel::table::{Sieve, Table};
 
 /// The chunks that a sweep looks at before it lets a call go on.
-const STRIDE: usize = 16;
+const STRIDE: usize = 8;
 
-/// The chunks that may be in use before a new one must be paid for by sweeping. A timer with details is allowed
-/// fewer dead entries, since it is larger and its cancel costs more anyway.
+/// The chunks that may be in use before a new one must be paid for by sweeping: nearly five entries a timer.
+/// One with details is allowed two, since it is larger and its cancel costs more anyway.
 #[inline(always)]
 fn allowed(timers: usize, with_details: usize, lists: usize) -> usize {
-    (4 * timers - 9 * with_details / 4) / CHUNK as usize + timers.min(lists) + STRIDE
+    (21 * timers - 12 * with_details) / 128 + timers.min(lists) + STRIDE
 }
 
 impl Lists {
@@ -24,19 +24,28 @@ impl Lists {
         self.pool.reserve(allowed(timers, 0, LISTS) + 2 * packed / (STRIDE - 1) + STRIDE)
     }
 
+    /// Sees to it that the pool has a chunk to give. True if that may have moved entries.
     #[inline(always)]
-    pub(super) fn take_chunk<T, A>(&mut self, table: &mut Table<T, A>) -> u32 {
-        if self.pool.in_use() >= allowed(table.live(), table.with_details(), self.occupied.count())
-        {
-            let mut swept = 0;
-            while swept < STRIDE && self.occupied.count() != 0 {
-                swept += self.sweep(table);
-            }
+    pub(super) fn make_sure_of_chunk<T, A>(&mut self, table: &mut Table<T, A>) -> bool {
+        let is_owed = self.pool.in_use()
+            >= allowed(table.live(), table.with_details(), self.occupied.count());
+        if is_owed {
+            self.sweep_a_stride(table);
         }
-        self.pool.take().unwrap_or_else(|| {
-            self.pack(table);
-            self.pool.take().expect("packed lists fit the room that was reserved")
-        })
+        if self.pool.has_spare() {
+            return is_owed;
+        }
+        self.pack(table);
+        assert!(self.pool.has_spare(), "packed lists fit the room that was reserved");
+        true
+    }
+
+    #[inline(never)]
+    fn sweep_a_stride<T, A>(&mut self, table: &mut Table<T, A>) {
+        let mut swept = 0;
+        while swept < STRIDE && self.occupied.count() != 0 {
+            swept += self.sweep(table);
+        }
     }
 
     /// Drops every dead entry.
@@ -55,69 +64,58 @@ impl Lists {
     #[inline(never)]
     fn sweep<T, A>(&mut self, table: &mut Table<T, A>) -> usize {
         let (list, first) = self.where_to_sweep();
-        let tail = self.tail(list).expect("the list has a chunk");
-        let (mut window, mut count) = ([(0, 0); STRIDE], 0);
-        let mut current =
-            if first == tail.chunk { tail } else { Filled { chunk: first, length: CHUNK } };
-        let (rest, is_at_end) = loop {
-            let next = self.after(current.chunk, tail);
-            self.pool.prefetch(next.chunk);
-            window[count] = (current.chunk, self.candidates(current, table));
-            count += 1;
-            if current.chunk == self.firing.0.chunk {
-                self.firing = Default::default();
-            }
-            if current.chunk == tail.chunk || count == STRIDE {
-                break (next.chunk, current.chunk == tail.chunk);
-            }
-            current = next;
-        };
-
-        let mut kept = 0;
-        for &(from, candidates) in &window[..count] {
-            for offset in ones(candidates).map(|offset| offset % CHUNK as usize) {
-                let (index, tag) = (self.pool[from].indices[offset], self.pool[from].tags[offset]);
-                if table.is_at(index, from * CHUNK + offset as u32) {
-                    let (to, at) = (window[(kept / CHUNK) as usize].0, kept % CHUNK);
-                    let chunk = &mut self.pool[to];
-                    (chunk.indices[at as usize], chunk.tags[at as usize]) = (index, tag);
-                    table.set_position(index, to * CHUNK + at);
-                    kept += 1;
-                }
-            }
+        let (mut window, mut count, mut rest) =
+            ([0; STRIDE], 0, Some(Span::of(first, self.end(list))));
+        let mut sieve = Sieve::<T, A, { STRIDE * CHUNK as usize }>::new(table);
+        while let Some(span) = rest.filter(|_| count < STRIDE) {
+            (window[count], count) = (span.chunk(), count + 1);
+            self.stop_firing_from(span.chunk());
+            rest = self.after(span, list);
+            rest.inspect(|next| self.pool.prefetch(next.chunk()));
+            sieve.add(self.entries(span));
         }
+        let next = self.pool[window[count - 1] + NEXT];
+        let (mut used, mut end) = (0, first + FIRST + 1);
+        sieve.move_live(CHUNK as usize, |entries| {
+            let (start, words) = (window[used] + FIRST, self.pool.words_mut(window[used]));
+            words[FIRST as usize..]
+                .iter_mut()
+                .zip(entries)
+                .for_each(|(word, (entry, _))| *word = entry.0);
+            (used, end) = (used + 1, start + entries.len() as u32);
+            start
+        });
 
         // The first chunk stays, since the one before it is not known, unless it is all that is left.
-        let is_emptied = kept == 0 && is_at_end && rest == first;
-        let used = kept.div_ceil(CHUNK).max(u32::from(!is_emptied)) as usize;
-        window[used..count].iter().rev().for_each(|&(chunk, _)| self.pool.give_back(chunk));
+        let used = used.max(usize::from(rest.is_some() || next != first));
+        window[used..count].iter().rev().for_each(|&chunk| self.pool.give_back(chunk));
         self.sweeping = (list, None);
-        let Some(&(last, _)) = window[..used].last() else {
+        let Some(&last) = window[..used].last() else {
             self.clear(list);
             return count;
         };
-        let ordinal = self.pool[first].ordinal;
-        for (place, &(chunk, _)) in (0..).zip(&window[..used]) {
-            self.pool[chunk].ordinal = ordinal.wrapping_add(place);
+        let ordinal = self.pool[first + ORDINAL];
+        for (place, &chunk) in (0..).zip(&window[..used]) {
+            self.pool[chunk + ORDINAL] = ordinal.wrapping_add(place);
         }
-        self.pool[last].next = rest;
-        if is_at_end {
-            self.ends[list] = last * CHUNK + kept.saturating_sub(1) % CHUNK + 1;
-        } else {
-            self.sweeping.1 = Some(last);
+        self.pool[last + NEXT] = next;
+        match rest {
+            Some(_) => self.sweeping.1 = Some(last),
+            None => self.ends[list] = end,
         }
         count
     }
 
     /// Where the last sweep stopped, unless that chunk has left its list; or else the start of the next list.
+    #[inline(always)]
     fn where_to_sweep(&self) -> (usize, u32) {
         let (list, reached) = self.sweeping;
-        if let Some(chunk) = reached.filter(|&chunk| usize::from(self.pool[chunk].list) == list) {
+        if let Some(chunk) = reached.filter(|&chunk| self.pool[chunk + LIST] as usize == list) {
             return (list, chunk);
         }
-        let next = self.occupied.lists_from(list + 1).next().or_else(|| self.occupied().next());
+        let next = self.occupied.first_from(list + 1).or_else(|| self.occupied.first_from(0));
         let next = next.expect("a list has a chunk");
-        (next, self.head(next).expect("the list has a chunk").chunk)
+        (next, self.head(next).expect("the list has a chunk").chunk())
     }
 
     /// Moves the live entries to a pool that is just large enough, if there is memory for one.
@@ -128,9 +126,8 @@ impl Lists {
             && (reserved_timers == 0 || smaller.reserve_fully(reserved_timers).is_ok());
         if has_room && smaller.bytes() < self.bytes() {
             for list in self.occupied() {
-                for Filled { chunk, length } in self.chunks(list) {
-                    let indices = &self.pool[chunk].indices[..length as usize];
-                    indices.iter().for_each(|&index| smaller.push(list, index, table));
+                for (entry, _) in self.chunks(list).flat_map(|span| self.entries(span)) {
+                    smaller.push(list, entry.index(), table);
                 }
             }
             *self = smaller;

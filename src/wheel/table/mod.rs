@@ -1,17 +1,19 @@
 //! The timers, by index. A record holds a value exactly while its tag is live.
 
 mod column;
+mod entries;
 mod record;
+mod restoring;
 mod tags;
 
+pub(super) use entries::Sieve;
 pub(super) use record::{Details, Plan, State};
-pub(super) use tags::{Cursor, MAX_TIMERS};
+pub(super) use tags::{Cursor, Entry, MAX_TIMERS};
 
 use self::column::Column;
 use self::record::Record;
 use self::tags::Tags;
 use super::blocks::{BLOCK, Blocks, ones};
-use super::scale::Scale;
 use crate::error::OutOfMemory;
 use crate::{Error, Time, TimerId, TimerSpec};
 
@@ -58,10 +60,10 @@ impl<T, A> Table<T, A> {
         &mut self,
         due: Time,
         payload: T,
-        list: impl FnOnce(u32, u8) -> Option<u32>,
+        list: impl FnOnce(Entry) -> Option<u32>,
     ) -> Result<TimerId, T> {
         let Some((id, tag)) = self.tags.next() else { return Err(payload) };
-        let Some(position) = list(id.index(), tag) else { return Err(payload) };
+        let Some(position) = list(Entry::new(id.index(), tag)) else { return Err(payload) };
         self.tags.take_next(id, tag);
         // SAFETY: the index was at hand.
         unsafe { self.write(id, due, Some(position), payload) };
@@ -189,6 +191,36 @@ impl<T, A> Table<T, A> {
         self.live -= 1;
         // SAFETY: `record` found the tag live, and now that it is not, the record is not read again.
         (unsafe { self.records.get(index as usize).assume_init_read() }.payload, attachment)
+    }
+
+    /// Takes a listed timer out of its list for its only run, if that is all that it has to record.
+    #[inline(always)]
+    pub fn try_start_only_run(&mut self, index: u32) -> Option<(TimerId, Time, &T)> {
+        if !self.tags.try_age(index, DETAILS | SORT_TICK) {
+            return None;
+        }
+        self.unlisted += 1;
+        // SAFETY: the tag is live.
+        let record = unsafe { self.records.get_mut(index as usize).assume_init_mut() };
+        record.set_state(State::Running { next: record.due(), plan: Plan(0) });
+        Some((TimerId::new(index, record.lap), record.due(), &record.payload))
+    }
+
+    /// Ends a plain timer whose run is open, if nothing has been asked of it meanwhile.
+    #[inline(always)]
+    pub fn try_end_only_run(&mut self, id: TimerId) -> Option<T> {
+        if self.tags.get(id.index()) != tags::ASK {
+            return None;
+        }
+        // SAFETY: the tag is live.
+        let record = unsafe { self.records.get(id.index() as usize).assume_init_ref() };
+        if record.lap != id.lap() || !record.is_running_with_no_plan() {
+            return None;
+        }
+        self.tags.vacate(id.index());
+        (self.live, self.unlisted) = (self.live - 1, self.unlisted - 1);
+        // SAFETY: now that the tag is not live, the record is not read again.
+        Some(unsafe { std::ptr::read(&record.payload) })
     }
 
     /// Allocates what this many plain timers need, however they come and go.
@@ -351,135 +383,6 @@ impl<T, A> Table<T, A> {
         if with_record {
             self.records.prefetch(id.index() as usize);
         }
-    }
-}
-
-/// What the lists need. An entry counts only while its timer is live and names the entry's position.
-impl<T, A> Table<T, A> {
-    #[inline(always)]
-    pub fn tag(&self, index: u32) -> u8 {
-        self.tags.get(index)
-    }
-
-    /// False for most dead entries, without a look at their records.
-    #[inline(always)]
-    pub fn may_hold(&self, index: u32, tag: u8) -> bool {
-        self.tags.may_hold(index, tag)
-    }
-
-    #[inline(always)]
-    pub fn is_at(&self, index: u32, position: u32) -> bool {
-        self.try_record(index).is_some_and(|record| record.is_at(position))
-    }
-
-    pub fn position(&self, index: u32) -> Option<u32> {
-        self.record(index).position()
-    }
-
-    /// For a waiting timer, listed or not.
-    #[inline(always)]
-    pub fn set_position(&mut self, index: u32, position: u32) {
-        let record = self.record_mut(index);
-        let was_unlisted = record.position().is_none();
-        record.set_position(position);
-        self.unlisted -= usize::from(was_unlisted);
-    }
-
-    /// Gives a timer whose tag is young a new deadline, if `list` finds it a position. Cannot panic.
-    #[inline(always)]
-    pub fn try_move(
-        &mut self,
-        id: TimerId,
-        due: Time,
-        list: impl FnOnce(u8) -> Option<u32>,
-    ) -> bool {
-        let Some(position) = self.tags.young_tag(id).and_then(list) else { return false };
-        // SAFETY: the tag is live.
-        let record = unsafe { self.records.get_mut(id.index() as usize).assume_init_mut() };
-        record.set_due(due);
-        record.set_position(position);
-        true
-    }
-
-    /// The tick that a cascade files a waiting timer by.
-    #[inline(always)]
-    pub fn sort_tick(&self, index: u32, scale: impl Scale) -> i64 {
-        let due = self.record(index).due();
-        self.sort_ticks.get(&self.tags, index).map_or_else(|| scale.ceil(due), |&tick| tick)
-    }
-
-    pub fn provide_sort_tick(&mut self, index: u32) -> Result<(), OutOfMemory> {
-        self.sort_ticks.provide(index)
-    }
-
-    /// With no memory to note the tick, the timer still fires in its turn, but reports the tick's time.
-    pub fn set_sort_tick(&mut self, index: u32, tick: i64, scale: impl Scale) {
-        self.sort_ticks.take(&mut self.tags, index);
-        if self.sort_tick(index, scale) == tick {
-        } else if self.provide_sort_tick(index).is_ok() {
-            self.sort_ticks.put(&mut self.tags, index, tick);
-        } else {
-            self.record_mut(index).set_due(scale.time(tick));
-        }
-    }
-
-    #[inline(always)]
-    pub fn prefetch(&self, index: u32) {
-        self.records.prefetch(index as usize);
-    }
-
-    /// Starts loading the rest of what a run needs, if the index is live.
-    #[inline(always)]
-    pub fn warm(&self, index: u32, warm_payload: impl Fn(&T)) {
-        if let Some(record) = self.try_record(index) {
-            warm_payload(&record.payload);
-            if self.tags.flags(index) & DETAILS != 0 {
-                self.details.prefetch(index);
-            }
-        }
-    }
-}
-
-/// Saving and loading.
-impl<T, A> Table<T, A> {
-    pub fn cursor(&self) -> Cursor {
-        self.tags.cursor()
-    }
-
-    /// Which indices of the block from `start` are live.
-    pub fn live_in(&self, start: u32) -> u64 {
-        self.tags.live_in(start as usize)
-    }
-
-    /// Adds a timer that is in no list, under the id that it had. Its index is vacant.
-    pub fn restore(
-        &mut self,
-        id: TimerId,
-        spec: &TimerSpec,
-        payload: T,
-        attachment: Option<A>,
-    ) -> Result<(), OutOfMemory> {
-        let index = id.index();
-        self.provide_block(index as usize / BLOCK * BLOCK)?;
-        self.provide_for(index, spec, attachment.is_some())?;
-        // SAFETY: its block is there.
-        unsafe { self.write(id, 0, None, payload) };
-        self.tags.restore(index);
-        self.furnish(index, spec, attachment);
-        Ok(())
-    }
-
-    /// No tag is young. False if an index at hand is not vacant.
-    pub fn restore_cursor(&mut self, cursor: Cursor) -> Result<bool, OutOfMemory> {
-        if cursor.at_hand != 0 {
-            let Some(start) = (cursor.end as usize).checked_sub(BLOCK) else { return Ok(false) };
-            if self.tags.live_in(start) & cursor.at_hand != 0 {
-                return Ok(false);
-            }
-            self.provide_block(start)?;
-        }
-        self.tags.move_to(cursor);
-        Ok(true)
     }
 }
 

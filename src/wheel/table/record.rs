@@ -76,6 +76,11 @@ impl<T> Record<T> {
         }
     }
 
+    #[inline(always)]
+    pub fn is_running_with_no_plan(&self) -> bool {
+        self.place == RUNNING
+    }
+
     /// The timer is then in no list.
     #[inline(always)]
     pub fn set_state(&mut self, state: State) {

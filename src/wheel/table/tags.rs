@@ -4,6 +4,8 @@
 //! never given twice. A plain, listed timer has a *young* tag, which names its lap: one comparison then
 //! settles whether an id is live, and a cancel need not touch the timer's record.
 
+use wide::{CmpEq, i8x16};
+
 use crate::error::OutOfMemory;
 use crate::wheel::blocks::{BLOCK, extend_to, prefetch, shrink_to};
 use crate::{Error, TimerId};
@@ -31,6 +33,22 @@ pub(crate) struct Cursor {
     pub end: u32,
     /// The indices of that block that were vacant when the cursor reached it, and still are.
     pub at_hand: u64,
+}
+
+/// What a list holds of a timer: its index, and the low three bits of the tag that it had then.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry(pub u32);
+
+impl Entry {
+    #[inline(always)]
+    pub(super) fn new(index: u32, tag: u8) -> Self {
+        Self(index << 3 | u32::from(tag % 8))
+    }
+
+    #[inline(always)]
+    pub fn index(self) -> u32 {
+        self.0 >> 3
+    }
 }
 
 pub(super) struct Tags {
@@ -102,11 +120,32 @@ impl Tags {
         (is_recent && tag == young(id.lap())).then_some(tag)
     }
 
-    /// Whether the timer that had `tag` at `index` may still be there.
+    /// Makes a live timer's tag [`ASK`] if it is young. False, with nothing done, if it has one of `flags`.
     #[inline(always)]
-    pub fn may_hold(&self, index: u32, tag: u8) -> bool {
-        let now = self.get(index);
-        (now == tag) | (now as i8 > 0)
+    pub fn try_age(&mut self, index: u32, flags: u8) -> bool {
+        let Some(tag) = self.tags.get_mut(index as usize) else { return false };
+        let aged = if *tag >= YOUNG { ASK } else { *tag };
+        let is_done = aged & (flags | ASK) == ASK;
+        if is_done {
+            *tag = aged;
+        }
+        is_done
+    }
+
+    /// Whether an entry's timer may still be at its index. True only where the tag is live.
+    #[inline(always)]
+    pub fn may_hold(&self, entry: Entry) -> bool {
+        /// For each tag, a bit for each value of an entry's low five bits that fits it.
+        static FITS: [u32; 256] = {
+            let (mut fits, mut tag) = ([u32::MAX; 256], YOUNG as usize);
+            fits[VACANT as usize] = 0;
+            while tag < 256 {
+                fits[tag] = 0x0101_0101 << (tag % 8);
+                tag += 1;
+            }
+            fits
+        };
+        FITS[usize::from(self.get(entry.index()))].wrapping_shr(entry.0) & 1 != 0
     }
 
     #[inline(always)]
@@ -258,12 +297,7 @@ impl Tags {
 
 #[inline(always)]
 fn vacancies(block: &[u8; BLOCK]) -> u64 {
-    let of_eight = |tags: &[u8; 8]| {
-        const LOW: u64 = 0x7F7F_7F7F_7F7F_7F7F;
-        let word = u64::from_le_bytes(*tags);
-        // The top bit of each byte that is zero; the product gathers them in the top byte.
-        let zeros = !(((word & LOW) + LOW) | word | LOW);
-        (zeros >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56
-    };
-    block.as_chunks().0.iter().rev().fold(0, |bits, tags| bits << 8 | of_eight(tags))
+    let of_sixteen =
+        |tags: &[u8; 16]| i8x16::new(tags.map(u8::cast_signed)).cmp_eq(i8x16::ZERO).move_mask();
+    block.as_chunks().0.iter().rev().fold(0, |bits, tags| bits << 16 | of_sixteen(tags) as u64)
 }

@@ -8,7 +8,7 @@ use crate::support::values::{Options, TW_NEVER, When};
 
 const CROWD: usize = 1 << 14;
 /// Timers move a chunk at a time.
-const CHUNK: usize = 16;
+const CHUNK: usize = 29;
 
 /// A wheel with a crowd in the third slot of `level`, and the ticks in such a slot.
 fn crowded(level: usize) -> (Wheel, tw_time) {

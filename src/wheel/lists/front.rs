@@ -1,0 +1,154 @@
+//! Taking from the front of a list: to fire, to cascade, or to drop what is dead.
+
+use super::pool::{LIST, NEXT, WORDS, chunk_of};
+use super::{Lists, Span};
+use crate::wheel::table::{Entry, Table};
+
+/// A chunk with more entries than this is worth prefetching for.
+const FEW: u32 = 4;
+
+/// How much refiling a call may still do, in entries.
+pub(crate) struct Allowance(pub usize);
+
+impl Allowance {
+    /// False if there was none left.
+    #[inline(always)]
+    pub fn spend(&mut self, entries: u32) -> bool {
+        let had_some = self.0 != 0;
+        self.0 = self.0.saturating_sub(entries as usize);
+        had_some
+    }
+}
+
+/// What is first.
+pub(crate) enum Front {
+    Timer(u32),
+    Nothing,
+    /// Not known yet: the allowance ran out.
+    Refiling,
+}
+
+impl Lists {
+    /// Drops a list's first chunk.
+    #[inline(always)]
+    fn drop_head(&mut self, list: usize, head: u32) {
+        self.unlink_head(list, head);
+        self.pool.give_back(head);
+    }
+
+    #[inline(always)]
+    fn unlink_head(&mut self, list: usize, head: u32) {
+        let tail = chunk_of(self.end(list) - 1);
+        if head == tail {
+            self.clear(list);
+        } else {
+            self.pool[tail + NEXT] = self.pool[head + NEXT];
+        }
+    }
+
+    /// The first timer of the chunk that is firing.
+    #[inline(always)]
+    pub fn next_firing<T, A>(&mut self, table: &Table<T, A>) -> Option<u32> {
+        while self.firing.len() != 0 {
+            let entry = Entry(self.pool[self.firing.start]);
+            if table.holds(entry, self.firing.start) {
+                return Some(entry.index());
+            }
+            self.firing.start += 1;
+        }
+        None
+    }
+
+    /// The timer that was last found at the front has left.
+    #[inline(always)]
+    pub fn pass_front(&mut self) {
+        self.firing.start += 1;
+    }
+
+    /// Drops the chunk that is firing, if all of it has gone by. Returns the first timer that it has otherwise.
+    #[inline(always)]
+    pub fn go_on_firing<T, A>(&mut self, allowance: &mut Allowance, table: &Table<T, A>) -> Front {
+        while self.firing.end != 0 {
+            if let Some(index) = self.next_firing(table) {
+                return Front::Timer(index);
+            }
+            let chunk = self.firing.chunk();
+            let list = self.pool[chunk + LIST] as usize;
+            let whole = Span::of(chunk, self.end(list));
+            if whole.end != self.firing.end {
+                self.firing.end = whole.end;
+            } else if allowance.spend(whole.len()) {
+                self.drop_head(list, chunk);
+                self.firing = Span::default();
+            } else {
+                return Front::Refiling;
+            }
+        }
+        Front::Nothing
+    }
+
+    /// Starts on a list's first chunk. `warm` is shown payloads shortly before their turn.
+    #[inline(always)]
+    pub fn start_firing<T, A>(&mut self, list: usize, table: &Table<T, A>, warm: &impl Fn(&T)) {
+        self.firing = self.head(list).expect("the list has a chunk");
+        if self.firing.len() > FEW {
+            self.look_ahead(self.firing, list, table);
+            self.entries(self.firing).for_each(|(entry, _)| table.warm(entry, warm));
+        }
+    }
+
+    /// The chunk is about to change.
+    #[inline(always)]
+    pub(super) fn stop_firing_from(&mut self, chunk: u32) {
+        if chunk == chunk_of(self.firing.end.wrapping_sub(1)) {
+            self.firing = Span::default();
+        }
+    }
+
+    /// Starts loading the records of the chunk after this one, and the chunk after that.
+    #[inline(always)]
+    pub(super) fn look_ahead<T, A>(&self, span: Span, list: usize, table: &Table<T, A>) {
+        if let Some(next) = self.after(span, list) {
+            self.pool.prefetch(self.pool[next.chunk() + NEXT]);
+            self.entries(next).for_each(|(entry, _)| table.prefetch_entry(entry));
+        }
+    }
+
+    /// Moves the timers of a list's first chunk to the ends of other lists. Returns how many entries it had.
+    #[inline(always)]
+    pub fn cascade<T, A>(
+        &mut self,
+        list: usize,
+        table: &mut Table<T, A>,
+        list_of: impl Fn(&Table<T, A>, u32) -> usize,
+    ) -> u32 {
+        let head = self.head(list).expect("the list has a chunk");
+        self.look_ahead(head, list, table);
+        // The pushes may sweep, so the chunk is in no list meanwhile. Nor is it free, as its timers still name it.
+        self.unlink_head(list, head.chunk());
+        self.pool[head.chunk() + LIST] = u32::MAX;
+        let words = *self.pool.words(head.start);
+        for position in head.start..head.end {
+            let entry = Entry(words[(position % WORDS) as usize]);
+            if table.holds(entry, position) {
+                let list = list_of(table, entry.index());
+                self.make_room(list, table);
+                let position = self.try_push(list, entry).expect("there is room");
+                table.move_entry(entry, position);
+            }
+        }
+        self.pool.give_back(head.chunk());
+        head.len()
+    }
+
+    /// Drops the chunks at the start of a list that have no live entry, as far as the allowance goes.
+    pub fn trim<T, A>(&mut self, list: usize, allowance: &mut Allowance, table: &Table<T, A>) {
+        while let Some(head) = self.head(list)
+            && !self.entries(head).any(|(entry, position)| table.holds(entry, position))
+            && allowance.spend(head.len())
+        {
+            self.stop_firing_from(head.chunk());
+            self.drop_head(list, head.chunk());
+        }
+    }
+}
