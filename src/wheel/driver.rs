@@ -44,8 +44,17 @@ pub(crate) trait Driver {
     /// Starts loading what a run will need.
     fn warm(_: &Self::Payload) {}
 
+    /// Cancels a timer whose record is not needed. Cannot panic.
+    #[inline(always)]
+    fn try_cancel(&mut self, id: TimerId) -> bool {
+        !self.releases_all() && self.with_engine(|engine| engine.try_cancel(id)).is_some()
+    }
+
     #[inline(always)]
     fn cancel(&mut self, id: TimerId) -> Status {
+        if self.try_cancel(id) {
+            return Status::Done;
+        }
         match self.with_engine(|engine| engine.cancel(id)) {
             Cancelled::Ended(ended) => {
                 self.release(ended);

@@ -63,8 +63,11 @@ impl Levels {
     /// The slot for a tick at or after the cursor.
     #[inline(always)]
     pub fn slot_for(&self, tick: u64) -> usize {
-        let level = (0..TOP).find(|&level| tick < self.horizons[level]).unwrap_or(TOP);
-        slot(level, tick)
+        let (mut level, mut slots) = (0, tick);
+        while tick >= self.horizons[level % LEVELS] {
+            (level, slots) = (level + 1, slots >> BITS);
+        }
+        (level + 1) * RING + slots as usize % RING
     }
 
     /// Files a timer for a tick at or after the cursor.

@@ -119,9 +119,7 @@ pub unsafe extern "C" fn tw_wheel_discard(wheel: *mut tw_wheel, id: tw_id) {
 
 #[inline(always)]
 unsafe fn cancel<const DISCARD: bool>(wheel: *mut tw_wheel, id: TimerId) -> tw_status {
-    let common_case = |wheel: &tw_wheel| {
-        !wheel.releases_all() && wheel.engine(|engine| engine.try_cancel(id)).is_some()
-    };
+    let common_case = |mut wheel: &tw_wheel| wheel.try_cancel(id);
     // SAFETY: the header's conventions.
     unsafe {
         tw_wheel::enter_hot(wheel, (id, (), (), ()), common_case, |wheel, (id, ..)| {
