@@ -1,63 +1,99 @@
 //! Memory by index, in small blocks that come and go one at a time. So growing never copies a timer.
 
+use std::alloc::{self, Layout};
+use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
 use crate::error::OutOfMemory;
 
+/// The indices that one word of bits stands for.
 pub(super) const BLOCK: usize = 64;
+const CACHE_LINE: usize = 64;
 
-/// Whoever uses it knows which places hold a value, and drops those.
-pub(super) struct Blocks<T> {
-    blocks: Vec<Option<Box<[MaybeUninit<T>; BLOCK]>>>,
+/// Blocks of `N` places. Whoever uses it knows which places hold a value, and drops those.
+pub(super) struct Blocks<T, const N: usize> {
+    /// For each block, where index 0 would be, which spares a lookup the remainder.
+    origins: Vec<*mut T>,
     held: usize,
+    owns: PhantomData<T>,
 }
 
-impl<T> Blocks<T> {
-    pub const fn new() -> Self {
-        Self { blocks: Vec::new(), held: 0 }
+// SAFETY: the pointers lead only to its blocks, which it owns as a `Vec` would.
+unsafe impl<T: Send, const N: usize> Send for Blocks<T, N> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Sync, const N: usize> Sync for Blocks<T, N> {}
+
+impl<T, const N: usize> Blocks<T, N> {
+    /// No origin is odd, since blocks start on a cache line and have an even size.
+    const MISSING: *mut T = std::ptr::without_provenance_mut(1);
+
+    pub fn new() -> Self {
+        const { assert!(N.is_multiple_of(2)) };
+        Self { origins: Vec::new(), held: 0, owns: PhantomData }
+    }
+
+    fn layout() -> Layout {
+        let size = size_of::<[T; N]>().max(1);
+        Layout::from_size_align(size, align_of::<T>().max(CACHE_LINE)).expect("a block is small")
     }
 
     /// The places in all the blocks that are there.
     #[inline(always)]
     pub fn room(&self) -> usize {
-        self.held * BLOCK
+        self.held * N
     }
 
     #[inline(always)]
     pub fn has(&self, index: usize) -> bool {
-        matches!(self.blocks.get(index / BLOCK), Some(Some(_)))
+        self.origins.get(index / N).is_some_and(|&origin| origin != Self::MISSING)
     }
 
     /// Sees to it that the block of `index` is there. Its memory is not touched.
     #[inline(always)]
     pub fn provide(&mut self, index: usize) -> Result<(), OutOfMemory> {
-        if self.has(index) { Ok(()) } else { self.allocate(index / BLOCK) }
+        if self.has(index) { Ok(()) } else { self.allocate(index / N) }
     }
 
     #[cold]
     fn allocate(&mut self, number: usize) -> Result<(), OutOfMemory> {
-        extend_to(&mut self.blocks, number + 1, || None)?;
-        let mut block = Vec::new();
-        block.try_reserve_exact(BLOCK)?;
-        block.resize_with(BLOCK, MaybeUninit::uninit);
-        self.blocks[number] = block.into_boxed_slice().try_into().ok();
+        extend_to(&mut self.origins, number + 1, || Self::MISSING)?;
+        // SAFETY: the layout is not empty.
+        let block = unsafe { alloc::alloc(Self::layout()) };
+        if block.is_null() {
+            return Err(OutOfMemory);
+        }
+        self.origins[number] = block.cast::<T>().wrapping_sub(number * N);
         self.held += 1;
         Ok(())
     }
 
     /// Frees the block of `index`, if it is there.
     pub fn free(&mut self, index: usize) {
-        let block = self.blocks.get_mut(index / BLOCK).and_then(Option::take);
-        self.held -= usize::from(block.is_some());
+        if self.has(index) {
+            let origin = std::mem::replace(&mut self.origins[index / N], Self::MISSING);
+            // SAFETY: this is what `allocate` got, and nothing leads to it any more.
+            unsafe { alloc::dealloc(origin.wrapping_add(index / N * N).cast(), Self::layout()) };
+            self.held -= 1;
+        }
     }
 
-    /// Frees the blocks whose first index is not `wanted`.
+    /// Frees the blocks in which no run of [`BLOCK`] indices is `wanted`, by its first.
     pub fn retain(&mut self, wanted: impl Fn(usize) -> bool) {
-        let starts = (0..self.blocks.len()).map(|number| number * BLOCK);
-        starts.filter(|&start| !wanted(start)).for_each(|start| self.free(start));
-        let length = self.blocks.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
-        self.blocks.truncate(length);
-        shrink_to(&mut self.blocks, 0);
+        let starts = (0..self.origins.len()).map(|number| number * N);
+        let is_unwanted = |&start: &usize| !(start..start + N).step_by(BLOCK).any(&wanted);
+        starts.filter(is_unwanted).for_each(|start| self.free(start));
+        let last = self.origins.iter().rposition(|&origin| origin != Self::MISSING);
+        self.origins.truncate(last.map_or(0, |last| last + 1));
+        shrink_to(&mut self.origins, 0);
+    }
+
+    /// # Safety
+    ///
+    /// The block of `index` is there.
+    #[inline(always)]
+    pub unsafe fn address(&self, index: usize) -> *mut T {
+        // SAFETY: promised by the caller.
+        unsafe { self.origins.get_unchecked(index / N) }.wrapping_add(index)
     }
 
     /// # Safety
@@ -65,9 +101,8 @@ impl<T> Blocks<T> {
     /// The block of `index` is there.
     #[inline(always)]
     pub unsafe fn get(&self, index: usize) -> &MaybeUninit<T> {
-        // SAFETY: promised by the caller.
-        let block = unsafe { self.blocks.get_unchecked(index / BLOCK).as_ref().unwrap_unchecked() };
-        &block[index % BLOCK]
+        // SAFETY: promised by the caller; the borrow of `self` covers the block.
+        unsafe { &*self.address(index).cast() }
     }
 
     /// # Safety
@@ -75,21 +110,25 @@ impl<T> Blocks<T> {
     /// The block of `index` is there.
     #[inline(always)]
     pub unsafe fn get_mut(&mut self, index: usize) -> &mut MaybeUninit<T> {
-        // SAFETY: promised by the caller.
-        let block =
-            unsafe { self.blocks.get_unchecked_mut(index / BLOCK).as_mut().unwrap_unchecked() };
-        &mut block[index % BLOCK]
+        // SAFETY: as for `get`.
+        unsafe { &mut *self.address(index).cast() }
     }
 
     #[inline(always)]
     pub fn prefetch(&self, index: usize) {
-        if let Some(Some(block)) = self.blocks.get(index / BLOCK) {
-            prefetch(&block[index % BLOCK]);
+        if let Some(origin) = self.origins.get(index / N) {
+            prefetch(origin.wrapping_add(index));
         }
     }
 
     pub fn bytes(&self) -> usize {
-        self.room() * size_of::<T>() + self.blocks.capacity() * size_of::<usize>()
+        self.held * Self::layout().size() + self.origins.capacity() * size_of::<usize>()
+    }
+}
+
+impl<T, const N: usize> Drop for Blocks<T, N> {
+    fn drop(&mut self) {
+        (0..self.origins.len()).for_each(|number| self.free(number * N));
     }
 }
 

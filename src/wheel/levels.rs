@@ -117,7 +117,13 @@ impl Levels {
                 if first > target {
                     return Front::Nothing;
                 }
-                self.lists.start_firing(slot(0, first), table, warm);
+                let next = |lists: &Lists| {
+                    Some(slot(
+                        0,
+                        first + 1 + lists.distance_to_occupied(slot(0, first + 1))? as u64,
+                    ))
+                };
+                self.lists.start_firing(slot(0, first), next, table, warm);
                 continue;
             }
             // The upper slots are found from the horizons, which have not moved yet.
@@ -223,13 +229,13 @@ impl Levels {
         scale: impl Scale,
     ) -> bool {
         let upper = slot(level + 1, self.horizons[level]);
-        let lower = |table: &Table<T, A>, index| slot(level, table.sort_tick(index, scale) as u64);
+        let lower = |tick| slot(level, tick as u64);
         while !self.lists.is_empty(upper) {
             if chunks == 0 || allowance.0 == 0 {
                 return false;
             }
             chunks -= 1;
-            allowance.spend(self.lists.cascade(upper, table, lower));
+            allowance.spend(self.lists.cascade(upper, table, scale, lower));
         }
         self.horizons[level] += span(level + 1);
         true

@@ -2,6 +2,7 @@
 
 use super::pool::{LIST, NEXT, WORDS, chunk_of};
 use super::{Lists, Span};
+use crate::wheel::scale::Scale;
 use crate::wheel::table::{Entry, Table};
 
 /// A chunk with more entries than this is worth prefetching for.
@@ -87,12 +88,20 @@ impl Lists {
         Front::Nothing
     }
 
-    /// Starts on a list's first chunk. `warm` is shown payloads shortly before their turn.
+    /// Starts on a list's first chunk. `next_list` gives the one that may fire after it.
+    /// `warm` is shown payloads shortly before their turn.
     #[inline(always)]
-    pub fn start_firing<T, A>(&mut self, list: usize, table: &Table<T, A>, warm: &impl Fn(&T)) {
+    pub fn start_firing<T, A>(
+        &mut self,
+        list: usize,
+        next_list: impl FnOnce(&Self) -> Option<usize>,
+        table: &Table<T, A>,
+        warm: &impl Fn(&T),
+    ) {
         self.firing = self.head(list).expect("the list has a chunk");
         if self.firing.len() > FEW {
-            self.look_ahead(self.firing, list, table);
+            let next = self.after(self.firing, list).or_else(|| self.head(next_list(self)?));
+            next.inspect(|&next| self.prefetch_records(next, table));
             self.entries(self.firing).for_each(|(entry, _)| table.warm(entry, warm));
         }
     }
@@ -105,13 +114,11 @@ impl Lists {
         }
     }
 
-    /// Starts loading the records of the chunk after this one, and the chunk after that.
+    /// Starts loading a chunk's records, and the chunk after it.
     #[inline(always)]
-    pub(super) fn look_ahead<T, A>(&self, span: Span, list: usize, table: &Table<T, A>) {
-        if let Some(next) = self.after(span, list) {
-            self.pool.prefetch(self.pool[next.chunk() + NEXT]);
-            self.entries(next).for_each(|(entry, _)| table.prefetch_entry(entry));
-        }
+    pub(super) fn prefetch_records<T, A>(&self, span: Span, table: &Table<T, A>) {
+        self.pool.prefetch(self.pool[span.chunk() + NEXT]);
+        self.entries(span).for_each(|(entry, _)| table.prefetch_entry(entry));
     }
 
     /// Moves the timers of a list's first chunk to the ends of other lists. Returns how many entries it had.
@@ -120,21 +127,23 @@ impl Lists {
         &mut self,
         list: usize,
         table: &mut Table<T, A>,
-        list_of: impl Fn(&Table<T, A>, u32) -> usize,
+        scale: impl Scale,
+        list_of: impl Fn(i64) -> usize,
     ) -> u32 {
         let head = self.head(list).expect("the list has a chunk");
-        self.look_ahead(head, list, table);
+        self.after(head, list).inspect(|&next| self.prefetch_records(next, table));
         // The pushes may sweep, so the chunk is in no list meanwhile. Nor is it free, as its timers still name it.
         self.unlink_head(list, head.chunk());
         self.pool[head.chunk() + LIST] = u32::MAX;
         let words = *self.pool.words(head.start);
         for position in head.start..head.end {
             let entry = Entry(words[(position % WORDS) as usize]);
-            if table.holds(entry, position) {
-                let list = list_of(table, entry.index());
+            if let Some(tick) = table.tick_of_entry(entry, position, scale) {
+                let list = list_of(tick);
                 self.make_room(list, table);
                 let position = self.try_push(list, entry).expect("there is room");
-                table.move_entry(entry, position);
+                // SAFETY: the timer is live, as no timer ends in a sweep.
+                unsafe { table.move_entry(entry, position) };
             }
         }
         self.pool.give_back(head.chunk());

@@ -84,8 +84,9 @@ impl Lists {
     pub fn try_push(&mut self, list: usize, entry: Entry) -> Option<u32> {
         let end = self.ends.get_mut(list).filter(|end| !end.is_multiple_of(WORDS))?;
         let position = *end;
-        *self.pool.get_mut(position)? = entry.0;
         *end = position + 1;
+        // SAFETY: an end that is not between two chunks is within its list's last.
+        unsafe { self.pool.write(position, entry.0) };
         Some(position)
     }
 
@@ -116,8 +117,11 @@ impl Lists {
         if self.has_room(list) {
             return;
         }
-        if self.make_sure_of_chunk(table) && self.has_room(list) {
-            return;
+        if !self.pool.has_spare() {
+            self.find_spare_chunk(table);
+            if self.has_room(list) {
+                return;
+            }
         }
         let chunk = self.pool.take();
         let (head, ordinal) = self.link(list, chunk);

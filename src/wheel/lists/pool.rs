@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use crate::error::OutOfMemory;
-use crate::wheel::blocks::{BLOCK, Blocks, prefetch};
+use crate::wheel::blocks::Blocks;
 
 /// The words of a chunk: three about it, and then its entries.
 pub(super) const WORDS: u32 = 32;
@@ -17,8 +17,8 @@ pub(super) const FIRST: u32 = 3;
 /// The entries in a chunk.
 pub(crate) const CHUNK: u32 = WORDS - FIRST;
 
-#[repr(C, align(64))]
-struct Chunk([u32; WORDS as usize]);
+type Chunk = [u32; WORDS as usize];
+const BLOCK_WORDS: u32 = 128 * WORDS;
 
 #[inline(always)]
 pub(super) fn chunk_of(position: u32) -> u32 {
@@ -26,7 +26,7 @@ pub(super) fn chunk_of(position: u32) -> u32 {
 }
 
 pub(super) struct Pool {
-    chunks: Blocks<Chunk>,
+    chunks: Blocks<u32, { BLOCK_WORDS as usize }>,
     /// The words below this have been written. The rest are not touched until they are needed.
     touched: u32,
     in_use: u32,
@@ -35,7 +35,7 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub const fn new() -> Self {
+    pub fn new() -> Self {
         Self { chunks: Blocks::new(), touched: 0, in_use: 0, free: 0 }
     }
 
@@ -46,19 +46,18 @@ impl Pool {
 
     #[inline(always)]
     pub fn reserve(&mut self, chunks: usize) -> Result<(), OutOfMemory> {
-        while self.chunks.room() < chunks {
+        while self.chunks.room() < chunks * WORDS as usize {
             self.chunks.provide(self.chunks.room())?;
         }
         Ok(())
     }
 
-    /// False if every chunk is in use, and there is no memory for another.
     #[inline(always)]
-    pub fn has_spare(&mut self) -> bool {
-        self.in_use * WORDS != self.touched || self.touch_one_more().is_some()
+    pub fn has_spare(&self) -> bool {
+        self.in_use * WORDS != self.touched
     }
 
-    /// After [`Self::has_spare`].
+    /// There is a spare one.
     #[inline(always)]
     pub fn take(&mut self) -> u32 {
         let taken = self.free;
@@ -68,16 +67,15 @@ impl Pool {
         taken
     }
 
-    #[cold]
-    fn touch_one_more(&mut self) -> Option<()> {
-        let (number, touched) = ((self.touched / WORDS) as usize, self.touched + WORDS);
+    /// Makes a spare chunk when there is none, if there is memory for it.
+    pub fn grow(&mut self) {
         // Records use the last positions for their other states.
-        touched.checked_add(WORDS * BLOCK as u32)?;
-        self.chunks.provide(number).ok()?;
-        // SAFETY: its block is there.
-        unsafe { self.chunks.get_mut(number) }.write(Chunk([0; WORDS as usize]));
-        (self.free, self.touched) = (self.touched, touched);
-        Some(())
+        let has_positions = self.touched < u32::MAX - BLOCK_WORDS;
+        if has_positions && self.chunks.provide(self.touched as usize).is_ok() {
+            // SAFETY: its block is there, and holds whole chunks.
+            unsafe { self.chunks.address(self.touched as usize).write_bytes(0, WORDS as usize) };
+            (self.free, self.touched) = (self.touched, self.touched + WORDS);
+        }
     }
 
     #[inline(always)]
@@ -88,37 +86,34 @@ impl Pool {
         self.in_use -= 1;
     }
 
-    #[inline(always)]
-    fn try_words_mut(&mut self, position: u32) -> Option<&mut [u32; WORDS as usize]> {
-        // SAFETY: it has been written, and no block is freed before the pool is.
-        (position < self.touched).then(|| {
-            &mut unsafe { self.chunks.get_mut((position / WORDS) as usize).assume_init_mut() }.0
-        })
-    }
-
     /// The chunk that a position is in.
     #[inline(always)]
-    pub fn words_mut(&mut self, position: u32) -> &mut [u32; WORDS as usize] {
-        self.try_words_mut(position).expect("the chunk has been used")
-    }
-
-    #[inline(always)]
-    pub fn words(&self, position: u32) -> &[u32; WORDS as usize] {
+    pub fn words(&self, position: u32) -> &Chunk {
         assert!(position < self.touched);
-        // SAFETY: as in `try_words_mut`.
-        &unsafe { self.chunks.get((position / WORDS) as usize).assume_init_ref() }.0
+        // SAFETY: it has been written, and no block is freed before the pool is.
+        unsafe { &*self.chunks.address(chunk_of(position) as usize).cast() }
     }
 
     #[inline(always)]
-    pub fn get_mut(&mut self, position: u32) -> Option<&mut u32> {
-        Some(&mut self.try_words_mut(position)?[(position % WORDS) as usize])
+    pub fn words_mut(&mut self, position: u32) -> &mut Chunk {
+        assert!(position < self.touched);
+        // SAFETY: as in `words`.
+        unsafe { &mut *self.chunks.address(chunk_of(position) as usize).cast() }
+    }
+
+    /// # Safety
+    ///
+    /// The position is in a chunk that [`Self::take`] has given.
+    #[inline(always)]
+    pub unsafe fn write(&mut self, position: u32, word: u32) {
+        // SAFETY: then its block is there.
+        unsafe { self.chunks.get_mut(position as usize) }.write(word);
     }
 
     #[inline(always)]
     pub fn prefetch(&self, chunk: u32) {
-        if chunk < self.touched {
-            self.words(chunk).iter().step_by(16).for_each(|line| prefetch(line));
-        }
+        self.chunks.prefetch(chunk as usize);
+        self.chunks.prefetch((chunk | (WORDS / 2)) as usize);
     }
 
     pub fn bytes(&self) -> usize {
@@ -131,13 +126,17 @@ impl Index<u32> for Pool {
 
     #[inline(always)]
     fn index(&self, position: u32) -> &u32 {
-        &self.words(position)[(position % WORDS) as usize]
+        assert!(position < self.touched);
+        // SAFETY: as in `words`.
+        unsafe { &*self.chunks.address(position as usize) }
     }
 }
 
 impl IndexMut<u32> for Pool {
     #[inline(always)]
     fn index_mut(&mut self, position: u32) -> &mut u32 {
-        &mut self.words_mut(position)[(position % WORDS) as usize]
+        assert!(position < self.touched);
+        // SAFETY: as in `words`.
+        unsafe { &mut *self.chunks.address(position as usize) }
     }
 }

@@ -32,7 +32,7 @@ impl Lists {
 
     /// A list's live timers, in order.
     pub fn timers<T, A>(&self, list: usize, table: &Table<T, A>) -> impl Iterator<Item = u32> {
-        let chunks = self.chunks(list).inspect(move |&span| self.look_ahead(span, list, table));
+        let chunks = self.chunks(list).inspect(move |&span| self.prefetch_records(span, table));
         let entries = chunks.flat_map(|span| self.entries(span));
         entries.filter(|&(entry, at)| table.holds(entry, at)).map(|(entry, _)| entry.index())
     }

@@ -8,7 +8,7 @@ use crate::wheel::table::{Sieve, Table};
 /// The chunks that a sweep looks at before it lets a call go on.
 const STRIDE: usize = 8;
 
-/// The chunks that may be in use before a new one must be paid for by sweeping: nearly five entries a timer.
+/// The chunks that the pool may have before another must be paid for by sweeping: nearly five entries a timer.
 /// One with details is allowed two, since it is larger and its cancel costs more anyway.
 #[inline(always)]
 fn allowed(timers: usize, with_details: usize, lists: usize) -> usize {
@@ -24,28 +24,23 @@ impl Lists {
         self.pool.reserve(allowed(timers, 0, LISTS) + 2 * packed / (STRIDE - 1) + STRIDE)
     }
 
-    /// Sees to it that the pool has a chunk to give. True if that may have moved entries.
-    #[inline(always)]
-    pub(super) fn make_sure_of_chunk<T, A>(&mut self, table: &mut Table<T, A>) -> bool {
-        let is_owed = self.pool.in_use()
-            >= allowed(table.live(), table.with_details(), self.occupied.count());
-        if is_owed {
-            self.sweep_a_stride(table);
-        }
-        if self.pool.has_spare() {
-            return is_owed;
-        }
-        self.pack(table);
-        assert!(self.pool.has_spare(), "packed lists fit the room that was reserved");
-        true
-    }
-
+    /// For when every chunk is in use.
     #[inline(never)]
-    fn sweep_a_stride<T, A>(&mut self, table: &mut Table<T, A>) {
-        let mut swept = 0;
-        while swept < STRIDE && self.occupied.count() != 0 {
-            swept += self.sweep(table);
+    pub(super) fn find_spare_chunk<T, A>(&mut self, table: &mut Table<T, A>) {
+        if self.pool.in_use() >= allowed(table.live(), table.with_details(), self.occupied.count())
+        {
+            let mut swept = 0;
+            while swept < STRIDE && self.occupied.count() != 0 {
+                swept += self.sweep(table);
+            }
         }
+        if !self.pool.has_spare() {
+            self.pool.grow();
+        }
+        if !self.pool.has_spare() {
+            self.pack(table);
+        }
+        assert!(self.pool.has_spare(), "packed lists fit the room that was reserved");
     }
 
     /// Drops every dead entry.

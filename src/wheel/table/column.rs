@@ -2,16 +2,16 @@
 
 use super::tags::Tags;
 use crate::error::OutOfMemory;
-use crate::wheel::blocks::Blocks;
+use crate::wheel::blocks::{BLOCK, Blocks};
 
 /// An index has a value exactly while its tag has `FLAG`, which nothing else may set.
 pub(super) struct Column<V, const FLAG: u8> {
-    values: Blocks<V>,
+    values: Blocks<V, BLOCK>,
     count: usize,
 }
 
 impl<V, const FLAG: u8> Column<V, FLAG> {
-    pub const fn new() -> Self {
+    pub fn new() -> Self {
         Self { values: Blocks::new(), count: 0 }
     }
 

@@ -43,10 +43,22 @@ impl<T, A> Table<T, A> {
         self.unlisted -= usize::from(was_unlisted);
     }
 
-    /// For a live entry.
+    /// [`Self::sort_tick`], if the entry at a position is live.
     #[inline(always)]
-    pub fn move_entry(&mut self, entry: Entry, position: u32) {
-        self.record_mut(entry.index()).set_position(position);
+    pub fn tick_of_entry(&self, entry: Entry, position: u32, scale: impl Scale) -> Option<i64> {
+        let record = self.candidate(entry).filter(|record| record.is_at(position))?;
+        let noted = self.sort_ticks.get(&self.tags, entry.index());
+        Some(noted.map_or_else(|| scale.ceil(record.due()), |&tick| tick))
+    }
+
+    /// # Safety
+    ///
+    /// The entry's timer is live.
+    #[inline(always)]
+    pub unsafe fn move_entry(&mut self, entry: Entry, position: u32) {
+        // SAFETY: promised by the caller.
+        unsafe { self.records.get_mut(entry.index() as usize).assume_init_mut() }
+            .set_position(position);
     }
 
     /// Gives a timer whose tag is young a new deadline, if `list` finds it a position. Cannot panic.
@@ -95,9 +107,10 @@ impl<T, A> Table<T, A> {
         self.records.prefetch(index as usize);
     }
 
-    /// Starts loading an entry's record. It waits for no tag, and so for no load.
+    /// Starts loading an entry's tag and record.
     #[inline(always)]
     pub fn prefetch_entry(&self, entry: Entry) {
+        self.tags.prefetch(entry.index());
         self.prefetch(entry.index());
     }
 

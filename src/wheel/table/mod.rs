@@ -28,7 +28,7 @@ const OWED: u8 = 32;
 pub(super) struct Table<T, A> {
     tags: Tags,
     /// The block of every live index, and of the indices at hand, is there.
-    records: Blocks<Record<T>>,
+    records: Blocks<Record<T>, { 4 * BLOCK }>,
     live: usize,
     /// Those of them that are in no list. None has a young tag once its call has returned.
     unlisted: usize,
@@ -64,9 +64,11 @@ impl<T, A> Table<T, A> {
     ) -> Result<TimerId, T> {
         let Some((id, tag)) = self.tags.next() else { return Err(payload) };
         let Some(position) = list(Entry::new(id.index(), tag)) else { return Err(payload) };
-        self.tags.take_next(id, tag);
-        // SAFETY: the index was at hand.
-        unsafe { self.write(id, due, Some(position), payload) };
+        // SAFETY: the index is at hand.
+        unsafe {
+            self.write(id, due, Some(position), payload);
+            self.tags.take_next(id, tag);
+        }
         Ok(id)
     }
 
@@ -88,7 +90,7 @@ impl<T, A> Table<T, A> {
     }
 
     /// Brings up to a block of vacant indices to hand.
-    #[inline]
+    #[inline(always)]
     pub fn restock(&mut self) -> Result<(), Error> {
         if self.live >= MAX_TIMERS {
             return Err(Error::Full("one wheel holds at most 2^29 timers"));
@@ -145,9 +147,11 @@ impl<T, A> Table<T, A> {
     #[inline(always)]
     pub fn insert(&mut self, spec: &TimerSpec, payload: T, attachment: Option<A>) -> TimerId {
         let (id, tag) = self.tags.next().expect("an index is at hand");
-        self.tags.take_next(id, tag);
-        // SAFETY: the index was at hand.
-        unsafe { self.write(id, 0, None, payload) };
+        // SAFETY: the index is at hand.
+        unsafe {
+            self.write(id, 0, None, payload);
+            self.tags.take_next(id, tag);
+        }
         self.furnish(id.index(), spec, attachment);
         id
     }

@@ -165,13 +165,14 @@ impl Tags {
         (at_hand != 0).then(|| (TimerId::new(index, lap), young(lap)))
     }
 
-    /// Takes what [`Self::next`] gave.
+    /// # Safety
+    ///
+    /// The arguments are what [`Self::next`] gives.
     #[inline(always)]
-    pub fn take_next(&mut self, id: TimerId, tag: u8) {
+    pub unsafe fn take_next(&mut self, id: TimerId, tag: u8) {
         self.cursor.at_hand &= self.cursor.at_hand.wrapping_sub(1);
-        if let Some(vacant) = self.tags.get_mut(id.index() as usize) {
-            *vacant = tag;
-        }
+        // SAFETY: the block at hand is within the tags.
+        unsafe { *self.tags.get_unchecked_mut(id.index() as usize) = tag };
     }
 
     /// Where a lap ends. The cursor keeps to the low indices, with enough to spare that it soon finds some.
@@ -182,7 +183,7 @@ impl Tags {
     }
 
     /// Moves on to a block that has vacancies, and returns its start and which they are.
-    #[inline]
+    #[inline(always)]
     pub fn find_vacancies(&mut self, live: usize) -> Result<(usize, u64), Error> {
         loop {
             if self.cursor.end as usize >= self.range(live) {
