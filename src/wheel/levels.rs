@@ -117,13 +117,7 @@ impl Levels {
                 if first > target {
                     return Front::Nothing;
                 }
-                let next = |lists: &Lists| {
-                    Some(slot(
-                        0,
-                        first + 1 + lists.distance_to_occupied(slot(0, first + 1))? as u64,
-                    ))
-                };
-                self.lists.start_firing(slot(0, first), next, table, warm);
+                self.lists.start_firing(slot(0, first), table, warm);
                 continue;
             }
             // The upper slots are found from the horizons, which have not moved yet.

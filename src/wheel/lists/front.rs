@@ -1,12 +1,12 @@
 //! Taking from the front of a list: to fire, to cascade, or to drop what is dead.
 
-use super::pool::{LIST, NEXT, WORDS, chunk_of};
+use super::pool::{FIRST, LIST, NEXT, WORDS, chunk_of};
 use super::{Lists, Span};
 use crate::wheel::scale::Scale;
 use crate::wheel::table::{Entry, Table};
 
-/// A chunk with more entries than this is worth prefetching for.
-const FEW: u32 = 4;
+/// While slots have up to this many entries, prefetching that many is cheaper than counting them.
+const FEW: u32 = 3;
 
 /// How much refiling a call may still do, in entries.
 pub(crate) struct Allowance(pub usize);
@@ -88,21 +88,21 @@ impl Lists {
         Front::Nothing
     }
 
-    /// Starts on a list's first chunk. `next_list` gives the one that may fire after it.
-    /// `warm` is shown payloads shortly before their turn.
+    /// Starts on a slot's first chunk. `warm` is shown payloads shortly before their turn.
     #[inline(always)]
-    pub fn start_firing<T, A>(
-        &mut self,
-        list: usize,
-        next_list: impl FnOnce(&Self) -> Option<usize>,
-        table: &Table<T, A>,
-        warm: &impl Fn(&T),
-    ) {
+    pub fn start_firing<T, A>(&mut self, list: usize, table: &Table<T, A>, warm: &impl Fn(&T)) {
         self.firing = self.head(list).expect("the list has a chunk");
+        // An empty list gives chunk 0, which is as harmless to prefetch for as a word that is no entry.
+        let tail = |list| chunk_of(self.end(list).saturating_sub(1));
+        let [next, after_next] = self.occupied.guess_next_two(list);
+        self.pool.prefetch(tail(after_next));
         if self.firing.len() > FEW {
-            let next = self.after(self.firing, list).or_else(|| self.head(next_list(self)?));
+            let next = self.after(self.firing, list).or_else(|| self.head(next));
             next.inspect(|&next| self.prefetch_records(next, table));
             self.entries(self.firing).for_each(|(entry, _)| table.warm(entry, warm));
+        } else {
+            let first_few = &self.pool.words(tail(next))[FIRST as usize..][..FEW as usize];
+            first_few.iter().for_each(|&word| table.prefetch_entry(Entry(word)));
         }
     }
 
@@ -131,13 +131,15 @@ impl Lists {
         list_of: impl Fn(i64) -> usize,
     ) -> u32 {
         let head = self.head(list).expect("the list has a chunk");
-        self.after(head, list).inspect(|&next| self.prefetch_records(next, table));
+        let upcoming = *self.pool.words(self.pool[head.chunk() + NEXT]);
+        self.pool.prefetch(upcoming[NEXT as usize]);
         // The pushes may sweep, so the chunk is in no list meanwhile. Nor is it free, as its timers still name it.
         self.unlink_head(list, head.chunk());
         self.pool[head.chunk() + LIST] = u32::MAX;
         let words = *self.pool.words(head.start);
         for position in head.start..head.end {
             let entry = Entry(words[(position % WORDS) as usize]);
+            table.prefetch_entry(Entry(upcoming[(position % WORDS) as usize]));
             if let Some(tick) = table.tick_of_entry(entry, position, scale) {
                 let list = list_of(tick);
                 self.make_room(list, table);

@@ -59,6 +59,14 @@ impl Occupancy {
         Some((word * 64 + words[word].trailing_zeros() as usize).wrapping_sub(list) % RING)
     }
 
+    /// The two lists after `list` that have an entry, if they are near. It takes no branch.
+    #[inline(always)]
+    pub fn guess_next_two(&self, list: usize) -> [usize; 2] {
+        let (row, word, _) = locate(list);
+        let ahead = self.words[row][word] >> (list % 64) >> 1;
+        [ahead, ahead & ahead.wrapping_sub(1)].map(|bits| list + 1 + bits.trailing_zeros() as usize)
+    }
+
     /// The first list from `list` on that has an entry.
     #[inline(always)]
     pub fn first_from(&self, list: usize) -> Option<usize> {

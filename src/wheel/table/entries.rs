@@ -40,7 +40,7 @@ impl<T, A> Table<T, A> {
         let record = self.record_mut(index);
         let was_unlisted = record.position().is_none();
         record.set_position(position);
-        self.unlisted -= usize::from(was_unlisted);
+        self.unlisted -= u32::from(was_unlisted);
     }
 
     /// [`Self::sort_tick`], if the entry at a position is live.

@@ -31,7 +31,8 @@ pub(super) struct Table<T, A> {
     records: Blocks<Record<T>, { 4 * BLOCK }>,
     live: usize,
     /// Those of them that are in no list. None has a young tag once its call has returned.
-    unlisted: usize,
+    /// Narrower than `live`, or the two would be updated as one vector, which waits for all earlier stores.
+    unlisted: u32,
     details: Column<Details, DETAILS>,
     high_limits: Column<u64, HIGH_LIMIT>,
     attachments: Column<A, ATTACHMENT>,
@@ -81,7 +82,7 @@ impl<T, A> Table<T, A> {
         let record = unsafe { self.records.get_mut(id.index() as usize) };
         record.write(Record::new(id.lap(), due, position, payload));
         self.live += 1;
-        self.unlisted += usize::from(position.is_none());
+        self.unlisted += u32::from(position.is_none());
     }
 
     #[inline(always)]
@@ -183,7 +184,7 @@ impl<T, A> Table<T, A> {
 
     #[inline(always)]
     pub fn remove(&mut self, index: u32) -> (T, Option<A>) {
-        self.unlisted -= usize::from(self.record(index).position().is_none());
+        self.unlisted -= u32::from(self.record(index).position().is_none());
         let mut attachment = None;
         if self.tags.flags(index) > tags::ASK {
             self.details.take(&mut self.tags, index);
@@ -264,7 +265,7 @@ impl<T, A> Table<T, A> {
 
     #[inline(always)]
     pub fn listed(&self) -> usize {
-        self.live - self.unlisted
+        self.live - self.unlisted as usize
     }
 
     #[inline(always)]
@@ -331,7 +332,7 @@ impl<T, A> Table<T, A> {
         let record = self.record_mut(index);
         let was_listed = record.position().is_some();
         record.set_state(state);
-        self.unlisted += usize::from(was_listed);
+        self.unlisted += u32::from(was_listed);
         let stays_young = matches!(state, State::Waiting { due } if due != crate::NEVER);
         if !stays_young || self.tags.flags(index) != 0 {
             self.sort_ticks.take(&mut self.tags, index);
