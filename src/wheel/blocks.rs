@@ -176,3 +176,7 @@ pub(crate) fn prefetch<T>(address: *const T) {
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
 }
+
+/// Keeps the branch that calls it out of the common case's way.
+#[cold]
+pub(crate) fn rarely() {}

@@ -8,9 +8,9 @@
 //! into the ring's other half, a share at each pass. New timers for that slot still join its tail,
 //! so equal deadlines keep their order. Once it is empty, the horizon moves up a window.
 
-use super::lists::{Allowance, CHUNK, Front, LEVELS, Lists, RING};
+use super::lists::{Allowance, CHUNK, Claim, Front, LEVELS, Lists, RING};
 use super::scale::Scale;
-use super::table::{Entry, Table};
+use super::table::Table;
 
 const BITS: usize = 8;
 const TOP: usize = LEVELS - 1;
@@ -64,7 +64,8 @@ impl Levels {
     #[inline(always)]
     pub fn slot_for(&self, tick: u64) -> usize {
         let (mut level, mut slots) = (0, tick);
-        while tick >= self.horizons[level % LEVELS] {
+        // SAFETY: the top level's horizon is above every tick.
+        while tick >= unsafe { *self.horizons.get_unchecked(level) } {
             (level, slots) = (level + 1, slots >> BITS);
         }
         (level + 1) * RING + slots as usize % RING
@@ -76,13 +77,13 @@ impl Levels {
         self.lists.push(self.slot_for(tick), index, table);
     }
 
-    /// The same, if that needs no new chunk. The caller must store the position in the timer's record.
+    /// The end of a tick's slot, if a timer fits there with no new chunk.
     #[inline(always)]
-    pub fn try_file(&mut self, tick: u64, entry: Entry) -> Option<u32> {
-        self.lists.try_push(self.slot_for(tick), entry)
+    pub fn try_claim(&mut self, tick: u64) -> Option<Claim<'_>> {
+        self.lists.try_claim(self.slot_for(tick))
     }
 
-    /// Makes the next [`Self::try_file`] for this tick work. It must follow at once.
+    /// Makes the next [`Self::try_claim`] for this tick work. It must follow at once.
     #[inline(always)]
     pub fn make_room<T, A>(&mut self, tick: u64, table: &mut Table<T, A>) {
         self.lists.make_room(self.slot_for(tick), table);

@@ -22,7 +22,7 @@ pub(crate) use engine::{Budget, Cancelled, Due, Ended, Engine, Finished, LOOK_AH
 pub(crate) use scale::Rounded;
 #[cfg(feature = "c-api")]
 pub(crate) use {
-    blocks::prefetch,
+    blocks::{prefetch, rarely},
     driver::{Driver, EngineOf, InboxesOf},
     engine::Saved,
 };

@@ -11,7 +11,7 @@ use crate::ffi::timer::{Call, Defaults, Release};
 use crate::ffi::{TW_ERR_INTERNAL, TW_OK, tw_event, tw_inbox_options, tw_status, tw_timer_info};
 use crate::inbox::{Inboxes, Request};
 use crate::memory::boxed;
-use crate::wheel::{Driver, Ended, Engine, EngineOf, InboxesOf};
+use crate::wheel::{Driver, Ended, Engine, EngineOf, InboxesOf, rarely};
 use crate::{Error, Refused, TimerId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -194,7 +194,10 @@ impl tw_wheel {
         // SAFETY: promised by the caller.
         match unsafe { wheel.as_ref() } {
             Some(wheel) if wheel.state.get() == State::Live && common_case(wheel) => TW_OK,
-            _ => out_of_line(wheel, a, b, c, d, any_case),
+            _ => {
+                rarely();
+                out_of_line(wheel, a, b, c, d, any_case)
+            }
         }
     }
 

@@ -28,10 +28,14 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     /// Adds a plain timer in the common case, and otherwise returns its payload. Cannot panic.
     #[inline(always)]
     pub fn try_schedule(&mut self, when: When, payload: T) -> Result<TimerId, T> {
-        let has_room = self.check_room().is_ok();
+        let has_room = self.check_room().is_ok() && self.table.has_index_at_hand();
         let Some(due) = when.future(self.now).filter(|_| has_room) else { return Err(payload) };
-        let (levels, tick) = (&mut self.levels, self.scale.ceil(due) as u64);
-        let id = self.table.try_insert(due, payload, |entry| levels.try_file(tick, entry))?;
+        let Some(mut claim) = self.levels.try_claim(self.scale.ceil(due) as u64) else {
+            return Err(payload);
+        };
+        // SAFETY: an index is at hand.
+        let (id, entry) = unsafe { self.table.insert_plain(due, claim.position(), payload) };
+        claim.fill(entry);
         self.ledger.scheduled += 1;
         self.note_peak();
         Ok(id)

@@ -35,6 +35,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     #[inline(always)]
     pub(super) fn note_peak(&mut self) {
         if self.pending() as u64 > self.ledger.peak {
+            crate::wheel::blocks::rarely();
             self.ledger.peak = self.pending() as u64;
         }
     }

@@ -86,12 +86,23 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     #[inline(always)]
     pub fn try_reset(&mut self, id: TimerId, when: When) -> bool {
         let Some(due) = when.future(self.now) else { return false };
-        let (levels, tick) = (&mut self.levels, self.scale.ceil(due) as u64);
-        self.table.try_move(id, due, |entry| levels.try_file(tick, entry))
+        let Some(timer) = self.table.young(id) else { return false };
+        let Some(mut claim) = self.levels.try_claim(self.scale.ceil(due) as u64) else {
+            return false;
+        };
+        claim.fill(timer.move_to(due, claim.position()));
+        true
     }
 
     #[inline(never)]
     pub fn reset_any(&mut self, id: TimerId, when: When) -> Status {
+        // What the common case lacks is mostly a chunk, and the rest would wait for the record.
+        if let Some(due) = when.future(self.now).filter(|_| self.table.young(id).is_some()) {
+            self.levels.make_room(self.scale.ceil(due) as u64, &mut self.table);
+        }
+        if self.try_reset(id, when) {
+            return Status::Done;
+        }
         let Some((index, state)) = self.find(id) else { return Status::NotFound };
         let status = self.set_deadline(index, state, when.due(self.now));
         if let Some(details) = self.table.details_mut(index).filter(|_| status != Status::NotFound)

@@ -50,6 +50,25 @@ impl Span {
     }
 }
 
+/// The last position of a list, which is waiting for its entry.
+pub(super) struct Claim<'a> {
+    pool: &'a mut Pool,
+    position: u32,
+}
+
+impl Claim<'_> {
+    #[inline(always)]
+    pub fn position(&self) -> u32 {
+        self.position
+    }
+
+    #[inline(always)]
+    pub fn fill(&mut self, entry: Entry) {
+        // SAFETY: an end that is not between two chunks is within its list's last.
+        unsafe { self.pool.write(self.position, entry.0) };
+    }
+}
+
 pub(super) struct Lists {
     /// For each list, the position after its last entry, or 0. It reaches only to the highest level in use.
     ends: Vec<u32>,
@@ -79,15 +98,20 @@ impl Lists {
         self.pool.reserve(timers / CHUNK as usize + timers.min(LISTS) + 2)
     }
 
-    /// Returns the entry's position, if it needs no new chunk. Cannot panic.
+    /// Lengthens a list by one, if that needs no new chunk. Cannot panic.
     #[inline(always)]
-    pub fn try_push(&mut self, list: usize, entry: Entry) -> Option<u32> {
+    pub fn try_claim(&mut self, list: usize) -> Option<Claim<'_>> {
         let end = self.ends.get_mut(list).filter(|end| !end.is_multiple_of(WORDS))?;
-        let position = *end;
-        *end = position + 1;
-        // SAFETY: an end that is not between two chunks is within its list's last.
-        unsafe { self.pool.write(position, entry.0) };
-        Some(position)
+        let position = std::mem::replace(end, *end + 1);
+        Some(Claim { pool: &mut self.pool, position })
+    }
+
+    /// Returns the entry's position.
+    #[inline(always)]
+    fn try_push(&mut self, list: usize, entry: Entry) -> Option<u32> {
+        let mut claim = self.try_claim(list)?;
+        claim.fill(entry);
+        Some(claim.position)
     }
 
     /// Adds a waiting timer to the end of a list.

@@ -4,10 +4,30 @@ use std::mem::MaybeUninit;
 
 use super::record::Record;
 use super::tags::Entry;
-use super::{DETAILS, Table};
+use super::{DETAILS, Records, Table};
 use crate::error::OutOfMemory;
 use crate::wheel::scale::Scale;
 use crate::{Time, TimerId};
+
+/// A plain timer that is in a list.
+pub(crate) struct Young<'a, T> {
+    records: &'a mut Records<T>,
+    entry: Entry,
+}
+
+impl<T> Young<'_, T> {
+    /// Gives it a new deadline and position, and returns the entry for that.
+    #[inline(always)]
+    pub fn move_to(self, due: Time, position: u32) -> Entry {
+        // SAFETY: its tag is live, and the table is borrowed.
+        let record = unsafe { self.records.get_mut(self.entry.index() as usize).assume_init_mut() };
+        // Otherwise the line is asked for only when the store's turn comes.
+        crate::wheel::blocks::prefetch(record);
+        record.set_due(due);
+        record.set_position(position);
+        self.entry
+    }
+}
 
 impl<T, A> Table<T, A> {
     #[inline(always)]
@@ -61,23 +81,11 @@ impl<T, A> Table<T, A> {
             .set_position(position);
     }
 
-    /// Gives a timer whose tag is young a new deadline, if `list` finds it a position. Cannot panic.
+    /// Ready to be moved, if the timer's tag is young.
     #[inline(always)]
-    pub fn try_move(
-        &mut self,
-        id: TimerId,
-        due: Time,
-        list: impl FnOnce(Entry) -> Option<u32>,
-    ) -> bool {
-        let Some(tag) = self.tags.young_tag(id) else { return false };
-        // SAFETY: the tag is live.
-        let record = unsafe { self.records.get_mut(id.index() as usize).assume_init_mut() };
-        // Otherwise the line is asked for only when the store's turn comes.
-        crate::wheel::blocks::prefetch(record);
-        let Some(position) = list(Entry::new(id.index(), tag)) else { return false };
-        record.set_due(due);
-        record.set_position(position);
-        true
+    pub fn young(&mut self, id: TimerId) -> Option<Young<'_, T>> {
+        let entry = Entry::new(id.index(), self.tags.young_tag(id)?);
+        Some(Young { records: &mut self.records, entry })
     }
 
     /// The tick that a cascade files a waiting timer by.

@@ -25,10 +25,12 @@ const SORT_TICK: u8 = 16;
 /// A catch-up repeat that is in the backlog.
 const OWED: u8 = 32;
 
+type Records<T> = Blocks<Record<T>, { 4 * BLOCK }>;
+
 pub(super) struct Table<T, A> {
     tags: Tags,
     /// The block of every live index, and of the indices at hand, is there.
-    records: Blocks<Record<T>, { 4 * BLOCK }>,
+    records: Records<T>,
     live: usize,
     /// Those of them that are in no list. None has a young tag once its call has returned.
     /// Narrower than `live`, or the two would be updated as one vector, which waits for all earlier stores.
@@ -55,39 +57,43 @@ impl<T, A> Table<T, A> {
         }
     }
 
-    /// Adds a plain timer, if an index is at hand and `list` finds it a position. Cannot panic.
+    /// Adds a plain timer at a position, and returns the entry for that.
+    ///
+    /// # Safety
+    ///
+    /// An index is at hand.
     #[inline(always)]
-    pub fn try_insert(
+    pub unsafe fn insert_plain(
         &mut self,
         due: Time,
+        position: u32,
         payload: T,
-        list: impl FnOnce(Entry) -> Option<u32>,
-    ) -> Result<TimerId, T> {
-        let Some((id, tag)) = self.tags.next() else { return Err(payload) };
-        let Some(position) = list(Entry::new(id.index(), tag)) else { return Err(payload) };
-        // SAFETY: the index is at hand.
+    ) -> (TimerId, Entry) {
+        // SAFETY: promised by the caller.
         unsafe {
-            self.write(id, due, Some(position), payload);
-            self.tags.take_next(id, tag);
+            std::hint::assert_unchecked(self.has_index_at_hand());
+            let index = self.tags.next_index();
+            self.write(index, self.tags.cursor().lap, due, Some(position), payload);
+            let id = self.tags.take_next(index);
+            (id, Entry::new(index, id.lap() as u8))
         }
-        Ok(id)
     }
 
     /// # Safety
     ///
     /// The index's block is there.
     #[inline(always)]
-    unsafe fn write(&mut self, id: TimerId, due: Time, position: Option<u32>, payload: T) {
+    unsafe fn write(&mut self, index: u32, lap: u32, due: Time, position: Option<u32>, payload: T) {
         // SAFETY: promised by the caller.
-        let record = unsafe { self.records.get_mut(id.index() as usize) };
-        record.write(Record::new(id.lap(), due, position, payload));
+        let record = unsafe { self.records.get_mut(index as usize) };
+        record.write(Record::new(lap, due, position, payload));
         self.live += 1;
         self.unlisted += u32::from(position.is_none());
     }
 
     #[inline(always)]
     pub fn has_index_at_hand(&self) -> bool {
-        self.tags.next().is_some()
+        self.tags.has_index_at_hand()
     }
 
     /// Brings up to a block of vacant indices to hand.
@@ -125,7 +131,7 @@ impl<T, A> Table<T, A> {
         spec: &TimerSpec,
         attached: bool,
     ) -> Result<(), OutOfMemory> {
-        self.provide_for(self.tags.next().expect("an index is at hand").0.index(), spec, attached)
+        self.provide_for(self.tags.next_index(), spec, attached)
     }
 
     #[inline(always)]
@@ -147,12 +153,11 @@ impl<T, A> Table<T, A> {
     /// Adds a timer that is in no list yet, after [`Self::provide_for_next`].
     #[inline(always)]
     pub fn insert(&mut self, spec: &TimerSpec, payload: T, attachment: Option<A>) -> TimerId {
-        let (id, tag) = self.tags.next().expect("an index is at hand");
-        // SAFETY: the index is at hand.
-        unsafe {
-            self.write(id, 0, None, payload);
-            self.tags.take_next(id, tag);
-        }
+        assert!(self.has_index_at_hand());
+        // SAFETY: an index is at hand.
+        let id = unsafe { self.tags.take_next(self.tags.next_index()) };
+        // SAFETY: so its block is there.
+        unsafe { self.write(id.index(), id.lap(), 0, None, payload) };
         self.furnish(id.index(), spec, attachment);
         id
     }

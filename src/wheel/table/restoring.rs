@@ -27,7 +27,7 @@ impl<T, A> Table<T, A> {
         self.provide_block(index as usize / BLOCK * BLOCK)?;
         self.provide_for(index, spec, attachment.is_some())?;
         // SAFETY: its block is there.
-        unsafe { self.write(id, 0, None, payload) };
+        unsafe { self.write(index, id.lap(), 0, None, payload) };
         self.tags.restore(index);
         self.furnish(index, spec, attachment);
         Ok(())

@@ -157,29 +157,37 @@ impl Tags {
         }
     }
 
-    /// The id that is next, with its young tag, if there is one at hand.
     #[inline(always)]
-    pub fn next(&self) -> Option<(TimerId, u8)> {
-        let Cursor { lap, end, at_hand } = self.cursor;
-        let index = end.wrapping_sub(BLOCK as u32).wrapping_add(at_hand.trailing_zeros());
-        (at_hand != 0).then(|| (TimerId::new(index, lap), young(lap)))
+    pub fn has_index_at_hand(&self) -> bool {
+        self.cursor.at_hand != 0
     }
 
+    /// The first of them.
+    #[inline(always)]
+    pub fn next_index(&self) -> u32 {
+        self.cursor.end.wrapping_sub(BLOCK as u32) ^ self.cursor.at_hand.trailing_zeros()
+    }
+
+    /// Makes that index live, with a young tag, and returns its id.
+    ///
     /// # Safety
     ///
-    /// The arguments are what [`Self::next`] gives.
+    /// One is at hand, and `index` is the first.
     #[inline(always)]
-    pub unsafe fn take_next(&mut self, id: TimerId, tag: u8) {
-        self.cursor.at_hand &= self.cursor.at_hand.wrapping_sub(1);
+    pub unsafe fn take_next(&mut self, index: u32) -> TimerId {
+        self.cursor.at_hand &= self.cursor.at_hand - 1;
+        let lap = self.cursor.lap;
         // SAFETY: the block at hand is within the tags.
-        unsafe { *self.tags.get_unchecked_mut(id.index() as usize) = tag };
+        unsafe { *self.tags.get_unchecked_mut(index as usize) = young(lap) };
+        TimerId::new(index, lap)
     }
 
     /// Where a lap ends. The cursor keeps to the low indices, with enough to spare that it soon finds some.
     ///
     /// The spare room doubles with every 2^27 laps, so that even a tiny wheel's laps last for 2^56 timers.
     pub fn range(&self, live: usize) -> usize {
-        (live + live / 8 + BLOCK.max(1 << (self.cursor.lap >> 27))).min(MAX_TIMERS)
+        (live + live / 6 + (live / 3).min(1024) + BLOCK.max(1 << (self.cursor.lap >> 27)))
+            .min(MAX_TIMERS)
     }
 
     /// Moves on to a block that has vacancies, and returns its start and which they are.
