@@ -73,8 +73,15 @@ impl<T, A> Table<T, A> {
         unsafe {
             std::hint::assert_unchecked(self.has_index_at_hand());
             let index = self.tags.next_index();
-            self.write(index, self.tags.cursor().lap, due, Some(position), payload);
+            let record = self.records.get_mut(index as usize).write(Record::new(
+                0,
+                due,
+                Some(position),
+                payload,
+            ));
             let id = self.tags.take_next(index);
+            record.lap = id.lap();
+            self.live += 1;
             (id, Entry::new(index, id.lap() as u8))
         }
     }
