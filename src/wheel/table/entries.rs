@@ -4,28 +4,31 @@ use std::mem::MaybeUninit;
 
 use super::record::Record;
 use super::tags::Entry;
-use super::{DETAILS, Records, Table};
+use super::{DETAILS, Table};
 use crate::error::OutOfMemory;
+use crate::wheel::blocks::prefetch;
 use crate::wheel::scale::Scale;
 use crate::{Time, TimerId};
 
 /// A plain timer that is in a list.
-pub(crate) struct Young<'a, T> {
-    records: &'a mut Records<T>,
-    entry: Entry,
+pub(crate) struct Young<'a, T, A> {
+    table: &'a mut Table<T, A>,
+    index: u32,
+    tag: u8,
 }
 
-impl<T> Young<'_, T> {
+impl<T, A> Young<'_, T, A> {
     /// Gives it a new deadline and position, and returns the entry for that.
     #[inline(always)]
     pub fn move_to(self, due: Time, position: u32) -> Entry {
+        let entry = self.table.tags.count_move(self.index, self.tag);
         // SAFETY: its tag is live, and the table is borrowed.
-        let record = unsafe { self.records.get_mut(self.entry.index() as usize).assume_init_mut() };
+        let record = unsafe { self.table.records.get_mut(self.index as usize).assume_init_mut() };
         // Otherwise the line is asked for only when the store's turn comes.
-        crate::wheel::blocks::prefetch(record);
+        prefetch(record);
         record.set_due(due);
         record.set_position(position);
-        self.entry
+        entry
     }
 }
 
@@ -83,9 +86,8 @@ impl<T, A> Table<T, A> {
 
     /// Ready to be moved, if the timer's tag is young.
     #[inline(always)]
-    pub fn young(&mut self, id: TimerId) -> Option<Young<'_, T>> {
-        let entry = Entry::new(id.index(), self.tags.young_tag(id)?);
-        Some(Young { records: &mut self.records, entry })
+    pub fn young(&mut self, id: TimerId) -> Option<Young<'_, T, A>> {
+        Some(Young { tag: self.tags.young_tag(id)?, index: id.index(), table: self })
     }
 
     /// The tick that a cascade files a waiting timer by.

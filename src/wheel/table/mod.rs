@@ -25,12 +25,10 @@ const SORT_TICK: u8 = 16;
 /// A catch-up repeat that is in the backlog.
 const OWED: u8 = 32;
 
-type Records<T> = Blocks<Record<T>, { 4 * BLOCK }>;
-
 pub(super) struct Table<T, A> {
     tags: Tags,
     /// The block of every live index, and of the indices at hand, is there.
-    records: Records<T>,
+    records: Blocks<Record<T>, { 4 * BLOCK }>,
     live: usize,
     /// Those of them that are in no list. None has a young tag once its call has returned.
     /// Narrower than `live`, or the two would be updated as one vector, which waits for all earlier stores.
@@ -79,10 +77,10 @@ impl<T, A> Table<T, A> {
                 Some(position),
                 payload,
             ));
-            let id = self.tags.take_next(index);
+            let (id, entry) = self.tags.take_next(index);
             record.lap = id.lap();
             self.live += 1;
-            (id, Entry::new(index, id.lap() as u8))
+            (id, entry)
         }
     }
 
@@ -162,7 +160,7 @@ impl<T, A> Table<T, A> {
     pub fn insert(&mut self, spec: &TimerSpec, payload: T, attachment: Option<A>) -> TimerId {
         assert!(self.has_index_at_hand());
         // SAFETY: an index is at hand.
-        let id = unsafe { self.tags.take_next(self.tags.next_index()) };
+        let (id, _) = unsafe { self.tags.take_next(self.tags.next_index()) };
         // SAFETY: so its block is there.
         unsafe { self.write(id.index(), id.lap(), 0, None, payload) };
         self.furnish(id.index(), spec, attachment);

@@ -15,12 +15,14 @@ pub(crate) const MAX_TIMERS: usize = 1 << 29;
 const VACANT: u8 = 0;
 /// Live, and the record has the rest. Flags up to 0x40 may be added.
 pub(super) const ASK: u8 = 1;
-/// Plus the lap's low seven bits.
+/// Plus [`MOVES`], and the lap's low five bits.
 const YOUNG: u8 = 0x80;
+/// These bits count a young timer's resets, so that most of the entries that it leaves behind do not fit it.
+const MOVES: u8 = 0x60;
 
 /// Young tags come from the last four epochs of this many laps. Each epoch turns those of the oldest into
 /// [`ASK`], a part in each lap, so that a tag never stands for two laps at once.
-const EPOCH: u32 = 32;
+const EPOCH: u32 = 8;
 
 /// The cursor skips this many indices at once where none has fallen vacant.
 const REGION: usize = 4096;
@@ -35,14 +37,14 @@ pub(crate) struct Cursor {
     pub at_hand: u64,
 }
 
-/// What a list holds of a timer: its index, and the low three bits of the tag that it had then.
+/// What a list holds of a timer: its index, and the mark of the tag that it had then.
 #[derive(Clone, Copy)]
 pub(crate) struct Entry(pub u32);
 
 impl Entry {
     #[inline(always)]
     pub(super) fn new(index: u32, tag: u8) -> Self {
-        Self(index << 3 | u32::from(tag % 8))
+        Self(index << 3 | mark(tag))
     }
 
     #[inline(always)]
@@ -63,7 +65,13 @@ pub(super) struct Tags {
 
 #[inline(always)]
 fn young(lap: u32) -> u8 {
-    lap as u8 | YOUNG
+    lap as u8 | YOUNG | MOVES
+}
+
+/// Three bits that change with both the lap and the moves.
+#[inline(always)]
+const fn mark(tag: u8) -> u32 {
+    (tag ^ !tag >> 5) as u32 % 8
 }
 
 impl Tags {
@@ -117,7 +125,17 @@ impl Tags {
     pub fn young_tag(&self, id: TimerId) -> Option<u8> {
         let tag = *self.tags.get(id.index() as usize)?;
         let is_recent = id.lap().wrapping_sub(self.oldest_young_lap) < 4 * EPOCH;
-        (is_recent && tag == young(id.lap())).then_some(tag)
+        (is_recent && tag | MOVES == young(id.lap())).then_some(tag)
+    }
+
+    /// Counts a move of a timer whose tag is `young`, and returns its entry from now on.
+    #[inline(always)]
+    pub fn count_move(&mut self, index: u32, young: u8) -> Entry {
+        let moved = young.wrapping_add(0x20) | YOUNG;
+        if let Some(tag) = self.tags.get_mut(index as usize) {
+            *tag = moved;
+        }
+        Entry::new(index, moved)
     }
 
     /// Makes a live timer's tag [`ASK`] if it is young. False, with nothing done, if it has one of `flags`.
@@ -140,7 +158,7 @@ impl Tags {
             let (mut fits, mut tag) = ([u32::MAX; 256], YOUNG as usize);
             fits[VACANT as usize] = 0;
             while tag < 256 {
-                fits[tag] = 0x0101_0101 << (tag % 8);
+                fits[tag] = 0x0101_0101 << mark(tag as u8);
                 tag += 1;
             }
             fits
@@ -168,18 +186,18 @@ impl Tags {
         self.cursor.end.wrapping_sub(BLOCK as u32) ^ self.cursor.at_hand.trailing_zeros()
     }
 
-    /// Makes that index live, with a young tag, and returns its id.
+    /// Makes that index live, with a young tag, and returns its id and entry.
     ///
     /// # Safety
     ///
     /// One is at hand, and `index` is the first.
     #[inline(always)]
-    pub unsafe fn take_next(&mut self, index: u32) -> TimerId {
+    pub unsafe fn take_next(&mut self, index: u32) -> (TimerId, Entry) {
         self.cursor.at_hand &= self.cursor.at_hand - 1;
         let lap = self.cursor.lap;
         // SAFETY: the block at hand is within the tags.
         unsafe { *self.tags.get_unchecked_mut(index as usize) = young(lap) };
-        TimerId::new(index, lap)
+        (TimerId::new(index, lap), Entry::new(index, young(lap)))
     }
 
     /// Where a lap ends. The cursor keeps to the low indices, with enough to spare that it soon finds some.
@@ -235,7 +253,7 @@ impl Tags {
         let share = reach.div_ceil(EPOCH as usize).next_multiple_of(BLOCK);
         let oldest = young(lap.wrapping_add(EPOCH)) / EPOCH as u8;
         for tag in &mut self.tags[(part * share).min(reach)..((part + 1) * share).min(reach)] {
-            *tag = if *tag / EPOCH as u8 == oldest { ASK } else { *tag };
+            *tag = if (*tag | MOVES) / EPOCH as u8 == oldest { ASK } else { *tag };
         }
         self.move_to(Cursor { lap: next, end: 0, at_hand: 0 });
         Ok(())
