@@ -5,7 +5,7 @@ use super::state::{Core, Guard, Host, SchedulerCounters, State};
 use super::sync::Thread;
 use crate::timer::When;
 use crate::unix_time::{check_moment, check_span};
-use crate::wheel::{Cancelled, LOOK_AHEAD};
+use crate::wheel::{Cancelled};
 use crate::{Error, Refused, Status, Time, TimerId, TimerInfo, TimerSpec};
 
 impl<H: Host> Core<H> {
@@ -94,9 +94,9 @@ impl<H: Host> Core<H> {
         ids: impl Iterator<Item = TimerId> + Clone,
         mut answer: impl FnMut(usize, Status),
     ) -> Result<(), Error> {
-        let (mut state, mut ahead) = (self.lock()?, ids.clone().skip(LOOK_AHEAD));
+        let (mut state, mut ahead) = (self.lock()?, ids.clone());
         for (place, id) in ids.enumerate() {
-            ahead.next().inspect(|&id| state.engine.prefetch(id, self.host.releases_all()));
+            state.engine.look_ahead(place, &mut ahead, true);
             let status;
             (state, status) = self.cancel_locked(state, id)?;
             answer(place, status);
@@ -110,10 +110,10 @@ impl<H: Host> Core<H> {
         timers: impl Iterator<Item = (TimerId, Time)> + Clone,
         mut answer: impl FnMut(usize, Result<Status, Error>),
     ) -> Result<(), Error> {
-        let (mut state, mut ahead) = (self.lock_now()?, timers.clone().skip(LOOK_AHEAD));
+        let (mut state, mut ahead) = (self.lock_now()?, timers.clone().map(|(id, _)| id));
         state.accepting()?;
         for (place, (id, delay)) in timers.enumerate() {
-            ahead.next().inspect(|&(id, _)| state.engine.prefetch(id, true));
+            state.engine.look_ahead(place, &mut ahead, true);
             let checked = check_span(delay);
             answer(place, checked.map(|()| self.reset_locked(&mut state, id, When::After(delay))));
         }

@@ -2,7 +2,7 @@
 //!
 //! User code may call back in, so the engine is only ever borrowed between one piece of it and the next.
 
-use super::engine::{Budget, Cancelled, Ended, Engine, Finished, LOOK_AHEAD, Seek};
+use super::engine::{Budget, Cancelled, Ended, Engine, Finished, Seek};
 use crate::inbox::{Inboxes, Request};
 use crate::timer::When;
 use crate::{Event, Refused, Status, Time, TimerId};
@@ -71,12 +71,9 @@ pub(crate) trait Driver {
         ids: impl Iterator<Item = TimerId> + Clone,
         mut answer: impl FnMut(usize, Status),
     ) {
-        let (mut ahead, with_record) = (ids.clone(), self.releases_all());
-        self.with_engine(|it| {
-            ahead.by_ref().take(LOOK_AHEAD).for_each(|id| it.prefetch(id, with_record))
-        });
+        let (mut ahead, with_records) = (ids.clone(), self.releases_all());
         for (place, id) in ids.enumerate() {
-            ahead.next().inspect(|&id| self.with_engine(|it| it.prefetch(id, with_record)));
+            self.with_engine(#[inline(always)] |engine| engine.look_ahead(place, &mut ahead, with_records));
             answer(place, self.cancel(id));
         }
     }

@@ -18,7 +18,7 @@ mod table;
 pub use api::Wheel;
 pub use driver::Progress;
 pub use engine::WheelOptions;
-pub(crate) use engine::{Budget, Cancelled, Due, Ended, Engine, Finished, LOOK_AHEAD, Seek};
+pub(crate) use engine::{Budget, Cancelled, Due, Ended, Engine, Finished, Seek};
 pub(crate) use scale::Rounded;
 #[cfg(feature = "c-api")]
 pub(crate) use {

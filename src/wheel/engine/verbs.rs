@@ -7,8 +7,7 @@ use crate::wheel::scale::Scale;
 use crate::wheel::table::{Plan, State};
 use crate::{End, Error, Event, Status, Time, TimerId, TimerState};
 
-/// A call on many timers starts loading each this many items before its turn.
-pub(crate) const LOOK_AHEAD: usize = 16;
+const BURST: usize = 64;
 
 pub(crate) enum Cancelled<T, A> {
     Ended(Ended<T, A>),
@@ -57,10 +56,13 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         true
     }
 
-    /// Starts loading what a cancel of `id` will need, or a reset.
+    /// For each `place` of a call on many timers: starts loading their tags and perhaps records, a burst at a
+    /// time. A prefetch waits for its page, so only those that are side by side overlap.
     #[inline(always)]
-    pub fn prefetch(&self, id: TimerId, with_record: bool) {
-        self.table.prefetch_id(id, with_record);
+    pub fn look_ahead(&self, place: usize, ids: &mut impl Iterator<Item = TimerId>, with_records: bool) {
+        if place.is_multiple_of(BURST) {
+            ids.take(BURST).for_each(|id| self.table.prefetch_id(id, with_records));
+        }
     }
 
     #[inline(always)]
@@ -74,10 +76,9 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         timers: impl Iterator<Item = (TimerId, Time)> + Clone,
         mut answer: impl FnMut(usize, Status),
     ) {
-        let mut ahead = timers.clone();
-        ahead.by_ref().take(LOOK_AHEAD).for_each(|(id, _)| self.prefetch(id, true));
+        let mut ahead = timers.clone().map(|(id, _)| id);
         for (place, (id, delay)) in timers.enumerate() {
-            ahead.next().inspect(|&(id, _)| self.prefetch(id, true));
+            self.look_ahead(place, &mut ahead, true);
             answer(place, self.reset(id, When::After(delay)));
         }
     }
