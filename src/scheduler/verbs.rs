@@ -5,7 +5,7 @@ use super::state::{Core, Guard, Host, SchedulerCounters, State};
 use super::sync::Thread;
 use crate::timer::When;
 use crate::unix_time::{check_moment, check_span};
-use crate::wheel::{Cancelled};
+use crate::wheel::Cancelled;
 use crate::{Error, Refused, Status, Time, TimerId, TimerInfo, TimerSpec};
 
 impl<H: Host> Core<H> {

@@ -73,7 +73,10 @@ pub(crate) trait Driver {
     ) {
         let (mut ahead, with_records) = (ids.clone(), self.releases_all());
         for (place, id) in ids.enumerate() {
-            self.with_engine(#[inline(always)] |engine| engine.look_ahead(place, &mut ahead, with_records));
+            self.with_engine(
+                #[inline(always)]
+                |engine| engine.look_ahead(place, &mut ahead, with_records),
+            );
             answer(place, self.cancel(id));
         }
     }

@@ -23,7 +23,7 @@ use pass::Pass;
 pub(crate) use pass::{Budget, Due, Seek};
 pub(crate) use run::Finished;
 pub(crate) use saved::Saved;
-pub(crate) use verbs::{Cancelled};
+pub(crate) use verbs::Cancelled;
 
 use super::blocks::BLOCK;
 use super::levels::Levels;

@@ -59,7 +59,12 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     /// For each `place` of a call on many timers: starts loading their tags and perhaps records, a burst at a
     /// time. A prefetch waits for its page, so only those that are side by side overlap.
     #[inline(always)]
-    pub fn look_ahead(&self, place: usize, ids: &mut impl Iterator<Item = TimerId>, with_records: bool) {
+    pub fn look_ahead(
+        &self,
+        place: usize,
+        ids: &mut impl Iterator<Item = TimerId>,
+        with_records: bool,
+    ) {
         if place.is_multiple_of(BURST) {
             ids.take(BURST).for_each(|id| self.table.prefetch_id(id, with_records));
         }
