@@ -28,6 +28,30 @@ template <class Owner> void takes_any_callable() {
     CHECK_EQ(function_calls, 1);
 }
 
+template <class Owner, class Fn> void takes_batches(Fn fn) {
+    auto owner = make<Owner>();
+    function_calls = 0;
+    const auto added = owner.schedule_many(std::vector<std::pair<tw::Delay, Fn>>(3, {unit, fn}));
+    CHECK(added.size() == 3 && added[2].status == Status::ok && owner.pending() == 3);
+    const tw::Id first = added[0].timer.id(), second = added[1].timer.id();
+    CHECK(owner.cancel_many({first, first}) == (std::vector{Status::ok, Status::not_found}));
+    CHECK(owner.reset_many({{first, unit}, {second, 2 * unit}}) == (std::vector{Status::not_found, Status::ok}));
+    CHECK(run_to(owner, unit).fired == 1 && function_calls == 1 && added[1].timer.active());
+}
+
+static void a_batch_keeps_its_order_and_answers_for_what_is_refused() {
+    tw::WheelOptions options;
+    options.max_pending = 3;
+    tw::Wheel wheel(options);
+    const auto token = std::make_shared<int>();
+    // An empty function goes in the batch, and one with state does not.
+    const std::function<void()> none, holding = [token] {};
+    const auto added = wheel.schedule_many<std::function<void()>>({{5, none}, {5, holding}, {5, none}, {5, holding}, {5, none}});
+    CHECK(added[3].status == Status::full && added[4].status == Status::full && !added[3].timer && !added[4].timer);
+    CHECK_EQ(token.use_count(), 3);
+    for (int place = 0; place < 3; place++) CHECK_EQ(wheel.next(5)->event().id, added[place].timer.id());
+}
+
 // Small enough to travel in place, and nothing in its type says that a call changes it.
 template <class Owner, bool throws> struct Tally {
     mutable int runs = 0;
@@ -167,6 +191,10 @@ static void scheduler_calls() {
 int main() {
     shared_calls<tw::Wheel>();
     shared_calls<tw::Scheduler>();
+    takes_batches<tw::Wheel>(&count_call);
+    takes_batches<tw::Scheduler>(&count_call);
+    takes_batches<tw::Scheduler>(std::function<void()>(count_call));
+    a_batch_keeps_its_order_and_answers_for_what_is_refused();
     wheel_calls();
     scheduler_calls();
 }

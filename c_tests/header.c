@@ -18,8 +18,9 @@ static void time_units_are_64_bits_wide(void) {
 static void statuses_have_fixed_values_and_distinct_names(void) {
     const tw_status rising[] = {TW_ERR_FORMAT,   TW_ERR_INTERNAL, TW_ERR_SYSTEM, TW_ERR_FORKED, TW_ERR_STATE,
                                 TW_ERR_STOPPED,  TW_ERR_MEMORY,   TW_ERR_FULL,   TW_ERR_ARGUMENT,
-                                TW_OK,           TW_MORE,         TW_NOT_FOUND,  TW_RUNNING};
-    for (int i = 0; i < 13; i++) {
+                                TW_OK,           TW_MORE,         TW_NOT_FOUND,  TW_RUNNING,
+                                TW_MIXED};
+    for (int i = 0; i < 14; i++) {
         CHECK_EQ(rising[i], i - 9);
         for (int j = 0; j < i; j++) CHECK(strcmp(tw_status_name(rising[i]), tw_status_name(rising[j])) != 0);
     }

@@ -34,6 +34,7 @@ static void on_idle(void *user_data, void *context, int32_t kind, int32_t first)
 #define UNTIL_REFUSED(call)                                                                                            \
     do {                                                                                                               \
         tw_status status;                                                                                              \
+        OK(tw_scheduler_shrink(scheduler));                                                                            \
         for (accepted = ended = 0; (status = (call)) == TW_OK;) accepted++;                                            \
         CHECK_EQ(status, TW_ERR_MEMORY);                                                                               \
         CHECK(accepted > 1000 && ended == 0 && tw_scheduler_pending(scheduler) == accepted);                           \

@@ -92,7 +92,7 @@ static void on_timer(void *user_data, const tw_event *event) {
 static void on_player_action(game_server *server, uint32_t player) {
     game_timer *idle_kick = &server->timers[player];
 
-    /* A reset that gives no answer, which lets the wheel batch it. The id stays the same. */
+    /* A reset that gives no answer. The id stays the same. */
     tw_wheel_touch(server->wheel, idle_kick->id, IDLE_LIMIT_MS);
     idle_kick->due = server->now + IDLE_LIMIT_MS;
     server->actions++;

@@ -659,7 +659,7 @@ tw_status tw_wheel_new(const struct tw_wheel_options *options, struct tw_wheel *
 void tw_wheel_free(struct tw_wheel *wheel);
 
 // Gives back unused memory, apart from the options' capacity. It takes time in proportion to the memory
-// held. Ids, live or stale, keep their meaning, so live timers never move: each can keep a block of 64.
+// held. Ids, live or stale, keep their meaning, so live timers never move: each can keep 8 KB.
 tw_status tw_wheel_shrink(struct tw_wheel *wheel);
 
 // Sets the wheel's time to `now` (an older one leaves it as it is), then runs a pass. So a delay given

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "callable.hpp"
 #include "timer.hpp"
@@ -20,6 +21,12 @@ struct Progress {
     std::size_t fired = 0;
     // The budget ran out; the next call goes on with the same pass.
     bool more = false;
+};
+
+// What schedule_many made of one item. `timer` is empty unless `status` is ok.
+struct Scheduled {
+    Status status = Status::ok;
+    Timer timer;
 };
 
 namespace detail {
@@ -162,6 +169,42 @@ public:
         if (view_) view_->reporting(Api::touch, id, delay);
     }
 
+    // As tw_wheel_schedule_many and its kin. An item that is refused gets its status, and is not thrown.
+
+    template <class Fn> [[nodiscard]] std::vector<Scheduled> schedule_many(std::vector<std::pair<Delay, Fn>> timers) {
+        for (const auto &timer : timers) {
+            if (const char *const cause = timebase().objection(timer.first)) return refuse(cause), std::vector<Scheduled>();
+        }
+        std::vector<Scheduled> results(timers.size());
+        std::vector<tw_schedule_item> items;
+        items.reserve(timers.size());
+        for (std::size_t place = 0; place < timers.size(); place++) {
+            auto spec = sized<tw_timer_spec>();
+            spec.first = timebase().rounded_up(timers[place].first);
+            results[place].timer.owner_ = shared_;
+            detail::with_callable(std::move(spec), std::move(timers[place].second), [&](const tw_timer_spec &filled) {
+                if (!filled.release) return items.push_back({filled.first, filled.callback, filled.user_data}), Status::ok;
+                // A batch has no place for a release function.
+                flush(items, &results[place - items.size()]);
+                return results[place].status = Status{submit(filled, &results[place].timer.id_)};
+            });
+        }
+        flush(items, results.data() + (results.size() - items.size()));
+        return results;
+    }
+
+    std::vector<Status> cancel_many(const std::vector<Id> &ids) { return answering(Api::cancel_many, ids); }
+
+    std::vector<Status> reset_many(const std::vector<std::pair<Id, Delay>> &timers) {
+        std::vector<tw_reset_item> items;
+        items.reserve(timers.size());
+        for (const auto &[id, delay] : timers) {
+            if (const char *const cause = timebase().objection(delay)) return refuse(cause), std::vector<Status>();
+            items.push_back({id, timebase().rounded_up(delay)});
+        }
+        return answering(Api::reset_many, items);
+    }
+
     // In ticks or nanoseconds. Empty once the timer has ended.
     std::optional<tw_time> remaining(Id id) const { return ask(Api::remaining, id, tw_time{}); }
     std::optional<TimerInfo> info(Id id) const { return ask(Api::info, id, sized<TimerInfo>()); }
@@ -281,6 +324,25 @@ private:
         return schedule(native_handle(), spec.first, spec.callback, spec.user_data, id);
     }
 
+    // Schedules and clears the items, whose results start at `first`.
+    void flush(std::vector<tw_schedule_item> &items, Scheduled *first) {
+        if (items.empty()) return;
+        std::vector<Id> ids(items.size());
+        std::vector<tw_status> statuses(items.size());
+        Api::schedule_many(native_handle(), items.data(), items.size(), ids.data(), statuses.data());
+        for (std::size_t place = 0; place < items.size(); place++) {
+            first[place].status = Status{statuses[place]};
+            first[place].timer.id_ = ids[place];
+        }
+        items.clear();
+    }
+
+    template <class Call, class Item> std::vector<Status> answering(Call call, const std::vector<Item> &items) {
+        std::vector<Status> statuses(items.size());
+        call(native_handle(), items.data(), items.size(), reinterpret_cast<tw_status *>(statuses.data()));
+        return statuses;
+    }
+
     template <class Answer>
     std::optional<Answer> ask(tw_status (*question)(Handle *, Id, Answer *), Id id, Answer answer) const {
         const Status status = check(question(native_handle(), id, &answer));
@@ -327,6 +389,9 @@ struct Access {
     static constexpr auto schedule = prefix##_schedule;                                                        \
     static constexpr auto schedule_at = prefix##_schedule_at;                                                  \
     static constexpr auto add = prefix##_add;                                                                  \
+    static constexpr auto schedule_many = prefix##_schedule_many;                                              \
+    static constexpr auto cancel_many = prefix##_cancel_many;                                                  \
+    static constexpr auto reset_many = prefix##_reset_many;                                                    \
     static constexpr auto cancel = prefix##_cancel;                                                            \
     static constexpr auto reset = prefix##_reset;                                                              \
     static constexpr auto reset_at = prefix##_reset_at;                                                        \

@@ -16,6 +16,7 @@ enum class Status : tw_status {
     more = TW_MORE,
     not_found = TW_NOT_FOUND,
     running = TW_RUNNING,
+    mixed = TW_MIXED,
     bad_argument = TW_ERR_ARGUMENT,
     full = TW_ERR_FULL,
     no_memory = TW_ERR_MEMORY,

@@ -321,7 +321,7 @@ impl<T> Wheel<T> {
     }
 
     /// Gives back unused memory, apart from the options' capacity. Live timers never move, so each can
-    /// keep a block of 64.
+    /// keep a block of 256.
     pub fn shrink(&mut self) {
         self.engine.shrink();
     }

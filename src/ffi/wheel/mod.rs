@@ -89,7 +89,7 @@ pub unsafe extern "C" fn tw_wheel_free(wheel: *mut tw_wheel) {
 }
 
 /// Gives back unused memory, apart from the options' capacity. It takes time in proportion to the memory
-/// held. Ids, live or stale, keep their meaning, so live timers never move: each can keep a block of 64.
+/// held. Ids, live or stale, keep their meaning, so live timers never move: each can keep 8 KB.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_shrink(wheel: *mut tw_wheel) -> tw_status {
     let body = |wheel: &tw_wheel| {

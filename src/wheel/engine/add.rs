@@ -44,10 +44,10 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     /// Adds a plain timer. What the common case lacks is mostly an index or a chunk, so it gets those first.
     #[inline(always)]
     pub fn schedule(&mut self, when: When, payload: T) -> Result<TimerId, Refused<T>> {
-        if let Some(due) = when.future(self.now)
-            && self.check_room().is_ok()
-            && self.restock().is_ok()
-        {
+        if let Some(due) = when.future(self.now) {
+            if let Err(error) = self.check_room().and_then(|()| self.restock()) {
+                return self.refuse(error, payload);
+            }
             self.levels.make_room(self.scale.ceil(due) as u64, &mut self.table);
         }
         self.try_schedule(when, payload)
@@ -70,8 +70,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             return Err(Refused { error, payload });
         }
         if let Err(error) = self.make_room(spec, attachment.is_some()) {
-            self.ledger.refused += 1;
-            return Err(Refused { error, payload });
+            return self.refuse(error, payload);
         }
         let id = self.table.insert(spec, payload, attachment);
         if spec.group != 0 {
@@ -84,6 +83,12 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         self.ledger.scheduled += 1;
         self.note_peak();
         Ok(id)
+    }
+
+    #[cold]
+    fn refuse(&mut self, error: Error, payload: T) -> Result<TimerId, Refused<T>> {
+        self.ledger.refused += 1;
+        Err(Refused { error, payload })
     }
 
     /// Refuses a timer if the pending ones and `others` reach the limit.

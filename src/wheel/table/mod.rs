@@ -108,7 +108,7 @@ impl<T, A> Table<T, A> {
             return Err(Error::Full("one wheel holds at most 2^29 timers"));
         }
         let (mut start, mut vacancies) = self.tags.find_vacancies(self.live)?;
-        if self.provide_block(start).is_err() && self.live < self.records.room() {
+        if self.provide_block(start).is_err() && self.live < start {
             // It does without its spare room.
             self.tags.start_lap()?;
             (start, vacancies) = self.tags.find_vacancies(self.live)?;

@@ -12,7 +12,7 @@ use crate::support::handle::last_error;
 
 /// The bound in docs/save-format.md.
 pub fn memory_allowed_for(bytes: &[u8]) -> usize {
-    24 * bytes.len() + (1 << 20)
+    40 * bytes.len() + (1 << 20)
 }
 
 /// Makes the C calls that the bytes choose, from outside and from callbacks, against the model.

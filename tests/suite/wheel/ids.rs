@@ -130,9 +130,9 @@ fn calls_on_an_id_before_it_is_issued_do_not_reach_its_timer() {
     assert_eq!(play(&foreseen), foreseen, "the guesses were wrong");
 }
 
-/// A tag names its lap in seven bits, so these are the ids that a live timer could be mistaken for.
+/// A tag names its lap in five bits, so these are the ids that a live timer could be mistaken for.
 fn look_alikes(id: tw_id) -> impl Iterator<Item = tw_id> {
-    [-256, -128, 128, 256, 1 << 31]
+    [-128, -64, -32, 32, 64, 96, 128, 1 << 31]
         .into_iter()
         .map(move |laps: i64| id.wrapping_add_signed(laps << 32))
 }
@@ -141,7 +141,7 @@ fn look_alikes(id: tw_id) -> impl Iterator<Item = tw_id> {
 fn timers_outlive_any_number_of_laps_and_are_never_mistaken() {
     for_seeds(6, |seed| {
         let (mut choices, wheel) = (Choices::from_seed(seed), Wheel::silent(Options::default()));
-        wheel.skip_to_lap(choices.pick(&[0, 1 << 20, (1 << 27) - 200]));
+        wheel.skip_to_lap(choices.pick(&[0, 1 << 20, (1 << 27) - 100]));
         let (mut live, mut issued) = (Vec::new(), HashSet::new());
         let first_lap = wheel.after(1 << 40) >> 32;
         for step in 0.. {
@@ -163,7 +163,7 @@ fn timers_outlive_any_number_of_laps_and_are_never_mistaken() {
             if step % 7001 == 0 {
                 assert_eq!(wheel.shrink(), TW_OK);
             }
-            if id >> 32 > first_lap + 400 {
+            if id >> 32 > first_lap + 200 {
                 break;
             }
         }
@@ -200,7 +200,7 @@ fn ids_stay_stale_when_shrunk_storage_returns() {
                 assert_eq!(wheel.cancel(id), TW_OK);
             }
             if skips_laps && round == 0 {
-                wheel.skip_to_lap(128);
+                wheel.skip_to_lap(33);
             }
             assert_eq!(wheel.shrink(), TW_OK);
             wheel.check();

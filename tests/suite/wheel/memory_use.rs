@@ -160,14 +160,15 @@ fn a_small_wheel_is_small() {
     let (mut choices, wheel) = (Choices::from_seed(0), with_capacity(0));
     assert!(held() < 2048, "{} bytes", held());
     (0..1000).for_each(|_| _ = wheel.after(1 + choices.bits(16)));
-    assert!(held() < 170_000, "{} bytes", held());
+    // Half of it is a reserve that is never touched.
+    assert!(held() < 210_000, "{} bytes", held());
 }
 
 #[test]
 fn a_repeating_timer_in_a_group_takes_at_most_88_bytes() {
-    const GROUPS: u64 = 40_000;
+    const GROUPS: u64 = 100_000;
     let (mut choices, wheel) = (Choices::from_seed(0), with_capacity(0));
-    for round in 0..8 * GROUPS {
+    for round in 0..5 * GROUPS {
         let group = 1 + if round < GROUPS { round } else { choices.up_to(GROUPS - 1) };
         wheel.cancel_group(group);
         for period in [(); 5].map(|()| 1000 + choices.bits(14)) {

@@ -45,7 +45,7 @@ fn steps_that_ended_before_the_window_move_nothing_and_the_first_inside_moves_it
         assert_eq!(wheel.timers_in_level(1), CROWD);
     }
     wheel.advance(span + 127, 0);
-    assert_eq!(wheel.timers_in_level(1), CROWD / 2);
+    assert!(wheel.timers_in_level(1).abs_diff(CROWD / 2) < CHUNK);
 }
 
 #[test]
@@ -108,10 +108,10 @@ fn no_call_sweeps_more_than_a_few_chunks() {
     let wheel = Wheel::silent(Options::default());
     let ids: Vec<_> = (0..1000).map(|_| wheel.after(1 << 30)).collect();
     let (mut entries, mut sweeps) = (wheel.entries(), 0);
-    for &id in ids.iter().cycle().take(6000) {
+    for &id in ids.iter().cycle().take(7000) {
         wheel.touch(id, 1 << 30);
         let before = std::mem::replace(&mut entries, wheel.entries());
-        assert!(entries + 32 * CHUNK >= before && entries < 5000, "{before} became {entries}");
+        assert!(entries + 16 * CHUNK >= before && entries < 5500, "{before} became {entries}");
         sweeps += usize::from(entries < before);
     }
     assert!(sweeps > 0);

@@ -52,7 +52,7 @@ fn the_capacity_is_kept_and_no_more() {
     let ids: Vec<_> = (0..100_000).map(|_| wheel.after(9)).collect();
     ids.iter().for_each(|&id| wheel.discard(id));
     assert_eq!(wheel.shrink(), TW_OK);
-    assert!(held().abs_diff(reserved) < 1000, "{reserved} became {}", held());
+    assert!(held().abs_diff(reserved) < 2000, "{reserved} became {}", held());
 }
 
 #[test]

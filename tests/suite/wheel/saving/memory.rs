@@ -31,7 +31,7 @@ fn a_load_stays_within_the_documented_bound() {
         assert_within_bound();
         // A timer alone in its block takes the most memory for its bytes.
         ids.into_iter()
-            .filter(|id| id % 64 != 0)
+            .filter(|id| id % 256 != 0)
             .for_each(|id| assert_eq!(wheel.cancel(id), TW_OK));
         assert_within_bound();
     }
