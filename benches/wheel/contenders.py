@@ -40,8 +40,16 @@ class Contender:
 
 TIMEWHEEL = Contender("timewheel", "libtimewheel", "timewheel")
 BATCHED = Contender("timewheel_batched", "libtimewheel, batches of 64", "timewheel")
-RELEASE = Contender("release", f"release {COMMIT}", "timewheel", released_adapter="timewheel")
-RELEASE_DISCARD = Contender("release_discard", f"release {COMMIT}, discard/touch", "timewheel", skips_largest=True, released_adapter="timewheel_discard")
+RELEASE = Contender(
+    "release", f"release {COMMIT}", "timewheel", released_adapter="timewheel"
+)
+RELEASE_DISCARD = Contender(
+    "release_discard",
+    f"release {COMMIT}, discard/touch",
+    "timewheel",
+    skips_largest=True,
+    released_adapter="timewheel_discard",
+)
 INTRUSIVE = Contender("intrusive", "intrusive wheel, inlined")
 LIBEV = Contender(
     "libev",

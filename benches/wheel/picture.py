@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from ..chart import Bar, Panel, bar_charts
 from .contenders import BATCHED, RELEASE, RELEASE_DISCARD, TIMEWHEEL
-from .results import BUFFED, CHURNED, COSTS, HEADLINE_SIZE, HEAVIEST_STEP, Measure, Results
+from .results import (
+    BUFFED,
+    CHURNED,
+    COSTS,
+    HEADLINE_SIZE,
+    HEAVIEST_STEP,
+    Measure,
+    Results,
+)
 
 TITLE = f"Timer libraries with {HEADLINE_SIZE:,} live timers"
 OUR_COLOURS = {TIMEWHEEL.name: "#4c9be8", BATCHED.name: "#17559c"}

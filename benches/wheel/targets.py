@@ -42,7 +42,9 @@ def speed_up(
 def single_call_targets(results: Results, peer: Contender) -> list[str]:
     rows = []
     for size in results.sizes:
-        least = dict(zip(TIMES, LEAST_SPEED_UPS.get(size, ()) if peer is RELEASE else ()))
+        least = dict(
+            zip(TIMES, LEAST_SPEED_UPS.get(size, ()) if peer is RELEASE else ())
+        )
         cells = [
             at_least(speed_up(results, size, of, TIMEWHEEL, peer), least.get(of, 1))
             for of in TIMES
@@ -67,7 +69,11 @@ def batch_targets(results: Results) -> list[str]:
 
 def memory_targets(results: Results) -> list[str]:
     rows = [
-        [of.name, str(most), at_most(results.value(HEADLINE_SIZE, of, TIMEWHEEL), most, "")]
+        [
+            of.name,
+            str(most),
+            at_most(results.value(HEADLINE_SIZE, of, TIMEWHEEL), most, ""),
+        ]
         for of, most in MOST_BYTES.items()
     ]
     caption = f"Bytes for each of {HEADLINE_SIZE:,} timers:"

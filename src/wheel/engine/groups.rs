@@ -61,7 +61,10 @@ impl Groups {
             match shard.entry(hash, |it| group_of(it) == group, |it| hasher.hash_one(group_of(it)))
             {
                 Entry::Occupied(first) => *first.get(),
-                Entry::Vacant(vacant) => return drop(vacant.insert(index)),
+                Entry::Vacant(vacant) => {
+                    vacant.insert(index);
+                    return;
+                }
             };
         let last = std::mem::replace(&mut member_mut(table, first).previous, index);
         member_mut(table, last).next = index;

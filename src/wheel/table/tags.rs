@@ -4,6 +4,8 @@
 //! never given twice. A plain, listed timer has a *young* tag, which names its lap: one comparison then
 //! settles whether an id is live, and a cancel need not touch the timer's record.
 
+use std::ops::Range;
+
 use wide::{CmpEq, i8x16};
 
 use crate::error::OutOfMemory;
@@ -61,6 +63,8 @@ pub(super) struct Tags {
     oldest_young_lap: u32,
     /// For each of the four epochs, how far the cursor went.
     reach: [u32; 4],
+    /// The indices whose tags this lap has yet to age.
+    aging: Range<usize>,
 }
 
 #[inline(always)]
@@ -80,7 +84,7 @@ impl Tags {
         let cursor = Cursor { lap: 1, end: 0, at_hand: 0 };
         let (tags, may_have_vacancy) = (Vec::new(), Vec::new());
         let oldest_young_lap = 0_u32.wrapping_sub(3 * EPOCH);
-        Self { tags, may_have_vacancy, cursor, oldest_young_lap, reach: [0; 4] }
+        Self { tags, may_have_vacancy, cursor, oldest_young_lap, reach: [0; 4], aging: 0..0 }
     }
 
     pub fn len(&self) -> usize {
@@ -235,6 +239,7 @@ impl Tags {
         let start = self.cursor.end as usize;
         if start.is_multiple_of(REGION) {
             self.may_have_vacancy[start / REGION] = start + REGION > self.len();
+            self.age(2 * REGION);
         }
         self.cursor = Cursor { end: (start + BLOCK) as u32, at_hand, ..self.cursor };
     }
@@ -249,12 +254,7 @@ impl Tags {
             *may_have_vacancy = true;
         }
 
-        let reach = (self.reach[(epoch + 1) % 4] as usize).min(self.len());
-        let share = reach.div_ceil(EPOCH as usize).next_multiple_of(BLOCK);
-        let oldest = young(lap.wrapping_add(EPOCH)) / EPOCH as u8;
-        for tag in &mut self.tags[(part * share).min(reach)..((part + 1) * share).min(reach)] {
-            *tag = if (*tag | MOVES) / EPOCH as u8 == oldest { ASK } else { *tag };
-        }
+        self.age(usize::MAX);
         self.move_to(Cursor { lap: next, end: 0, at_hand: 0 });
         Ok(())
     }
@@ -263,6 +263,19 @@ impl Tags {
     pub fn move_to(&mut self, cursor: Cursor) {
         self.cursor = cursor;
         self.oldest_young_lap = (cursor.lap / EPOCH * EPOCH).wrapping_sub(3 * EPOCH);
+        let reach = self.reach[(self.oldest_young_lap / EPOCH) as usize % 4];
+        let (share, part) = (reach.div_ceil(EPOCH) as usize, (cursor.lap % EPOCH) as usize);
+        self.aging = part * share..(part + 1) * share;
+    }
+
+    /// Does some of this lap's part in turning the oldest epoch's tags into [`ASK`].
+    fn age(&mut self, most: usize) {
+        let end = self.aging.start.saturating_add(most).min(self.aging.end);
+        let (start, length) = (std::mem::replace(&mut self.aging.start, end), self.len());
+        let oldest = young(self.oldest_young_lap) / EPOCH as u8;
+        for tag in &mut self.tags[start.min(length)..end.min(length)] {
+            *tag = if (*tag | MOVES) / EPOCH as u8 == oldest { ASK } else { *tag };
+        }
     }
 
     #[inline(always)]
