@@ -690,8 +690,8 @@ tw_status tw_wheel_finish(struct tw_wheel *wheel, tw_id id);
 tw_time tw_wheel_now(struct tw_wheel *wheel);
 
 // When to advance next: never before now, and never after the first deadline, which advancing to it
-// again and again reaches within 64 steps, and one more for every 4,000 cancelled or reset timers that were due
-// before it. TW_NEVER if there is nothing to wait for.
+// again and again reaches within 64 steps, and one more for every 4,000 cancels and resets that gave up
+// an earlier or nearby deadline. TW_NEVER if there is nothing to wait for.
 tw_time tw_wheel_next_wakeup(struct tw_wheel *wheel);
 
 // The number of timers that have a run still to begin, paused ones included.

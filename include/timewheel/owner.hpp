@@ -25,7 +25,7 @@ struct Progress {
 
 // What schedule_many made of one item. `timer` is empty unless `status` is ok.
 struct Scheduled {
-    Status status = Status::ok;
+    Status status = Status::bad_argument;
     Timer timer;
 };
 
@@ -169,13 +169,14 @@ public:
         if (view_) view_->reporting(Api::touch, id, delay);
     }
 
-    // As tw_wheel_schedule_many and its kin. An item that is refused gets its status, and is not thrown.
+    // As tw_wheel_schedule_many and its kin. Each item gets a status, which is not thrown. A delay that the
+    // wrapper cannot convert refuses the whole call.
 
     template <class Fn> [[nodiscard]] std::vector<Scheduled> schedule_many(std::vector<std::pair<Delay, Fn>> timers) {
-        for (const auto &timer : timers) {
-            if (const char *const cause = timebase().objection(timer.first)) return refuse(cause), std::vector<Scheduled>();
-        }
         std::vector<Scheduled> results(timers.size());
+        for (const auto &timer : timers) {
+            if (const char *const cause = timebase().objection(timer.first)) return refuse(cause), std::move(results);
+        }
         std::vector<tw_schedule_item> items;
         items.reserve(timers.size());
         for (std::size_t place = 0; place < timers.size(); place++) {
@@ -199,7 +200,7 @@ public:
         std::vector<tw_reset_item> items;
         items.reserve(timers.size());
         for (const auto &[id, delay] : timers) {
-            if (const char *const cause = timebase().objection(delay)) return refuse(cause), std::vector<Status>();
+            if (const char *const cause = timebase().objection(delay)) return std::vector(timers.size(), refuse(cause));
             items.push_back({id, timebase().rounded_up(delay)});
         }
         return answering(Api::reset_many, items);

@@ -269,8 +269,8 @@ impl<T> Wheel<T> {
     }
 
     /// How long the caller may sleep: never before now, and never after the first deadline, which
-    /// advancing to it again and again reaches within 64 steps, and one more for every 4,000 cancelled or reset
-    /// timers that were due before it. [`NEVER`](crate::NEVER) if nothing waits.
+    /// advancing to it again and again reaches within 64 steps, and one more for every 4,000 cancels and resets
+    /// that gave up an earlier or nearby deadline. [`NEVER`](crate::NEVER) if nothing waits.
     pub fn next_wakeup(&mut self) -> Time {
         Driver::next_wakeup(self)
     }

@@ -28,7 +28,7 @@ def test_the_baseline_has_every_addition():
         ("uint64_t cadence;", "uint64_t extra; uint64_t cadence;", True),
         ("} tw_event;", "uint64_t extra; } tw_event;", True),
         ("} tw_timer_spec;", "uint64_t extra; } tw_timer_spec;", False),
-        ("tw_time delay", "tw_time wait", False),
+        ("tw_time delay)", "tw_time wait)", False),
     ],
 )
 def test_the_check_tells_a_break_from_a_harmless_change(old, new, is_a_break):

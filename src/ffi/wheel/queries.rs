@@ -30,8 +30,8 @@ pub unsafe extern "C" fn tw_wheel_now(wheel: *mut tw_wheel) -> tw_time {
 }
 
 /// When to advance next: never before now, and never after the first deadline, which advancing to it
-/// again and again reaches within 64 steps, and one more for every 4,000 cancelled or reset timers that were due
-/// before it. TW_NEVER if there is nothing to wait for.
+/// again and again reaches within 64 steps, and one more for every 4,000 cancels and resets that gave up
+/// an earlier or nearby deadline. TW_NEVER if there is nothing to wait for.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_next_wakeup(wheel: *mut tw_wheel) -> tw_time {
     // SAFETY: the header's conventions.

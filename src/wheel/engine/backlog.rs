@@ -52,6 +52,9 @@ impl Backlog {
 
     pub fn dismiss(&mut self) {
         self.timers -= 1;
+        if self.timers == 0 {
+            self.heap.clear();
+        }
     }
 
     #[inline(always)]

@@ -43,16 +43,13 @@ impl Snapshot {
 impl<T, A, S: Scale> Engine<T, A, S> {
     /// A time to advance to: not before now, and not after the first deadline.
     pub fn next_wakeup(&mut self) -> Time {
-        if !matches!(
-            self.backlog.front(None, &mut Allowance(usize::MAX), &self.table),
-            Front::Nothing
-        ) {
+        let allowance = &mut Allowance(WAKEUP_ALLOWANCE);
+        if !matches!(self.backlog.front(None, allowance, &self.table), Front::Nothing) {
             return self.now;
         }
         if self.table.listed() == 0 {
             return NEVER;
         }
-        let allowance = &mut Allowance(WAKEUP_ALLOWANCE);
         self.levels.lists.trim(DEFERRED, allowance, &self.table);
         if !self.levels.lists.is_empty(DEFERRED) {
             return self.now;

@@ -75,6 +75,8 @@ pub(super) struct Lists {
     pool: Pool,
     /// What is left of the first chunk of the list that is firing. Zeros if none is.
     firing: Span,
+    /// The most chunks that the timers have ever been allowed and needed. Using those again costs no sweep.
+    granted: usize,
     /// The list that is being swept, and the chunk that the sweep has reached.
     sweeping: (usize, Option<u32>),
     occupied: Occupancy,
@@ -86,6 +88,7 @@ impl Lists {
             ends: Vec::new(),
             pool: Pool::new(),
             firing: Span::default(),
+            granted: 0,
             sweeping: (0, None),
             occupied: Occupancy::new(),
         }
@@ -141,7 +144,7 @@ impl Lists {
         if self.has_room(list) {
             return;
         }
-        if !self.pool.has_spare() {
+        if self.pool.in_use() >= self.granted {
             self.find_spare_chunk(table);
             if self.has_room(list) {
                 return;

@@ -8,7 +8,7 @@ use crate::wheel::table::{Sieve, Table};
 /// The chunks that a sweep looks at before it lets a call go on.
 const STRIDE: usize = 8;
 
-/// The chunks that the pool may have before another must be paid for by sweeping: nearly five entries a timer.
+/// The chunks that may be in use before another must be paid for by sweeping: nearly five entries a timer.
 /// One with details is allowed two, since it is larger and its cancel costs more anyway.
 #[inline(always)]
 fn allowed(timers: usize, with_details: usize, lists: usize) -> usize {
@@ -24,11 +24,12 @@ impl Lists {
         self.pool.reserve(allowed(timers, 0, LISTS) + 2 * packed / (STRIDE - 1) + STRIDE)
     }
 
-    /// For when every chunk is in use.
+    /// For when all the chunks that were granted are in use.
     #[inline(never)]
     pub(super) fn find_spare_chunk<T, A>(&mut self, table: &mut Table<T, A>) {
-        if self.pool.in_use() >= allowed(table.live(), table.with_details(), self.occupied.count())
-        {
+        let is_allowed =
+            self.pool.in_use() < allowed(table.live(), table.with_details(), self.occupied.count());
+        if !is_allowed {
             let mut swept = 0;
             while swept < STRIDE && self.occupied.count() != 0 {
                 swept += self.sweep(table);
@@ -41,6 +42,9 @@ impl Lists {
             self.pack(table);
         }
         assert!(self.pool.has_spare(), "packed lists fit the room that was reserved");
+        if is_allowed {
+            self.granted = self.granted.max(self.pool.in_use() + 1);
+        }
     }
 
     /// Drops every dead entry.

@@ -13,7 +13,7 @@ pub(super) use tags::{Cursor, Entry, MAX_TIMERS};
 use self::column::Column;
 use self::record::Record;
 use self::tags::Tags;
-use super::blocks::{BLOCK, Blocks, ones};
+use super::blocks::{BLOCK, Blocks, ones, prefetch};
 use crate::error::OutOfMemory;
 use crate::{Error, Time, TimerId, TimerSpec};
 
@@ -115,7 +115,11 @@ impl<T, A> Table<T, A> {
         }
         self.provide_block(start)?;
         self.tags.pass_block(vacancies);
-        ones(vacancies).for_each(|offset| self.records.prefetch(start + offset));
+        // Two records share a cache line.
+        let lines = (vacancies | vacancies >> 1) & 0x5555_5555_5555_5555;
+        // SAFETY: the block has just been provided.
+        let first = unsafe { self.records.address(start) };
+        ones(lines).for_each(|offset| prefetch(first.wrapping_add(offset)));
         self.details.tidy(&self.tags, start);
         self.high_limits.tidy(&self.tags, start);
         self.attachments.tidy(&self.tags, start);
@@ -240,18 +244,18 @@ impl<T, A> Table<T, A> {
 
     /// Allocates what this many plain timers need, however they come and go.
     pub fn reserve(&mut self, timers: usize) -> Result<(), OutOfMemory> {
-        (0..self.reserved_end(timers))
+        (0..Self::reserved_end(timers))
             .step_by(BLOCK)
             .try_for_each(|start| self.provide_block(start))
     }
 
-    fn reserved_end(&self, timers: usize) -> usize {
-        if timers == 0 { 0 } else { self.tags.range(timers) }
+    fn reserved_end(timers: usize) -> usize {
+        if timers == 0 { 0 } else { (tags::room_for(timers) + BLOCK).min(MAX_TIMERS) }
     }
 
     /// Frees the blocks that hold no timer, apart from what [`Self::reserve`] would allocate.
     pub fn shrink(&mut self, reserved_timers: usize) {
-        let keep = self.reserved_end(reserved_timers);
+        let keep = Self::reserved_end(reserved_timers);
         self.tags.shrink(keep);
         self.records.retain(|start| start < keep || self.tags.live_in(start) != 0);
         self.details.shrink(&self.tags);

@@ -72,6 +72,11 @@ fn young(lap: u32) -> u8 {
     lap as u8 | YOUNG | MOVES
 }
 
+/// The cursor keeps to the low indices, with enough to spare that it soon finds vacant ones.
+pub(super) fn room_for(timers: usize) -> usize {
+    timers + timers / 6 + (timers / 3).min(1024) + BLOCK - 1
+}
+
 /// Three bits that change with both the lap and the moves.
 #[inline(always)]
 const fn mark(tag: u8) -> u32 {
@@ -204,12 +209,10 @@ impl Tags {
         (TimerId::new(index, lap), Entry::new(index, young(lap)))
     }
 
-    /// Where a lap ends. The cursor keeps to the low indices, with enough to spare that it soon finds some.
-    ///
-    /// The spare room doubles with every 2^27 laps, so that even a tiny wheel's laps last for 2^56 timers.
-    pub fn range(&self, live: usize) -> usize {
-        (live + live / 6 + (live / 3).min(1024) + BLOCK.max(1 << (self.cursor.lap >> 27)))
-            .min(MAX_TIMERS)
+    /// Where a lap ends. It takes in one more index at first and twice as many after every 2^27 laps, so that even
+    /// a tiny wheel's laps last for 2^56 timers.
+    fn range(&self, live: usize) -> usize {
+        (room_for(live) + (1 << (self.cursor.lap >> 27))).min(MAX_TIMERS)
     }
 
     /// Moves on to a block that has vacancies, and returns its start and which they are.

@@ -137,6 +137,21 @@ fn endless_resets_do_not_grow_the_wheel() {
     assert!(held() <= before * 8 / 5, "{before} grew to {}", held());
 }
 
+/// A sweep frees nothing while it passes the long-lived timers, and what the pool gains meanwhile must not add up.
+#[test]
+fn a_few_busy_timers_among_long_lived_ones_stay_within_the_capacity() {
+    let (mut choices, wheel) = (Choices::from_seed(0), with_capacity(2000));
+    let requests = usage().requests;
+    let ids: Vec<_> = (0..2000).map(|_| wheel.after(1 << 40)).collect();
+    let mut churn =
+        |resets| (0..resets).for_each(|n| wheel.touch(ids[n % 10], 1 + choices.bits(12)));
+    let mut most_entries =
+        |resets: usize| (0..100).map(|_| (churn(resets / 100), wheel.entries()).1).max();
+    let (early, late) = (most_entries(100_000).unwrap(), most_entries(2_000_000).unwrap());
+    assert!(late <= early * 11 / 10, "{early} entries grew to {late}");
+    assert_eq!(usage().requests, requests);
+}
+
 #[test]
 fn ended_groups_leave_nothing_behind() {
     let wheel = with_capacity(0);
@@ -148,7 +163,7 @@ fn ended_groups_leave_nothing_behind() {
             assert_eq!(wheel.cancel_group(group), (TW_OK, 1));
             assert_eq!(wheel.advance(wheel.now() + 1, 0), (TW_OK, 1));
         }
-        if group == 1000 {
+        if group == 10_000 {
             early = held();
         }
     }

@@ -4,7 +4,7 @@ use timewheel::ffi::*;
 
 use crate::support::allocator::{Refuse, refusing};
 use crate::support::handle::Wheel;
-use crate::support::values::{Options, TW_NEVER, When};
+use crate::support::values::{Options, Spec, TW_NEVER, When};
 
 const CROWD: usize = 1 << 14;
 /// Timers move a chunk at a time.
@@ -139,6 +139,19 @@ fn each_wakeup_drops_thousands_of_dead_entries_and_no_more() {
     assert_eq!(wheel.next_wakeup(), 300);
     assert!((CROWD - 5000..CROWD - 4000).contains(&wheel.entries()));
     assert!((0..CROWD / 4000 + 1).any(|_| wheel.next_wakeup() == 400));
+}
+
+#[test]
+fn a_wakeup_leaves_a_large_cancelled_backlog_to_the_next_pass() {
+    let wheel = Wheel::silent(Options::default());
+    let spec = Spec { period: 1, cadence: TW_CADENCE_CATCH_UP, ..Spec::plain(When::After(1)) };
+    let ids: Vec<_> = (0..CROWD).map(|_| wheel.add(spec).1).collect();
+    while wheel.next(100, 0).0 == TW_OK {}
+    ids.iter().for_each(|&id| assert_eq!(wheel.finish(id), TW_OK));
+    wheel.touch(ids[0], 50);
+    assert_eq!(wheel.cancel_many(&ids[1..]).0, TW_OK);
+    assert_eq!(wheel.next_wakeup(), 100);
+    assert_eq!((wheel.advance(100, 0), wheel.next_wakeup()), ((TW_OK, 0), 150));
 }
 
 #[test]

@@ -84,3 +84,14 @@ fn load_fails_cleanly_at_each_allocation() {
         assert_eq!(decoded, 15);
     }
 }
+
+#[test]
+fn a_capacity_takes_the_same_memory_however_old_the_wheel() {
+    let [young, old] = [2, u32::MAX - 1].map(|lap| {
+        let wheel = Wheel::silent(Options::default());
+        wheel.skip_to_lap(lap);
+        let options = Options { capacity: 1, ..Options::default() };
+        Wheel::load(&wheel.save().unwrap(), options, |_, _| {}).unwrap().bytes()
+    });
+    assert_eq!(young, old);
+}
