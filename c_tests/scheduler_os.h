@@ -5,6 +5,7 @@
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -65,6 +66,11 @@ static inline uint64_t descriptors_with(int flags) {
     uint64_t found = 0;
     for (int fd = 0; fd < MAX_DESCRIPTORS; fd++) {
         int got = fcntl(fd, F_GETFD);
+#ifdef __SANITIZE_THREAD__
+        /* To match a suppression it opens pipes to a symbolizer. */
+        struct stat about;
+        if (fstat(fd, &about) == 0 && S_ISFIFO(about.st_mode)) continue;
+#endif
         if (got >= 0 && (got & flags) == flags) found |= UINT64_C(1) << fd;
     }
     return found;

@@ -220,7 +220,7 @@ impl DelayQueue {
                 continue;
             }
             let advice = format!("{:?} is being handled; to put it again, use replace", item.id);
-            if item.is_from_handler || in_hand.thread == std::thread::current().id() {
+            if item.is_from_handler || in_hand.is_on_this_thread() {
                 return Err(Error::argument(advice));
             }
             self.log(format_args!("a put is skipped, because {advice}"));

@@ -12,12 +12,15 @@ FLAGS = {"cpp_no_exceptions.cpp": ["-fno-exceptions", "-fno-rtti"]}
 LEFT_OUT = {
     "patterns_memory_cap.c": "the tools need more address space than it allows",
     "queue_churn.c": "a million messages, through the same calls as queue_calls.c",
+    "queue_hard_times.cpp": "it caps the address space too",
     "queue_own_sqlite.c": "it tests only what is exported",
 }
 # A forked child forgets what it inherits.
 FORKING = ("scheduler_fork.c", "patterns_lifetimes.c")
 
 CASES = [(tool, name) for tool in TOOLS for name in SOURCES if name not in LEFT_OUT]
+# Valgrind computes a long double with the precision of a double.
+CASES.remove(("valgrind", "cpp_time.cpp"))
 
 
 def assert_clean(result):
