@@ -42,6 +42,6 @@ fuzz-calls fuzz-load: fuzz-%:
 	RUSTC_BOOTSTRAP=1 $(CARGO) fuzz run $* --target-dir target/fuzz --codegen-units 16 --no-trace-compares \
 		target/fuzz/corpus/$* -- -max_total_time=$(FUZZ_SECONDS) -timeout=30 $(FUZZ_OPTIONS)
 
-# MUTANTS narrows the run, as in MUTANTS='--re Tags' or MUTANTS='--shard 0/50'.
+# MUTANTS narrows the run, as in MUTANTS='--re Badges' or MUTANTS='--shard 0/50'.
 mutants:
 	$(CARGO) mutants --output target $(MUTANTS)

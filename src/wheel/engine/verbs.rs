@@ -33,7 +33,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         }
     }
 
-    /// Cancels a timer whose tag is young. Cannot panic.
+    /// Cancels a timer whose badge is young. Cannot panic.
     #[inline(always)]
     pub fn try_cancel(&mut self, id: TimerId) -> Option<T> {
         self.table.try_remove(id)
@@ -56,7 +56,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         true
     }
 
-    /// For each `place` of a call on many timers: starts loading their tags and perhaps records, a burst at a
+    /// For each `place` of a call on many timers: starts loading their badges and perhaps records, a burst at a
     /// time. A prefetch waits for its page, so only those that are side by side overlap.
     #[inline(always)]
     pub fn look_ahead(
@@ -88,7 +88,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         }
     }
 
-    /// Resets a timer whose tag is young, in the common case. Cannot panic.
+    /// Resets a timer whose badge is young, in the common case. Cannot panic.
     #[inline(always)]
     pub fn try_reset(&mut self, id: TimerId, when: When) -> bool {
         let Some(due) = when.future(self.now) else { return false };

@@ -1,10 +1,10 @@
 //! Something that only some timers have. It costs memory only in the blocks where one does.
 
-use super::tags::Tags;
+use super::badges::Badges;
 use crate::error::OutOfMemory;
 use crate::wheel::blocks::{BLOCK, Blocks};
 
-/// An index has a value exactly while its tag has `FLAG`, which nothing else may set.
+/// An index has a value exactly while its badge has `FLAG`, which nothing else may set.
 pub(super) struct Column<V, const FLAG: u8> {
     values: Blocks<V, BLOCK>,
     count: usize,
@@ -27,33 +27,33 @@ impl<V, const FLAG: u8> Column<V, FLAG> {
 
     /// For a live timer that has no value, after [`Self::provide`].
     #[inline(always)]
-    pub fn put(&mut self, tags: &mut Tags, index: u32, value: V) {
-        let flags = tags.flags(index);
+    pub fn put(&mut self, badges: &mut Badges, index: u32, value: V) {
+        let flags = badges.flags(index);
         assert!(flags & FLAG == 0 && self.values.has(index as usize));
         // SAFETY: the block is there.
         unsafe { self.values.get_mut(index as usize) }.write(value);
-        tags.set_flags(index, flags | FLAG);
+        badges.set_flags(index, flags | FLAG);
         self.count += 1;
     }
 
     #[inline(always)]
-    pub fn get(&self, tags: &Tags, index: u32) -> Option<&V> {
+    pub fn get(&self, badges: &Badges, index: u32) -> Option<&V> {
         // SAFETY: the flag says that `put` has written a value, and its block is not freed while it does.
-        (tags.flags(index) & FLAG != 0)
+        (badges.flags(index) & FLAG != 0)
             .then(|| unsafe { self.values.get(index as usize).assume_init_ref() })
     }
 
     #[inline(always)]
-    pub fn get_mut(&mut self, tags: &Tags, index: u32) -> Option<&mut V> {
+    pub fn get_mut(&mut self, badges: &Badges, index: u32) -> Option<&mut V> {
         // SAFETY: as in `get`.
-        (tags.flags(index) & FLAG != 0)
+        (badges.flags(index) & FLAG != 0)
             .then(|| unsafe { self.values.get_mut(index as usize).assume_init_mut() })
     }
 
     #[inline(always)]
-    pub fn take(&mut self, tags: &mut Tags, index: u32) -> Option<V> {
-        let value = std::ptr::from_ref(self.get(tags, index)?);
-        tags.set_flags(index, tags.flags(index) & !FLAG);
+    pub fn take(&mut self, badges: &mut Badges, index: u32) -> Option<V> {
+        let value = std::ptr::from_ref(self.get(badges, index)?);
+        badges.set_flags(index, badges.flags(index) & !FLAG);
         self.count -= 1;
         // SAFETY: it is a value, and with the flag gone it is not read again.
         Some(unsafe { value.read() })
@@ -66,14 +66,14 @@ impl<V, const FLAG: u8> Column<V, FLAG> {
 
     /// Frees one block, if none of its timers has a value.
     #[inline(always)]
-    pub fn tidy(&mut self, tags: &Tags, start: usize) {
-        if self.values.has(start) && tags.flags_in(start) & FLAG == 0 {
+    pub fn tidy(&mut self, badges: &Badges, start: usize) {
+        if self.values.has(start) && badges.flags_in(start) & FLAG == 0 {
             self.values.free(start);
         }
     }
 
-    pub fn shrink(&mut self, tags: &Tags) {
-        self.values.retain(|start| tags.flags_in(start) & FLAG != 0);
+    pub fn shrink(&mut self, badges: &Badges) {
+        self.values.retain(|start| badges.flags_in(start) & FLAG != 0);
     }
 
     pub fn bytes(&self) -> usize {

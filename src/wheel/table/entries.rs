@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use super::record::Record;
-use super::tags::Entry;
+use super::badges::Entry;
 use super::{DETAILS, Table};
 use crate::error::OutOfMemory;
 use crate::wheel::blocks::prefetch;
@@ -14,15 +14,15 @@ use crate::{Time, TimerId};
 pub(crate) struct Young<'a, T, A> {
     table: &'a mut Table<T, A>,
     index: u32,
-    tag: u8,
+    badge: u8,
 }
 
 impl<T, A> Young<'_, T, A> {
     /// Gives it a new deadline and position, and returns the entry for that.
     #[inline(always)]
     pub fn move_to(self, due: Time, position: u32) -> Entry {
-        let entry = self.table.tags.count_move(self.index, self.tag);
-        // SAFETY: its tag is live, and the table is borrowed.
+        let entry = self.table.badges.count_move(self.index, self.badge);
+        // SAFETY: its badge is live, and the table is borrowed.
         let record = unsafe { self.table.records.get_mut(self.index as usize).assume_init_mut() };
         // Otherwise the line is asked for only when the store's turn comes.
         prefetch(record);
@@ -35,14 +35,14 @@ impl<T, A> Young<'_, T, A> {
 impl<T, A> Table<T, A> {
     #[inline(always)]
     pub fn entry(&self, index: u32) -> Entry {
-        Entry::new(index, self.tags.get(index))
+        Entry::new(index, self.badges.get(index))
     }
 
     /// The record that an entry may stand for. Most dead entries give none.
     #[inline(always)]
     fn candidate(&self, entry: Entry) -> Option<&Record<T>> {
-        // SAFETY: the tag is live.
-        self.tags
+        // SAFETY: the badge is live.
+        self.badges
             .may_hold(entry)
             .then(|| unsafe { self.records.get(entry.index() as usize).assume_init_ref() })
     }
@@ -70,7 +70,7 @@ impl<T, A> Table<T, A> {
     #[inline(always)]
     pub fn tick_of_entry(&self, entry: Entry, position: u32, scale: impl Scale) -> Option<i64> {
         let record = self.candidate(entry).filter(|record| record.is_at(position))?;
-        let noted = self.sort_ticks.get(&self.tags, entry.index());
+        let noted = self.sort_ticks.get(&self.badges, entry.index());
         Some(noted.map_or_else(|| scale.ceil(record.due()), |&tick| tick))
     }
 
@@ -84,17 +84,17 @@ impl<T, A> Table<T, A> {
             .set_position(position);
     }
 
-    /// Ready to be moved, if the timer's tag is young.
+    /// Ready to be moved, if the timer's badge is young.
     #[inline(always)]
     pub fn young(&mut self, id: TimerId) -> Option<Young<'_, T, A>> {
-        Some(Young { tag: self.tags.young_tag(id)?, index: id.index(), table: self })
+        Some(Young { badge: self.badges.young_badge(id)?, index: id.index(), table: self })
     }
 
     /// The tick that a cascade files a waiting timer by.
     #[inline(always)]
     pub fn sort_tick(&self, index: u32, scale: impl Scale) -> i64 {
         let due = self.record(index).due();
-        self.sort_ticks.get(&self.tags, index).map_or_else(|| scale.ceil(due), |&tick| tick)
+        self.sort_ticks.get(&self.badges, index).map_or_else(|| scale.ceil(due), |&tick| tick)
     }
 
     pub fn provide_sort_tick(&mut self, index: u32) -> Result<(), OutOfMemory> {
@@ -103,10 +103,10 @@ impl<T, A> Table<T, A> {
 
     /// With no memory to note the tick, the timer still fires in its turn, but reports the tick's time.
     pub fn set_sort_tick(&mut self, index: u32, tick: i64, scale: impl Scale) {
-        self.sort_ticks.take(&mut self.tags, index);
+        self.sort_ticks.take(&mut self.badges, index);
         if self.sort_tick(index, scale) == tick {
         } else if self.provide_sort_tick(index).is_ok() {
-            self.sort_ticks.put(&mut self.tags, index, tick);
+            self.sort_ticks.put(&mut self.badges, index, tick);
         } else {
             self.record_mut(index).set_due(scale.time(tick));
         }
@@ -117,10 +117,10 @@ impl<T, A> Table<T, A> {
         self.records.prefetch(index as usize);
     }
 
-    /// Starts loading an entry's tag and record.
+    /// Starts loading an entry's badge and record.
     #[inline(always)]
     pub fn prefetch_entry(&self, entry: Entry) {
-        self.tags.prefetch(entry.index());
+        self.badges.prefetch(entry.index());
         self.prefetch(entry.index());
     }
 
@@ -129,18 +129,18 @@ impl<T, A> Table<T, A> {
     pub fn warm(&self, entry: Entry, warm_payload: impl Fn(&T)) {
         if let Some(record) = self.candidate(entry) {
             warm_payload(&record.payload);
-            if self.tags.flags(entry.index()) & DETAILS != 0 {
+            if self.badges.flags(entry.index()) & DETAILS != 0 {
                 self.details.prefetch(entry.index());
             }
         }
     }
 }
 
-/// Picks the live ones out of up to `N` entries: by their tags, and the rest by their records. No step
+/// Picks the live ones out of up to `N` entries: by their badges, and the rest by their records. No step
 /// branches on what it finds, so that many loads overlap.
 pub(crate) struct Sieve<'a, T, A, const N: usize> {
     table: &'a mut Table<T, A>,
-    /// The first `count` are written, and their tags are live.
+    /// The first `count` are written, and their badges are live.
     entries: [MaybeUninit<(Entry, u32)>; N],
     count: usize,
 }
@@ -157,7 +157,7 @@ impl<'a, T, A, const N: usize> Sieve<'a, T, A, N> {
         let mut count = self.count;
         for (entry, position) in entries {
             self.entries[count].write((entry, position));
-            count += usize::from(self.table.tags.may_hold(entry));
+            count += usize::from(self.table.badges.may_hold(entry));
         }
         self.count = count;
     }
@@ -173,13 +173,13 @@ impl<'a, T, A, const N: usize> Sieve<'a, T, A, N> {
         for next in 0..entries.len() {
             let (entry, position) = entries[next];
             entries[live].0 = entry;
-            // SAFETY: its tag is live.
+            // SAFETY: its badge is live.
             let record = unsafe { records.get(entry.index() as usize).assume_init_ref() };
             live += usize::from(record.is_at(position));
         }
         for group in entries[..live].chunks(group) {
             for (position, (entry, _)) in (place(group)..).zip(group) {
-                // SAFETY: its tag is live.
+                // SAFETY: its badge is live.
                 unsafe { records.get_mut(entry.index() as usize).assume_init_mut() }
                     .set_position(position);
             }

@@ -1,23 +1,23 @@
-//! The timers, by index. A record holds a value exactly while its tag is live.
+//! The timers, by index. A record holds a value exactly while its badge is live.
 
 mod column;
 mod entries;
 mod record;
 mod restoring;
-mod tags;
+mod badges;
 
 pub(super) use entries::Sieve;
 pub(super) use record::{Details, Plan, State};
-pub(super) use tags::{Cursor, Entry, MAX_TIMERS};
+pub(super) use badges::{Cursor, Entry, MAX_TIMERS};
 
 use self::column::Column;
 use self::record::Record;
-use self::tags::Tags;
+use self::badges::Badges;
 use super::blocks::{BLOCK, Blocks, ones, prefetch};
 use crate::error::OutOfMemory;
 use crate::{Error, Time, TimerId, TimerSpec};
 
-/// The flags of a tag, beside [`tags::ASK`].
+/// The flags of a badge, beside [`badges::ASK`].
 const DETAILS: u8 = 2;
 const HIGH_LIMIT: u8 = 4;
 const ATTACHMENT: u8 = 8;
@@ -26,11 +26,11 @@ const SORT_TICK: u8 = 16;
 const OWED: u8 = 32;
 
 pub(super) struct Table<T, A> {
-    tags: Tags,
+    badges: Badges,
     /// The block of every live index, and of the indices at hand, is there.
     records: Blocks<Record<T>, { 4 * BLOCK }>,
     live: usize,
-    /// Those of them that are in no list. None has a young tag once its call has returned.
+    /// Those of them that are in no list. None has a young badge once its call has returned.
     /// Narrower than `live`, or the two would be updated as one vector, which waits for all earlier stores.
     unlisted: u32,
     details: Column<Details, DETAILS>,
@@ -44,7 +44,7 @@ pub(super) struct Table<T, A> {
 impl<T, A> Table<T, A> {
     pub fn new() -> Self {
         Self {
-            tags: Tags::new(),
+            badges: Badges::new(),
             records: Blocks::new(),
             live: 0,
             unlisted: 0,
@@ -70,14 +70,14 @@ impl<T, A> Table<T, A> {
         // SAFETY: promised by the caller.
         unsafe {
             std::hint::assert_unchecked(self.has_index_at_hand());
-            let index = self.tags.next_index();
+            let index = self.badges.next_index();
             let record = self.records.get_mut(index as usize).write(Record::new(
                 0,
                 due,
                 Some(position),
                 payload,
             ));
-            let (id, entry) = self.tags.take_next(index);
+            let (id, entry) = self.badges.take_next(index);
             record.lap = id.lap();
             self.live += 1;
             (id, entry)
@@ -98,7 +98,7 @@ impl<T, A> Table<T, A> {
 
     #[inline(always)]
     pub fn has_index_at_hand(&self) -> bool {
-        self.tags.has_index_at_hand()
+        self.badges.has_index_at_hand()
     }
 
     /// Brings up to a block of vacant indices to hand.
@@ -107,29 +107,29 @@ impl<T, A> Table<T, A> {
         if self.live >= MAX_TIMERS {
             return Err(Error::Full("one wheel holds at most 2^29 timers"));
         }
-        let (mut start, mut vacancies) = self.tags.find_vacancies(self.live)?;
+        let (mut start, mut vacancies) = self.badges.find_vacancies(self.live)?;
         if self.provide_block(start).is_err() && self.live < start {
             // It does without its spare room.
-            self.tags.start_lap()?;
-            (start, vacancies) = self.tags.find_vacancies(self.live)?;
+            self.badges.start_lap()?;
+            (start, vacancies) = self.badges.find_vacancies(self.live)?;
         }
         self.provide_block(start)?;
-        self.tags.pass_block(vacancies);
+        self.badges.pass_block(vacancies);
         // Two records share a cache line.
         let lines = (vacancies | vacancies >> 1) & 0x5555_5555_5555_5555;
         // SAFETY: the block has just been provided.
         let first = unsafe { self.records.address(start) };
         ones(lines).for_each(|offset| prefetch(first.wrapping_add(offset)));
-        self.details.tidy(&self.tags, start);
-        self.high_limits.tidy(&self.tags, start);
-        self.attachments.tidy(&self.tags, start);
-        self.sort_ticks.tidy(&self.tags, start);
+        self.details.tidy(&self.badges, start);
+        self.high_limits.tidy(&self.badges, start);
+        self.attachments.tidy(&self.badges, start);
+        self.sort_ticks.tidy(&self.badges, start);
         Ok(())
     }
 
     #[inline(always)]
     fn provide_block(&mut self, start: usize) -> Result<(), OutOfMemory> {
-        self.tags.extend_to(start + BLOCK)?;
+        self.badges.extend_to(start + BLOCK)?;
         self.records.provide(start)
     }
 
@@ -140,7 +140,7 @@ impl<T, A> Table<T, A> {
         spec: &TimerSpec,
         attached: bool,
     ) -> Result<(), OutOfMemory> {
-        self.provide_for(self.tags.next_index(), spec, attached)
+        self.provide_for(self.badges.next_index(), spec, attached)
     }
 
     #[inline(always)]
@@ -164,7 +164,7 @@ impl<T, A> Table<T, A> {
     pub fn insert(&mut self, spec: &TimerSpec, payload: T, attachment: Option<A>) -> TimerId {
         assert!(self.has_index_at_hand());
         // SAFETY: an index is at hand.
-        let (id, _) = unsafe { self.tags.take_next(self.tags.next_index()) };
+        let (id, _) = unsafe { self.badges.take_next(self.badges.next_index()) };
         // SAFETY: so its block is there.
         unsafe { self.write(id.index(), id.lap(), 0, None, payload) };
         self.furnish(id.index(), spec, attachment);
@@ -176,23 +176,23 @@ impl<T, A> Table<T, A> {
         let &TimerSpec { period, cadence, max_runs, group, .. } = spec;
         if spec.has_details() {
             let details = Details::new(index, period, cadence, max_runs, group);
-            self.details.put(&mut self.tags, index, details);
+            self.details.put(&mut self.badges, index, details);
         }
         if max_runs > Details::HIGHEST_LIMIT {
-            self.high_limits.put(&mut self.tags, index, max_runs);
+            self.high_limits.put(&mut self.badges, index, max_runs);
         }
         if let Some(attachment) = attachment {
-            self.attachments.put(&mut self.tags, index, attachment);
+            self.attachments.put(&mut self.badges, index, attachment);
         }
     }
 
-    /// Ends a timer whose tag is young. If the payload is not used, its record is not touched. Cannot panic.
+    /// Ends a timer whose badge is young. If the payload is not used, its record is not touched. Cannot panic.
     #[inline(always)]
     pub fn try_remove(&mut self, id: TimerId) -> Option<T> {
-        self.tags.young_tag(id)?;
-        self.tags.vacate(id.index());
+        self.badges.young_badge(id)?;
+        self.badges.vacate(id.index());
         self.live -= 1;
-        // SAFETY: the tag was live, and now that it is not, the record is not read again.
+        // SAFETY: the badge was live, and now that it is not, the record is not read again.
         Some(unsafe { self.records.get(id.index() as usize).assume_init_read() }.payload)
     }
 
@@ -200,26 +200,26 @@ impl<T, A> Table<T, A> {
     pub fn remove(&mut self, index: u32) -> (T, Option<A>) {
         self.unlisted -= u32::from(self.record(index).position().is_none());
         let mut attachment = None;
-        if self.tags.flags(index) > tags::ASK {
-            self.details.take(&mut self.tags, index);
-            self.high_limits.take(&mut self.tags, index);
-            self.sort_ticks.take(&mut self.tags, index);
-            attachment = self.attachments.take(&mut self.tags, index);
+        if self.badges.flags(index) > badges::ASK {
+            self.details.take(&mut self.badges, index);
+            self.high_limits.take(&mut self.badges, index);
+            self.sort_ticks.take(&mut self.badges, index);
+            attachment = self.attachments.take(&mut self.badges, index);
         }
-        self.tags.vacate(index);
+        self.badges.vacate(index);
         self.live -= 1;
-        // SAFETY: `record` found the tag live, and now that it is not, the record is not read again.
+        // SAFETY: `record` found the badge live, and now that it is not, the record is not read again.
         (unsafe { self.records.get(index as usize).assume_init_read() }.payload, attachment)
     }
 
     /// Takes a listed timer out of its list for its only run, if that is all that it has to record.
     #[inline(always)]
     pub fn try_start_only_run(&mut self, index: u32) -> Option<(TimerId, Time, &T)> {
-        if !self.tags.try_age(index, DETAILS | SORT_TICK) {
+        if !self.badges.try_age(index, DETAILS | SORT_TICK) {
             return None;
         }
         self.unlisted += 1;
-        // SAFETY: the tag is live.
+        // SAFETY: the badge is live.
         let record = unsafe { self.records.get_mut(index as usize).assume_init_mut() };
         record.set_state(State::Running { next: record.due(), plan: Plan(0) });
         Some((TimerId::new(index, record.lap), record.due(), &record.payload))
@@ -228,17 +228,17 @@ impl<T, A> Table<T, A> {
     /// Ends a plain timer whose run is open, if nothing has been asked of it meanwhile.
     #[inline(always)]
     pub fn try_end_only_run(&mut self, id: TimerId) -> Option<T> {
-        if self.tags.get(id.index()) != tags::ASK {
+        if self.badges.get(id.index()) != badges::ASK {
             return None;
         }
-        // SAFETY: the tag is live.
+        // SAFETY: the badge is live.
         let record = unsafe { self.records.get(id.index() as usize).assume_init_ref() };
         if record.lap != id.lap() || !record.is_running_with_no_plan() {
             return None;
         }
-        self.tags.vacate(id.index());
+        self.badges.vacate(id.index());
         (self.live, self.unlisted) = (self.live - 1, self.unlisted - 1);
-        // SAFETY: now that the tag is not live, the record is not read again.
+        // SAFETY: now that the badge is not live, the record is not read again.
         Some(unsafe { std::ptr::read(&record.payload) })
     }
 
@@ -250,23 +250,23 @@ impl<T, A> Table<T, A> {
     }
 
     fn reserved_end(timers: usize) -> usize {
-        if timers == 0 { 0 } else { (tags::room_for(timers) + BLOCK).min(MAX_TIMERS) }
+        if timers == 0 { 0 } else { (badges::room_for(timers) + BLOCK).min(MAX_TIMERS) }
     }
 
     /// Frees the blocks that hold no timer, apart from what [`Self::reserve`] would allocate.
     pub fn shrink(&mut self, reserved_timers: usize) {
         let keep = Self::reserved_end(reserved_timers);
-        self.tags.shrink(keep);
-        self.records.retain(|start| start < keep || self.tags.live_in(start) != 0);
-        self.details.shrink(&self.tags);
-        self.high_limits.shrink(&self.tags);
-        self.attachments.shrink(&self.tags);
-        self.sort_ticks.shrink(&self.tags);
+        self.badges.shrink(keep);
+        self.records.retain(|start| start < keep || self.badges.live_in(start) != 0);
+        self.details.shrink(&self.badges);
+        self.high_limits.shrink(&self.badges);
+        self.attachments.shrink(&self.badges);
+        self.sort_ticks.shrink(&self.badges);
     }
 
     pub fn bytes(&self) -> usize {
         let rare = self.high_limits.bytes() + self.attachments.bytes() + self.sort_ticks.bytes();
-        self.tags.bytes() + self.records.bytes() + self.details.bytes() + rare
+        self.badges.bytes() + self.records.bytes() + self.details.bytes() + rare
     }
 }
 
@@ -289,8 +289,8 @@ impl<T, A> Table<T, A> {
 
     #[inline(always)]
     fn try_record(&self, index: u32) -> Option<&Record<T>> {
-        // SAFETY: the tag is live.
-        self.tags
+        // SAFETY: the badge is live.
+        self.badges
             .is_live(index)
             .then(|| unsafe { self.records.get(index as usize).assume_init_ref() })
     }
@@ -302,8 +302,8 @@ impl<T, A> Table<T, A> {
 
     #[inline(always)]
     fn record_mut(&mut self, index: u32) -> &mut Record<T> {
-        assert!(self.tags.is_live(index));
-        // SAFETY: the tag is live.
+        assert!(self.badges.is_live(index));
+        // SAFETY: the badge is live.
         unsafe { self.records.get_mut(index as usize).assume_init_mut() }
     }
 
@@ -315,8 +315,8 @@ impl<T, A> Table<T, A> {
 
     /// The live indices from `first` on.
     pub fn live_from(&self, first: u32) -> impl Iterator<Item = u32> {
-        let starts = (first as usize / BLOCK * BLOCK..self.tags.len()).step_by(BLOCK);
-        let of_block = |start| ones(self.tags.live_in(start)).map(move |it| (start + it) as u32);
+        let starts = (first as usize / BLOCK * BLOCK..self.badges.len()).step_by(BLOCK);
+        let of_block = |start| ones(self.badges.live_in(start)).map(move |it| (start + it) as u32);
         starts.flat_map(of_block).skip_while(move |&index| index < first)
     }
 
@@ -348,20 +348,20 @@ impl<T, A> Table<T, A> {
         record.set_state(state);
         self.unlisted += u32::from(was_listed);
         let stays_young = matches!(state, State::Waiting { due } if due != crate::NEVER);
-        if !stays_young || self.tags.flags(index) != 0 {
-            self.sort_ticks.take(&mut self.tags, index);
+        if !stays_young || self.badges.flags(index) != 0 {
+            self.sort_ticks.take(&mut self.badges, index);
             self.set_owed(index, false);
         }
     }
 
     #[inline(always)]
     pub fn is_owed(&self, index: u32) -> bool {
-        self.tags.flags(index) & OWED != 0
+        self.badges.flags(index) & OWED != 0
     }
 
     #[inline(always)]
     pub fn set_owed(&mut self, index: u32, is_owed: bool) {
-        self.tags.set_flags(index, self.tags.flags(index) & !OWED | if is_owed { OWED } else { 0 });
+        self.badges.set_flags(index, self.badges.flags(index) & !OWED | if is_owed { OWED } else { 0 });
     }
 
     #[inline(always)]
@@ -376,29 +376,29 @@ impl<T, A> Table<T, A> {
 
     #[inline(always)]
     pub fn attachment(&self, index: u32) -> Option<&A> {
-        self.attachments.get(&self.tags, index)
+        self.attachments.get(&self.badges, index)
     }
 
     #[inline(always)]
     pub fn details(&self, index: u32) -> Option<&Details> {
-        self.details.get(&self.tags, index)
+        self.details.get(&self.badges, index)
     }
 
     #[inline(always)]
     pub fn details_mut(&mut self, index: u32) -> Option<&mut Details> {
-        self.details.get_mut(&self.tags, index)
+        self.details.get_mut(&self.badges, index)
     }
 
     #[inline(always)]
     pub fn max_runs(&self, index: u32) -> u64 {
-        let high = self.high_limits.get(&self.tags, index).copied();
+        let high = self.high_limits.get(&self.badges, index).copied();
         high.or_else(|| self.details(index).map(Details::limit)).unwrap_or(0)
     }
 
     /// Starts loading what any call on `id` looks at first, and perhaps its record.
     #[inline(always)]
     pub fn prefetch_id(&self, id: TimerId, with_record: bool) {
-        self.tags.prefetch(id.index());
+        self.badges.prefetch(id.index());
         if with_record {
             self.records.prefetch(id.index() as usize);
         }
@@ -408,14 +408,14 @@ impl<T, A> Table<T, A> {
 #[cfg(feature = "self-check")]
 impl<T, A> Table<T, A> {
     pub fn check(&self) {
-        self.tags.check();
+        self.badges.check();
         let count = |test: &dyn Fn(u32) -> bool| self.live_from(0).filter(|&it| test(it)).count();
         assert_eq!(count(&|_| true), self.live);
         assert_eq!(count(&|index| self.position(index).is_some()), self.listed());
         assert_eq!(count(&|index| self.details(index).is_some()), self.with_details());
-        for index in self.live_from(0).filter(|&index| self.tags.flags(index) == 0) {
+        for index in self.live_from(0).filter(|&index| self.badges.flags(index) == 0) {
             assert!(
-                self.tags.young_tag(self.id(index)).is_some() && self.position(index).is_some()
+                self.badges.young_badge(self.id(index)).is_some() && self.position(index).is_some()
             );
         }
     }
@@ -423,10 +423,10 @@ impl<T, A> Table<T, A> {
     /// Moves on to a later lap at once.
     pub fn skip_to_lap(&mut self, lap: u32) {
         for index in self.live_from(0).collect::<Vec<_>>() {
-            self.tags.set_flags(index, self.tags.flags(index));
+            self.badges.set_flags(index, self.badges.flags(index));
         }
-        self.tags.start_lap().expect("a lap is left");
-        self.tags.move_to(Cursor { lap: lap.max(self.cursor().lap), ..self.cursor() });
+        self.badges.start_lap().expect("a lap is left");
+        self.badges.move_to(Cursor { lap: lap.max(self.cursor().lap), ..self.cursor() });
     }
 }
 

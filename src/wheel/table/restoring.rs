@@ -7,12 +7,12 @@ use crate::{TimerId, TimerSpec};
 
 impl<T, A> Table<T, A> {
     pub fn cursor(&self) -> Cursor {
-        self.tags.cursor()
+        self.badges.cursor()
     }
 
     /// Which indices of the block from `start` are live.
     pub fn live_in(&self, start: u32) -> u64 {
-        self.tags.live_in(start as usize)
+        self.badges.live_in(start as usize)
     }
 
     /// Adds a timer that is in no list, under the id that it had. Its index is vacant.
@@ -28,21 +28,21 @@ impl<T, A> Table<T, A> {
         self.provide_for(index, spec, attachment.is_some())?;
         // SAFETY: its block is there.
         unsafe { self.write(index, id.lap(), 0, None, payload) };
-        self.tags.restore(index);
+        self.badges.restore(index);
         self.furnish(index, spec, attachment);
         Ok(())
     }
 
-    /// No tag is young. False if an index at hand is not vacant.
+    /// No badge is young. False if an index at hand is not vacant.
     pub fn restore_cursor(&mut self, cursor: Cursor) -> Result<bool, OutOfMemory> {
         if cursor.at_hand != 0 {
             let Some(start) = (cursor.end as usize).checked_sub(BLOCK) else { return Ok(false) };
-            if self.tags.live_in(start) & cursor.at_hand != 0 {
+            if self.badges.live_in(start) & cursor.at_hand != 0 {
                 return Ok(false);
             }
             self.provide_block(start)?;
         }
-        self.tags.move_to(cursor);
+        self.badges.move_to(cursor);
         Ok(true)
     }
 }

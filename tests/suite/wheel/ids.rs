@@ -130,7 +130,7 @@ fn calls_on_an_id_before_it_is_issued_do_not_reach_its_timer() {
     assert_eq!(play(&foreseen), foreseen, "the guesses were wrong");
 }
 
-/// A tag names its lap in five bits, so these are the ids that a live timer could be mistaken for.
+/// A badge names its lap in five bits, so these are the ids that a live timer could be mistaken for.
 fn look_alikes(id: tw_id) -> impl Iterator<Item = tw_id> {
     [-128, -64, -32, 32, 64, 96, 128, 1 << 31]
         .into_iter()

@@ -1,7 +1,7 @@
 //! One byte for each index: the only truth about which timers are live, and where ids come from.
 //!
 //! A cursor goes round the indices in *laps*, handing out the vacant ones. An id is an index and a lap, so it is
-//! never given twice. A plain, listed timer has a *young* tag, which names its lap: one comparison then
+//! never given twice. A plain, listed timer has a *young* badge, which names its lap: one comparison then
 //! settles whether an id is live, and a cancel need not touch the timer's record.
 
 use std::ops::Range;
@@ -22,8 +22,8 @@ const YOUNG: u8 = 0x80;
 /// These bits count a young timer's resets, so that most of the entries that it leaves behind do not fit it.
 const MOVES: u8 = 0x60;
 
-/// Young tags come from the last four epochs of this many laps. Each epoch turns those of the oldest into
-/// [`ASK`], a part in each lap, so that a tag never stands for two laps at once.
+/// Young badges come from the last four epochs of this many laps. Each epoch turns those of the oldest into
+/// [`ASK`], a part in each lap, so that a badge never stands for two laps at once.
 const EPOCH: u32 = 8;
 
 /// The cursor skips this many indices at once where none has fallen vacant.
@@ -39,14 +39,14 @@ pub(crate) struct Cursor {
     pub at_hand: u64,
 }
 
-/// What a list holds of a timer: its index, and the mark of the tag that it had then.
+/// What a list holds of a timer: its index, and the mark of the badge that it had then.
 #[derive(Clone, Copy)]
 pub(crate) struct Entry(pub u32);
 
 impl Entry {
     #[inline(always)]
-    pub(super) fn new(index: u32, tag: u8) -> Self {
-        Self(index << 3 | mark(tag))
+    pub(super) fn new(index: u32, badge: u8) -> Self {
+        Self(index << 3 | mark(badge))
     }
 
     #[inline(always)]
@@ -55,15 +55,15 @@ impl Entry {
     }
 }
 
-pub(super) struct Tags {
-    tags: Vec<u8>,
+pub(super) struct Badges {
+    badges: Vec<u8>,
     /// For each region. False means that it has none, or that the cursor is about to take them.
     may_have_vacancy: Vec<bool>,
     cursor: Cursor,
     oldest_young_lap: u32,
     /// For each of the four epochs, how far the cursor went.
     reach: [u32; 4],
-    /// The indices whose tags this lap has yet to age.
+    /// The indices whose badges this lap has yet to age.
     aging: Range<usize>,
 }
 
@@ -79,21 +79,21 @@ pub(super) fn room_for(timers: usize) -> usize {
 
 /// Three bits that change with both the lap and the moves.
 #[inline(always)]
-const fn mark(tag: u8) -> u32 {
-    (tag ^ !tag >> 5) as u32 % 8
+const fn mark(badge: u8) -> u32 {
+    (badge ^ !badge >> 5) as u32 % 8
 }
 
-impl Tags {
+impl Badges {
     pub fn new() -> Self {
         // From 1, so that no id is 0.
         let cursor = Cursor { lap: 1, end: 0, at_hand: 0 };
-        let (tags, may_have_vacancy) = (Vec::new(), Vec::new());
+        let (badges, may_have_vacancy) = (Vec::new(), Vec::new());
         let oldest_young_lap = 0_u32.wrapping_sub(3 * EPOCH);
-        Self { tags, may_have_vacancy, cursor, oldest_young_lap, reach: [0; 4], aging: 0..0 }
+        Self { badges, may_have_vacancy, cursor, oldest_young_lap, reach: [0; 4], aging: 0..0 }
     }
 
     pub fn len(&self) -> usize {
-        self.tags.len()
+        self.badges.len()
     }
 
     pub fn cursor(&self) -> Cursor {
@@ -102,12 +102,12 @@ impl Tags {
 
     #[inline(always)]
     pub fn get(&self, index: u32) -> u8 {
-        self.tags.get(index as usize).copied().unwrap_or(VACANT)
+        self.badges.get(index as usize).copied().unwrap_or(VACANT)
     }
 
     #[inline(always)]
     pub fn prefetch(&self, index: u32) {
-        prefetch(self.tags.as_ptr().wrapping_add(index as usize));
+        prefetch(self.badges.as_ptr().wrapping_add(index as usize));
     }
 
     #[inline(always)]
@@ -115,60 +115,60 @@ impl Tags {
         self.get(index) != VACANT
     }
 
-    /// None for a young tag.
+    /// None for a young badge.
     #[inline(always)]
     pub fn flags(&self, index: u32) -> u8 {
         (self.get(index) as i8).max(0) as u8
     }
 
-    /// Makes a live timer's tag [`ASK`], with these flags.
+    /// Makes a live timer's badge [`ASK`], with these flags.
     #[inline(always)]
     pub fn set_flags(&mut self, index: u32, flags: u8) {
-        let tag = &mut self.tags[index as usize];
-        assert!(*tag != VACANT && flags < YOUNG);
-        *tag = ASK | flags;
+        let badge = &mut self.badges[index as usize];
+        assert!(*badge != VACANT && flags < YOUNG);
+        *badge = ASK | flags;
     }
 
-    /// The tag, if `id` is a live timer and its tag is young.
+    /// The badge, if `id` is a live timer and its badge is young.
     #[inline(always)]
-    pub fn young_tag(&self, id: TimerId) -> Option<u8> {
-        let tag = *self.tags.get(id.index() as usize)?;
+    pub fn young_badge(&self, id: TimerId) -> Option<u8> {
+        let badge = *self.badges.get(id.index() as usize)?;
         let is_recent = id.lap().wrapping_sub(self.oldest_young_lap) < 4 * EPOCH;
-        (is_recent && tag | MOVES == young(id.lap())).then_some(tag)
+        (is_recent && badge | MOVES == young(id.lap())).then_some(badge)
     }
 
-    /// Counts a move of a timer whose tag is `young`, and returns its entry from now on.
+    /// Counts a move of a timer whose badge is `young`, and returns its entry from now on.
     #[inline(always)]
     pub fn count_move(&mut self, index: u32, young: u8) -> Entry {
         let moved = young.wrapping_add(0x20) | YOUNG;
-        if let Some(tag) = self.tags.get_mut(index as usize) {
-            *tag = moved;
+        if let Some(badge) = self.badges.get_mut(index as usize) {
+            *badge = moved;
         }
         Entry::new(index, moved)
     }
 
-    /// Makes a live timer's tag [`ASK`] if it is young. False, with nothing done, if it has one of `flags`.
+    /// Makes a live timer's badge [`ASK`] if it is young. False, with nothing done, if it has one of `flags`.
     #[inline(always)]
     pub fn try_age(&mut self, index: u32, flags: u8) -> bool {
-        let Some(tag) = self.tags.get_mut(index as usize) else { return false };
-        let aged = if *tag >= YOUNG { ASK } else { *tag };
+        let Some(badge) = self.badges.get_mut(index as usize) else { return false };
+        let aged = if *badge >= YOUNG { ASK } else { *badge };
         let is_done = aged & (flags | ASK) == ASK;
         if is_done {
-            *tag = aged;
+            *badge = aged;
         }
         is_done
     }
 
-    /// Whether an entry's timer may still be at its index. True only where the tag is live.
+    /// Whether an entry's timer may still be at its index. True only where the badge is live.
     #[inline(always)]
     pub fn may_hold(&self, entry: Entry) -> bool {
-        /// For each tag, a bit for each value of an entry's low five bits that fits it.
+        /// For each badge, a bit for each value of an entry's low five bits that fits it.
         static FITS: [u32; 256] = {
-            let (mut fits, mut tag) = ([u32::MAX; 256], YOUNG as usize);
+            let (mut fits, mut badge) = ([u32::MAX; 256], YOUNG as usize);
             fits[VACANT as usize] = 0;
-            while tag < 256 {
-                fits[tag] = 0x0101_0101 << mark(tag as u8);
-                tag += 1;
+            while badge < 256 {
+                fits[badge] = 0x0101_0101 << mark(badge as u8);
+                badge += 1;
             }
             fits
         };
@@ -177,9 +177,9 @@ impl Tags {
 
     #[inline(always)]
     pub fn vacate(&mut self, index: u32) {
-        if let Some(tag) = self.tags.get_mut(index as usize) {
-            *tag = VACANT;
-            // SAFETY: there is one for each region of the tags.
+        if let Some(badge) = self.badges.get_mut(index as usize) {
+            *badge = VACANT;
+            // SAFETY: there is one for each region of the badges.
             unsafe { *self.may_have_vacancy.get_unchecked_mut(index as usize / REGION) = true };
         }
     }
@@ -195,7 +195,7 @@ impl Tags {
         self.cursor.end.wrapping_sub(BLOCK as u32) ^ self.cursor.at_hand.trailing_zeros()
     }
 
-    /// Makes that index live, with a young tag, and returns its id and entry.
+    /// Makes that index live, with a young badge, and returns its id and entry.
     ///
     /// # Safety
     ///
@@ -204,8 +204,8 @@ impl Tags {
     pub unsafe fn take_next(&mut self, index: u32) -> (TimerId, Entry) {
         self.cursor.at_hand &= self.cursor.at_hand - 1;
         let lap = self.cursor.lap;
-        // SAFETY: the block at hand is within the tags.
-        unsafe { *self.tags.get_unchecked_mut(index as usize) = young(lap) };
+        // SAFETY: the block at hand is within the badges.
+        unsafe { *self.badges.get_unchecked_mut(index as usize) = young(lap) };
         (TimerId::new(index, lap), Entry::new(index, young(lap)))
     }
 
@@ -236,7 +236,7 @@ impl Tags {
         }
     }
 
-    /// Moves past the next block, which is within the tags, with these of its indices at hand.
+    /// Moves past the next block, which is within the badges, with these of its indices at hand.
     #[inline]
     pub fn pass_block(&mut self, at_hand: u64) {
         let start = self.cursor.end as usize;
@@ -262,7 +262,7 @@ impl Tags {
         Ok(())
     }
 
-    /// Only to the next lap, unless no tag is young.
+    /// Only to the next lap, unless no badge is young.
     pub fn move_to(&mut self, cursor: Cursor) {
         self.cursor = cursor;
         self.oldest_young_lap = (cursor.lap / EPOCH * EPOCH).wrapping_sub(3 * EPOCH);
@@ -271,19 +271,19 @@ impl Tags {
         self.aging = part * share..(part + 1) * share;
     }
 
-    /// Does some of this lap's part in turning the oldest epoch's tags into [`ASK`].
+    /// Does some of this lap's part in turning the oldest epoch's badges into [`ASK`].
     fn age(&mut self, most: usize) {
         let end = self.aging.start.saturating_add(most).min(self.aging.end);
         let (start, length) = (std::mem::replace(&mut self.aging.start, end), self.len());
         let oldest = young(self.oldest_young_lap) / EPOCH as u8;
-        for tag in &mut self.tags[start.min(length)..end.min(length)] {
-            *tag = if (*tag | MOVES) / EPOCH as u8 == oldest { ASK } else { *tag };
+        for badge in &mut self.badges[start.min(length)..end.min(length)] {
+            *badge = if (*badge | MOVES) / EPOCH as u8 == oldest { ASK } else { *badge };
         }
     }
 
     #[inline(always)]
     fn block(&self, start: usize) -> Option<&[u8; BLOCK]> {
-        self.tags.get(start..)?.first_chunk()
+        self.badges.get(start..)?.first_chunk()
     }
 
     /// Which timers of a block are live.
@@ -294,7 +294,7 @@ impl Tags {
     /// All the flags that the timers of a block have.
     pub fn flags_in(&self, start: usize) -> u8 {
         let flags =
-            |block: &[u8; BLOCK]| block.iter().fold(0, |all, &tag| all | (tag as i8).max(0));
+            |block: &[u8; BLOCK]| block.iter().fold(0, |all, &badge| all | (badge as i8).max(0));
         self.block(start).map_or(0, flags) as u8
     }
 
@@ -302,38 +302,38 @@ impl Tags {
     pub fn extend_to(&mut self, length: usize) -> Result<(), OutOfMemory> {
         if length > self.len() {
             extend_to(&mut self.may_have_vacancy, length.div_ceil(REGION), || true)?;
-            extend_to(&mut self.tags, length, || VACANT)?;
+            extend_to(&mut self.badges, length, || VACANT)?;
         }
         Ok(())
     }
 
     /// Marks a vacant index as live, for a wheel that is being loaded.
     pub fn restore(&mut self, index: u32) {
-        self.tags[index as usize] = ASK;
+        self.badges[index as usize] = ASK;
     }
 
     /// Drops the vacant end beyond `keep`, and gives up the indices at hand.
     pub fn shrink(&mut self, keep: usize) {
-        let live_end = self.tags.iter().rposition(|&tag| tag != VACANT).map_or(0, |last| last + 1);
-        self.tags.truncate(live_end.max(keep).next_multiple_of(BLOCK));
-        self.may_have_vacancy.truncate(self.tags.len().div_ceil(REGION));
+        let live_end = self.badges.iter().rposition(|&badge| badge != VACANT).map_or(0, |last| last + 1);
+        self.badges.truncate(live_end.max(keep).next_multiple_of(BLOCK));
+        self.may_have_vacancy.truncate(self.badges.len().div_ceil(REGION));
         self.may_have_vacancy.fill(true);
-        shrink_to(&mut self.tags, 0);
+        shrink_to(&mut self.badges, 0);
         shrink_to(&mut self.may_have_vacancy, 0);
         self.cursor.at_hand = 0;
     }
 
     pub fn bytes(&self) -> usize {
-        self.tags.capacity() + self.may_have_vacancy.capacity()
+        self.badges.capacity() + self.may_have_vacancy.capacity()
     }
 
     #[cfg(feature = "self-check")]
     pub fn check(&self) {
         let Cursor { end, at_hand, .. } = self.cursor;
         assert!(at_hand == 0 || self.live_in(end as usize - BLOCK) & at_hand == 0);
-        for (region, tags) in self.tags.chunks(REGION).enumerate() {
+        for (region, badges) in self.badges.chunks(REGION).enumerate() {
             let is_being_taken = region == (end as usize).wrapping_sub(1) / REGION;
-            assert!(self.may_have_vacancy[region] || is_being_taken || !tags.contains(&VACANT));
+            assert!(self.may_have_vacancy[region] || is_being_taken || !badges.contains(&VACANT));
         }
     }
 }
@@ -341,6 +341,6 @@ impl Tags {
 #[inline(always)]
 fn vacancies(block: &[u8; BLOCK]) -> u64 {
     let of_sixteen =
-        |tags: &[u8; 16]| i8x16::new(tags.map(u8::cast_signed)).cmp_eq(i8x16::ZERO).move_mask();
-    block.as_chunks().0.iter().rev().fold(0, |bits, tags| bits << 16 | of_sixteen(tags) as u64)
+        |badges: &[u8; 16]| i8x16::new(badges.map(u8::cast_signed)).cmp_eq(i8x16::ZERO).move_mask();
+    block.as_chunks().0.iter().rev().fold(0, |bits, badges| bits << 16 | of_sixteen(badges) as u64)
 }
