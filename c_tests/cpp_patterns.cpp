@@ -54,6 +54,19 @@ void backoffs_give_their_gaps() {
     CHECK(jittered >= TW_HOUR / 2 && jittered < TW_HOUR);
 }
 
+void a_retry_has_a_deadline_and_its_attempts_name_their_gaps() {
+    Rig rig;
+    tw::Retrier retrier(rig.scheduler);
+    tw::RetrySpec spec(Backoff::fixed(1ms));
+    spec.timeout = 25ms;
+    const auto busy = [&](const tw::Attempt &attempt) { return rig.calls++, attempt.retry_after(10ms), Outcome::success; };
+    retrier.start(spec, busy, rig.noting_end());
+    rig.advance(21);
+    CHECK(rig.calls == 3 && rig.ends == Ends{End::expired});
+    const Backoff seeded = Backoff::fixed(1h).jitter(1).seed(0);
+    CHECK(seeded.gap(1) == seeded.gap(1) && seeded.gap(1) != seeded.gap(2));
+}
+
 void retries_end_in_every_way() {
     Rig rig;
     tw::Retrier retrier(rig.scheduler, {3, true});
@@ -385,6 +398,7 @@ void nonsense_is_refused() {
 
 int main() {
     backoffs_give_their_gaps();
+    a_retry_has_a_deadline_and_its_attempts_name_their_gaps();
     retries_end_in_every_way();
     attempts_report_late();
     watches_tell_of_each_silence();

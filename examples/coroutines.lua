@@ -11,7 +11,7 @@ typedef struct {
     uint64_t id;
     void *user_data, *callback, *context, *wheel, *scheduler;
     int64_t due, now;
-    uint64_t run, missed, group, flags, reserved[2];
+    uint64_t run, missed, group, flags, tag, reserved[1];
 } tw_event;
 enum { TW_OK = 0 };
 

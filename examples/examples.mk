@@ -46,6 +46,7 @@ $(call example,redis_lock.py,$(DYING_REDIS) env $(BINDINGS_PYTHON),redis-server)
 $(call example,unpaid_orders.py,$(BINDINGS_PYTHON))
 example-unpaid_orders.py: queue
 $(call example,game_server.c)
+$(call example,game_session.c)
 $(call example,epoll_server.cpp)
 $(call example,libuv_loop.c,,uv.h:libuv1-dev,-luv)
 $(call example,coroutines.lua,LD_LIBRARY_PATH=$(RELEASE) luajit,luajit)

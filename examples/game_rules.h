@@ -1,6 +1,6 @@
 /* The rules of game_server.c. Times are milliseconds of game time.
  *
- * A timer's group is its entity, and the wheel's context is the world, so no timer needs user data. */
+ * A timer's group is its entity, and its tag says what it does, so no timer needs user data. */
 #ifndef GAME_RULES_H
 #define GAME_RULES_H
 
@@ -8,14 +8,19 @@
 
 #include "require_ok.h"
 
+enum { TOWN, DUNGEON, ZONE_COUNT };
 enum { KNIGHT = 1, TROLL, GOBLIN, ENTITY_LIMIT }; /* group 0 means no group */
-enum { FULL_HEALTH = 100, SWING_MS = 200, HASTE_MS = 1000 };
+enum { FULL_HEALTH = 100, SWING_MS = 200, HASTE_MS = 1000, STUN_MS = 500 };
 enum { POISON_MS = 150, POISON_TICKS = 6, POISON_DAMAGE = 5 };
 
+/* The tags. They are saved, so only ever append. */
+typedef enum { SWING, DESPAWN, HASTE, END_HASTE, STUN, END_STUN, POISON, POISON_TICK, TRAVEL } deed;
+
 typedef struct {
-    bool hasted, poisoned;
-    int health, hasted_swings;
-    tw_id swing; /* still valid after a restore */
+    bool poisoned;
+    int health, swings, stuns;
+    tw_time stunned_ms;
+    tw_id swing; /* still valid after a restore, and replaced in a move */
 } entity;
 
 /* No pointers, so that a copy is a save. */
@@ -25,81 +30,92 @@ typedef struct {
     entity entities[ENTITY_LIMIT];
 } world;
 
-/* Folds a run into the checksum, and returns the entity that it is for. */
-static entity *begin_run(const tw_event *event) {
-    world *state = event->context;
-    const uint64_t facts[] = {event->id, event->group, event->run, event->due, event->now};
-    for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)
-        state->checksum = (state->checksum ^ facts[i]) * UINT64_C(0x100000001b3);
-    return &state->entities[event->group];
+/* The context of every zone's wheel. */
+typedef struct {
+    world state;
+    tw_wheel *zones[ZONE_COUNT];
+} realm;
+
+static void obey(void *unused, const tw_event *event);
+
+/* It keeps to the zone's time, whatever happens to its entity's clock. */
+static tw_timer_spec effect(uint64_t who, deed what, tw_time due) {
+    return (tw_timer_spec){.size = sizeof(tw_timer_spec), .flags = TW_ABSOLUTE | TW_UNSCALED, .first = due,
+                           .group = who, .tag = what, .callback = obey};
 }
 
-static tw_timer_spec timer_for(uint64_t who, tw_time delay, tw_callback callback) {
-    return (tw_timer_spec){.size = sizeof(tw_timer_spec), .first = delay, .group = who, .callback = callback};
+static void add(tw_wheel *zone, tw_timer_spec spec) { require_ok(tw_wheel_add(zone, &spec, NULL)); }
+
+static void spawn(realm *game, uint64_t who) {
+    game->state.entities[who] = (entity){.health = FULL_HEALTH};
+    tw_timer_spec swings = {.size = sizeof swings, .first = SWING_MS, .period = SWING_MS, .group = who,
+                            .cadence = TW_CADENCE_CATCH_UP, .tag = SWING, .callback = obey};
+    require_ok(tw_wheel_add(game->zones[TOWN], &swings, &game->state.entities[who].swing));
 }
 
-static void swing(void *unused, const tw_event *event) {
-    (void)unused;
-    entity *attacker = begin_run(event);
-    if (attacker->hasted) attacker->hasted_swings++;
-}
-
-static void spawn(tw_wheel *wheel, world *state, uint64_t who) {
-    state->entities[who] = (entity){.health = FULL_HEALTH};
-    tw_timer_spec swings = timer_for(who, SWING_MS, swing);
-    swings.period = SWING_MS;
-    require_ok(tw_wheel_add(wheel, &swings, &state->entities[who].swing));
-}
-
-static void despawn(void *unused, const tw_event *event) {
-    (void)unused;
-    *begin_run(event) = (entity){0};
-    require_ok(tw_wheel_cancel_group(event->wheel, event->group, NULL));
-}
-
-/* Scales what is left of the present swing too, so that its progress is kept. */
-static void set_swing_period(tw_wheel *wheel, const entity *attacker, tw_time period) {
-    tw_timer_info now = {.size = sizeof now};
-    if (tw_wheel_info(wheel, attacker->swing, &now) == TW_NOT_FOUND) return;
-    require_ok(tw_wheel_retime(wheel, attacker->swing, now.remaining * period / now.period, period));
-}
-
-static void end_haste(void *unused, const tw_event *event) {
-    (void)unused;
-    entity *target = begin_run(event);
-    target->hasted = false;
-    set_swing_period(event->wheel, target, SWING_MS);
-}
-
-static void cast_haste(void *unused, const tw_event *event) {
-    (void)unused;
-    entity *target = begin_run(event);
-    target->hasted = true;
-    set_swing_period(event->wheel, target, SWING_MS / 2);
-    tw_timer_spec expiry = timer_for(event->group, HASTE_MS, end_haste);
-    require_ok(tw_wheel_add(event->wheel, &expiry, NULL));
-}
-
-static void poison_tick(void *unused, const tw_event *event) {
-    (void)unused;
-    entity *victim = begin_run(event);
-    victim->health -= POISON_DAMAGE;
-    /* A second timer for the expiry would fire before the last tick. */
-    if (event->flags & TW_EVENT_LAST) victim->poisoned = false;
-}
-
-static void cast_poison(void *unused, const tw_event *event) {
-    (void)unused;
-    begin_run(event)->poisoned = true;
-    tw_timer_spec ticks = timer_for(event->group, POISON_MS, poison_tick);
+static void poison(tw_wheel *zone, uint64_t who, tw_time began) {
+    tw_timer_spec ticks = effect(who, POISON_TICK, began + POISON_MS);
     ticks.period = POISON_MS;
     ticks.max_runs = POISON_TICKS;
     ticks.cadence = TW_CADENCE_CATCH_UP;
-    require_ok(tw_wheel_add(event->wheel, &ticks, NULL));
+    add(zone, ticks);
 }
 
-/* A save names a callback by its place here, so only ever append. */
-static const tw_callback RULES[] = {swing, despawn, end_haste, cast_haste, poison_tick, cast_poison};
-enum { RULE_COUNT = sizeof RULES / sizeof *RULES };
+static void note_new_id(void *traveller, tw_id old_id, const tw_timer_info *timer) {
+    entity *self = traveller;
+    if (self->swing == old_id) self->swing = timer->id;
+}
+
+static void fold_into_checksum(world *state, const tw_event *event) {
+    const uint64_t facts[] = {event->id, event->group, event->tag, event->run, event->due, event->now};
+    for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)
+        state->checksum = (state->checksum ^ facts[i]) * UINT64_C(0x100000001b3);
+}
+
+static void obey(void *unused, const tw_event *event) {
+    (void)unused;
+    realm *game = event->context;
+    tw_wheel *zone = event->wheel;
+    const uint64_t who = event->group;
+    entity *self = &game->state.entities[who];
+    fold_into_checksum(&game->state, event);
+    switch ((deed)event->tag) {
+    case SWING:
+        self->swings++;
+        break;
+    case DESPAWN:
+        *self = (entity){0};
+        require_ok(tw_wheel_cancel_group(zone, who, NULL));
+        break;
+    case HASTE:
+        require_ok(tw_wheel_set_group_rate(zone, who, 2, 1, NULL));
+        add(zone, effect(who, END_HASTE, event->due + HASTE_MS));
+        break;
+    case END_HASTE:
+        require_ok(tw_wheel_set_group_rate(zone, who, 1, 1, NULL));
+        break;
+    case STUN:
+        require_ok(tw_wheel_freeze_group(zone, who, NULL));
+        add(zone, effect(who, END_STUN, event->due + STUN_MS));
+        if (self->stuns++ == 0) self->stunned_ms -= event->due;
+        break;
+    case END_STUN:
+        require_ok(tw_wheel_thaw_group(zone, who, NULL));
+        if (--self->stuns == 0) self->stunned_ms += event->due;
+        break;
+    case POISON:
+        self->poisoned = true;
+        poison(zone, who, event->due);
+        break;
+    case POISON_TICK:
+        self->health -= POISON_DAMAGE;
+        /* A second timer for the expiry would fire before the last tick. */
+        if (event->flags & TW_EVENT_LAST) self->poisoned = false;
+        break;
+    case TRAVEL:
+        require_ok(tw_wheel_move_group(zone, who, game->zones[DUNGEON], who, note_new_id, self));
+        break;
+    }
+}
 
 #endif

@@ -48,6 +48,12 @@
 //         TW_CADENCE_FIXED_DELAY   one: due 100                  100 after the run finishes
 //
 //     Missed periods count toward neither `run` nor `max_runs`.
+// 12. A group has a clock, which can be frozen or given a rate. A member's delays, period and time
+//     remaining are on that clock, unless it is TW_UNSCALED. Points in time, such as `due`, are always
+//     the owner's. Fractions of a tick are kept, and only `due` and `remaining` are rounded, upward.
+//     A change to a clock takes effect at the `due` of the run in progress that the pass began last, but
+//     not before that clock's previous change; with no such run, now. It sets the members' deadlines
+//     anew, in order of joining. One that falls after the change and within the pass runs in that pass.
 //
 // THE PATTERNS: tw_retrier, tw_idle, tw_lease_keeper and tw_purgatory
 //
@@ -107,6 +113,15 @@
 // returns is ignored: report each outcome, and call tw_purgatory_complete from `ready`.
 #define TW_STEP_HOOKS 64
 
+// tw_timer_spec flag: the timer keeps to its owner's time, whether its group is frozen or has a rate.
+#define TW_UNSCALED 128
+
+// For tw_wheel_count_by: tell timers apart by their tags.
+#define TW_BY_TAG 256
+
+// For tw_wheel_count_by: tell timers apart by their callbacks.
+#define TW_BY_CALLBACK 512
+
 // Outcome of an attempt, a renewal or a queue's handler: it worked. It equals TW_OK.
 #define TW_OUTCOME_SUCCESS 0
 
@@ -130,6 +145,9 @@
 
 // Timer state: a run has begun and not finished.
 #define TW_TIMER_RUNNING 3
+
+// Timer state: it would be waiting, but its group is frozen.
+#define TW_TIMER_FROZEN 4
 
 // Cadence: a late timer runs once, reports the periods missed, and keeps its phase.
 #define TW_CADENCE_SKIP 0
@@ -233,25 +251,6 @@ typedef uint64_t tw_id;
 // Called exactly once for each accepted timer, after its last run. `why` is a TW_END_* value.
 typedef void (*tw_release)(void *user_data, void *context, tw_id id, int32_t why);
 
-// How to make a wheel.
-typedef struct tw_wheel_options {
-    // sizeof(tw_wheel_options).
-    uint32_t size;
-    // None are defined: 0.
-    uint32_t flags;
-    // The wheel's first `now`; not negative.
-    tw_time start;
-    // Reserves memory, so that up to this many plain timers (no period, group or release function of
-    // their own) never allocate. At most 2^29, which is all that one wheel holds.
-    uint64_t capacity;
-    // New timers get TW_ERR_FULL while this many are pending. 0: no limit.
-    uint64_t max_pending;
-    // Handed to every callback, in the event, and to every release function.
-    void *context;
-    // For every timer without its own. It costs no memory per timer.
-    tw_release release;
-} tw_wheel_options;
-
 // One run of a timer. Its size is fixed.
 typedef struct tw_event {
     // The timer.
@@ -278,9 +277,44 @@ typedef struct tw_event {
     uint64_t group;
     // TW_EVENT_LAST, or 0.
     uint64_t flags;
+    // As in tw_timer_spec.
+    uint64_t tag;
     // Zero.
-    uint64_t reserved[2];
+    uint64_t reserved[1];
 } tw_event;
+
+// Told of a run that was late or slow, just after its callback, on the same thread. It counts as a callback.
+// `late` is how long after `due` the run started, and `took` is in real nanoseconds.
+typedef void (*tw_lag_hook)(const struct tw_event *event, tw_time late, tw_time took);
+
+// How to make a wheel.
+typedef struct tw_wheel_options {
+    // sizeof(tw_wheel_options).
+    uint32_t size;
+    // None are defined: 0.
+    uint32_t flags;
+    // The wheel's first `now`; not negative.
+    tw_time start;
+    // Reserves memory, so that up to this many plain timers (no period, group, tag or release function of
+    // their own) never allocate. At most 2^29, which is all that one wheel holds.
+    uint64_t capacity;
+    // New timers get TW_ERR_FULL while this many are pending. 0: no limit.
+    uint64_t max_pending;
+    // Handed to every callback, in the event, and to every release function.
+    void *context;
+    // For every timer without its own. It costs no memory per timer.
+    tw_release release;
+    // Gives the wheel ids of its own, which a wheel with another number does not find. That is certain for
+    // numbers below 2,048 and wheels that never hold over 800,000 timers. Beyond that, fewer than one in 2^28
+    // such ids finds a timer.
+    uint64_t id_space;
+    // For on_lag: a run that starts at least this long after its deadline is late. 0: none is.
+    tw_time late;
+    // For on_lag: a callback that takes at least this many real nanoseconds is slow. 0: none is.
+    tw_time slow;
+    // May be NULL, and then costs nothing. It covers the runs that tw_wheel_advance makes.
+    tw_lag_hook on_lag;
+} tw_wheel_options;
 
 // Called for each run. It may be NULL. The event is valid until it returns.
 typedef void (*tw_callback)(void *user_data, const struct tw_event *event);
@@ -293,9 +327,9 @@ typedef struct tw_timer_info {
     uint32_t state;
     // The timer.
     tw_id id;
-    // The deadline of the next run; TW_NEVER if it is paused or none is planned.
+    // The deadline of the next run; TW_NEVER if it is paused or frozen, or none is planned.
     tw_time due;
-    // The time to the next run, never negative; 0 if none is planned.
+    // The time to the next run on its group's clock, never negative; 0 if none is planned.
     tw_time remaining;
     // As in tw_timer_spec.
     tw_time period;
@@ -313,10 +347,24 @@ typedef struct tw_timer_info {
     tw_release release;
     // As in tw_timer_spec.
     void *user_data;
+    // As in tw_timer_spec.
+    uint64_t tag;
+    // TW_UNSCALED, or 0.
+    uint64_t flags;
 } tw_timer_info;
 
 // Called for each timer of a walk. Return 0 to go on. The info is valid until it returns.
 typedef int32_t (*tw_visitor)(void *arg, const struct tw_timer_info *info);
+
+// How many timers are of one kind. Its size is fixed.
+typedef struct tw_tally {
+    // With TW_BY_TAG, theirs; otherwise 0.
+    uint64_t tag;
+    // With TW_BY_CALLBACK, theirs; otherwise NULL.
+    tw_callback callback;
+    // Those that have not ended.
+    uint64_t timers;
+} tw_tally;
 
 // Totals since the owner was made.
 typedef struct tw_counters {
@@ -353,7 +401,7 @@ typedef struct tw_counters {
 typedef struct tw_timer_spec {
     // sizeof(tw_timer_spec).
     uint32_t size;
-    // TW_ABSOLUTE, or 0.
+    // Any of TW_ABSOLUTE and TW_UNSCALED.
     uint32_t flags;
     // The delay to the first run.
     tw_time first;
@@ -371,6 +419,8 @@ typedef struct tw_timer_spec {
     tw_release release;
     // Handed to the callback and the release function.
     void *user_data;
+    // Any number, such as the kind of timer. It comes back in events and infos, and is saved.
+    uint64_t tag;
 } tw_timer_spec;
 
 // The arguments of one schedule. Its size is fixed.
@@ -391,7 +441,26 @@ typedef struct tw_reset_item {
     tw_time delay;
 } tw_reset_item;
 
-// A timer's pointers. Its size is fixed.
+// The state of a group and its clock.
+typedef struct tw_group_info {
+    // Set it to sizeof(tw_group_info) before the call.
+    uint32_t size;
+    // Zero.
+    uint32_t reserved;
+    // Its timers, running ones included.
+    uint64_t members;
+    // The freezes that have not been thawed.
+    uint64_t freezes;
+    // Of its rate, in lowest terms.
+    uint64_t numerator;
+    // The same.
+    uint64_t denominator;
+} tw_group_info;
+
+// Told of a timer that has come from another wheel. It counts as a callback. The info is valid until it returns.
+typedef void (*tw_moved_hook)(void *arg, tw_id old_id, const struct tw_timer_info *info);
+
+// A timer's pointers. Only the library allocates one, so fields may be appended.
 typedef struct tw_pointers {
     // As in tw_timer_spec.
     tw_callback callback;
@@ -399,9 +468,11 @@ typedef struct tw_pointers {
     tw_release release;
     // As in tw_timer_spec.
     void *user_data;
+    // The timer's tag, for an encoder to read. What a decoder writes here is ignored.
+    uint64_t tag;
 } tw_pointers;
 
-// What stands for a timer's pointers in a saved wheel: any numbers that you like. Its size is fixed.
+// What stands for a timer's pointers in a saved wheel: any numbers that you like. Fields may be appended.
 typedef struct tw_numbers {
     // Such as an index into a table of functions.
     uint64_t callback;
@@ -409,6 +480,8 @@ typedef struct tw_numbers {
     uint64_t release;
     // Such as an entity's number.
     uint64_t user_data;
+    // The timer's tag, for a decoder to read. What an encoder writes here is ignored.
+    uint64_t tag;
 } tw_numbers;
 
 // Fills in `*out`, which starts zeroed, and returns 0; or returns anything else to fail the save.
@@ -454,6 +527,14 @@ typedef struct tw_scheduler_options {
     tw_release release;
     // It is copied; Linux keeps 15 bytes. NULL: "timewheel".
     const char *thread_name;
+    // As in tw_wheel_options. With 0, a scheduler on the real clock has one of its own.
+    uint64_t id_space;
+    // For on_lag: a run that starts at least this long after its deadline is late. 0: none is.
+    tw_time late;
+    // For on_lag: a callback that takes at least this many real nanoseconds is slow. 0: none is.
+    tw_time slow;
+    // May be NULL, and then costs nothing. It covers the runs that the scheduler makes itself, or in a dispatch.
+    tw_lag_hook on_lag;
 } tw_scheduler_options;
 
 // The gaps between attempts: fixed, growing, or a ladder. n gaps give n + 1 attempts.
@@ -476,6 +557,8 @@ typedef struct tw_backoff {
     const tw_time *ladder;
     // The number of gaps in `ladder`.
     uint64_t ladder_length;
+    // Makes the jitter the same on every run of the program. Give each client its own. 0: none.
+    uint64_t seed;
 } tw_backoff;
 
 // How to watch a connection. At least one threshold must be set.
@@ -592,6 +675,9 @@ typedef struct tw_retry_spec {
     tw_release done;
     // Handed to the hooks.
     void *user_data;
+    // The whole retry ends within this time of its start, as TW_END_EXPIRED. An attempt in progress then times
+    // out. A failure ends it at once if the next attempt would come too late. 0: no limit.
+    tw_time timeout;
 } tw_retry_spec;
 
 // Status: done.
@@ -705,15 +791,31 @@ tw_status tw_wheel_remaining(struct tw_wheel *wheel, tw_id id, tw_time *out);
 // A timer's full state. TW_OK, TW_RUNNING or TW_NOT_FOUND.
 tw_status tw_wheel_info(struct tw_wheel *wheel, tw_id id, struct tw_timer_info *out);
 
-// Visits the timers that are live now: those running, then the rest in firing order, then those never
-// due, then the paused. One that ends before its turn is left out. In the middle of a pass, the order
+// Visits the timers that are live now: those running, then the rest in firing order, then those frozen
+// or never due, then the paused. One that ends before its turn is left out. In the middle of a pass, the order
 // is that of rule 3, which takes no account of who must wait for the next pass.
 //
 // TW_MORE: the visitor stopped the walk. TW_ERR_MEMORY: no room for the snapshot, 32 bytes a timer.
-tw_status tw_wheel_walk(struct tw_wheel *wheel, tw_visitor visitor, void *arg);
+tw_status tw_wheel_walk(struct tw_wheel *wheel,
+                        tw_visitor visitor,
+                        void *arg);
 
 // Like tw_wheel_walk for one group, at a cost that follows its size.
 tw_status tw_wheel_walk_group(struct tw_wheel *wheel, uint64_t group, tw_visitor visitor, void *arg);
+
+// Describes the next timer, in no set order and with no snapshot. Start with `*cursor` at 0; TW_NOT_FOUND is the
+// end. Any calls may come between two steps. A timer that is live throughout is seen exactly once.
+tw_status tw_wheel_scan(struct tw_wheel *wheel,
+                        uint64_t *cursor,
+                        struct tw_timer_info *out);
+
+// Counts the timers by TW_BY_TAG, TW_BY_CALLBACK or both, and writes the commonest kinds to `rows`, the commonest
+// first. `*kinds` gets how many kinds there are. TW_MORE: more than `capacity`. It looks at every timer.
+tw_status tw_wheel_count_by(struct tw_wheel *wheel,
+                            uint32_t by,
+                            struct tw_tally *rows,
+                            size_t capacity,
+                            size_t *kinds);
 
 // The wheel's counters.
 tw_status tw_wheel_counters(struct tw_wheel *wheel, struct tw_counters *out);
@@ -737,8 +839,8 @@ tw_status tw_wheel_schedule_at(struct tw_wheel *wheel,
 
 // Like tw_wheel_schedule, for any timer: repeating, in a group, or with its own release function.
 //
-// TW_ERR_ARGUMENT: a NULL spec, unknown flags or cadence, a negative period, or a cadence or max_runs
-// with no period.
+// TW_ERR_ARGUMENT: a NULL spec, unknown flags or cadence, a negative period, a cadence or max_runs
+// with no period, or TW_UNSCALED with no group.
 tw_status tw_wheel_add(struct tw_wheel *wheel, const struct tw_timer_spec *spec, tw_id *out);
 
 // Ends a timer.
@@ -763,7 +865,7 @@ tw_status tw_wheel_reset_at(struct tw_wheel *wheel, tw_id id, tw_time due);
 // tw_wheel_reset, without the answer.
 void tw_wheel_touch(struct tw_wheel *wheel, tw_id id, tw_time delay);
 
-// Haste: sets the time remaining as a reset does, and the period unless that is 0, but keeps the run count.
+// Sets the time remaining as a reset does, and the period unless that is 0, but keeps the run count.
 // A paused timer stays paused. A catch-up timer that is behind goes on from the new deadline, without the
 // runs that it owed.
 //
@@ -781,18 +883,6 @@ tw_status tw_wheel_pause(struct tw_wheel *wheel, tw_id id);
 //
 // TW_RUNNING: a pause asked for during this run is withdrawn.
 tw_status tw_wheel_resume(struct tw_wheel *wheel, tw_id id);
-
-// Cancels all the present members of a group, then releases them in order of joining.
-//
-// Group calls give TW_OK even for an empty group, and TW_ERR_ARGUMENT for group 0.
-// `count` is the number of members, running ones included.
-tw_status tw_wheel_cancel_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
-
-// Pauses the present members of a group.
-tw_status tw_wheel_pause_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
-
-// Resumes the members of a group, in order of joining.
-tw_status tw_wheel_resume_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
 
 // tw_wheel_schedule for each of `count` timers in turn. `ids[i]` gets its id, or 0 if it is refused.
 //
@@ -814,6 +904,57 @@ tw_status tw_wheel_reset_many(struct tw_wheel *wheel,
                               size_t count,
                               tw_status *statuses);
 
+// Cancels all the present members of a group, then releases them in order of joining. The group's clock
+// is an ordinary one again.
+//
+// Group calls give TW_OK even for an empty group, and TW_ERR_ARGUMENT for group 0.
+// `count` is the number of members, running ones included.
+tw_status tw_wheel_cancel_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
+
+// tw_wheel_pause for each present member of a group. For a stun, see tw_wheel_freeze_group.
+tw_status tw_wheel_pause_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
+
+// tw_wheel_resume for each member of a group, in order of joining.
+tw_status tw_wheel_resume_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
+
+// Stops a group's clock until each freeze has been thawed. That covers the timers that join later, and leaves
+// their own pauses alone. Rule 12 says when this and the next two calls take effect; `*at` gets that time.
+//
+// Each costs in proportion to the group's size. TW_ERR_MEMORY: no room for the clock, or for 24 bytes a member.
+tw_status tw_wheel_freeze_group(struct tw_wheel *wheel,
+                                uint64_t group,
+                                tw_time *at);
+
+// Takes back one freeze. TW_NOT_FOUND: the group is not frozen.
+tw_status tw_wheel_thaw_group(struct tw_wheel *wheel, uint64_t group, tw_time *at);
+
+// Makes a group's clock run at exactly this ratio to the wheel's: 3 to 2 is half as fast again. Each term is
+// from 1 to 1000000.
+tw_status tw_wheel_set_group_rate(struct tw_wheel *wheel,
+                                  uint64_t group,
+                                  uint32_t numerator,
+                                  uint32_t denominator,
+                                  tw_time *at);
+
+// A group's size and clock.
+tw_status tw_wheel_group_info(struct tw_wheel *wheel, uint64_t group, struct tw_group_info *out);
+
+// Moves a group's timers and clock to the wheel `to`, as `new_group`. No other thread may be using either wheel.
+// Once all have moved, `on_moved` (may be NULL) is told of each, in order of joining.
+//
+// They keep their times remaining, run counts, pauses, tags and pointers, and `to` releases them, with its context.
+// They count as cancelled here and scheduled there. A timer on its last run stays to finish it. One that will
+// run again moves as if its run had finished, so `to` may release it before its callback has returned.
+//
+// All move or none. TW_ERR_FULL, TW_ERR_MEMORY: `to` has no room. TW_ERR_STATE: `new_group` has timers or a clock
+// there. TW_ERR_ARGUMENT: a timer has no release function of its own, and the wheels' are not the same.
+tw_status tw_wheel_move_group(struct tw_wheel *wheel,
+                              uint64_t group,
+                              struct tw_wheel *to,
+                              uint64_t new_group,
+                              tw_moved_hook on_moved,
+                              void *arg);
+
 // Saves all that decides the wheel's future, and calls `write` once with the bytes. The wheel is unchanged.
 // Requests that wait in an inbox are not saved. The format is the same on every machine, and every later
 // version of the library reads it.
@@ -823,13 +964,20 @@ tw_status tw_wheel_reset_many(struct tw_wheel *wheel,
 // release function inside tw_wheel_cancel_group, or `encode` had a timer released before its turn.
 tw_status tw_wheel_save(struct tw_wheel *wheel, tw_encoder encode, tw_writer write, void *arg);
 
+// Like tw_wheel_save, for what tw_wheel_move_group would move. The group stays; cancel it when it has arrived.
+tw_status tw_wheel_save_group(struct tw_wheel *wheel,
+                              uint64_t group,
+                              tw_encoder encode,
+                              tw_writer write,
+                              void *arg);
+
 // Makes a wheel that behaves as the saved one would have: ids, stale ids, order, run counts, counters and an
 // unfinished pass. Only `bytes` in the counters, next_wakeup's early stops, and where a budget runs out on
 // refiling may differ. A run that was in progress is finished, which may call a release function.
 //
-// `options` may be NULL. Their `start` must be 0, and a max_pending of 0 keeps the saved one. `decode` is called
-// for each timer, once the checksum holds. If the load then fails, each timer decoded is released with
-// TW_END_REFUSED and id 0.
+// `options` may be NULL. Their `start` and `id_space` must be 0, and a max_pending of 0 keeps the saved one.
+// `decode` is called for each timer, once the checksum holds. If the load then fails, each timer decoded is
+// released with TW_END_REFUSED and id 0.
 //
 // TW_ERR_FORMAT: the bytes are truncated, corrupt, foreign or newer. TW_ERR_ARGUMENT: `decode` failed. No bytes
 // can make it take memory out of proportion to their length.
@@ -839,6 +987,18 @@ tw_status tw_wheel_load(const void *bytes,
                         tw_decoder decode,
                         void *arg,
                         struct tw_wheel **out);
+
+// Adds what tw_wheel_save_group saved to a wheel, as `group`. It is as if tw_wheel_move_group had moved it there
+// when it was saved: `decode` and `on_moved` get the ids that it had then.
+//
+// It fails as tw_wheel_load and tw_wheel_move_group do, and then adds nothing.
+tw_status tw_wheel_load_group(struct tw_wheel *wheel,
+                              uint64_t group,
+                              const void *bytes,
+                              size_t length,
+                              tw_decoder decode,
+                              tw_moved_hook on_moved,
+                              void *arg);
 
 // Makes an inbox, on the thread that is using the wheel. NULL options mean defaults; `out` must not be NULL.
 tw_status tw_inbox_new(struct tw_wheel *wheel, const struct tw_inbox_options *options, struct tw_inbox **out);
@@ -872,12 +1032,13 @@ void tw_scheduler_free(struct tw_scheduler *scheduler);
 
 // Lets no more runs begin, and waits for the runs and releases in progress. Then it ends each pending
 // timer as TW_END_STOPPED, in no set order, showing it to `each_unfired` (may be NULL) just before its
-// release. The event describes the run that it was waiting for; a paused timer is due as if resumed now.
+// release. The event describes the run that it was waiting for; a paused or frozen timer is due as if resumed now.
 //
 // Blocked and later polls give TW_ERR_STOPPED. It can be called twice; calls that overlap share the timers.
 // TW_RUNNING: some run or release is on this thread, or is waiting for it, and was not waited for.
 // If that timer repeats, it ends as stopped without being shown.
-tw_status tw_scheduler_stop(struct tw_scheduler *scheduler, tw_callback each_unfired);
+tw_status tw_scheduler_stop(struct tw_scheduler *scheduler,
+                            tw_callback each_unfired);
 
 // Waits until nothing is pending or running. TW_MORE: `max_wait` ran out first.
 //
@@ -957,6 +1118,16 @@ tw_status tw_scheduler_walk_group(struct tw_scheduler *scheduler,
                                   tw_visitor visitor,
                                   void *arg);
 
+// As tw_wheel_scan.
+tw_status tw_scheduler_scan(struct tw_scheduler *scheduler, uint64_t *cursor, struct tw_timer_info *out);
+
+// As tw_wheel_count_by. Other calls go on meanwhile.
+tw_status tw_scheduler_count_by(struct tw_scheduler *scheduler,
+                                uint32_t by,
+                                struct tw_tally *rows,
+                                size_t capacity,
+                                size_t *kinds);
+
 // The scheduler's counters.
 tw_status tw_scheduler_counters(struct tw_scheduler *scheduler, struct tw_counters *out);
 
@@ -1008,15 +1179,6 @@ tw_status tw_scheduler_pause(struct tw_scheduler *scheduler, tw_id id);
 // As tw_wheel_resume.
 tw_status tw_scheduler_resume(struct tw_scheduler *scheduler, tw_id id);
 
-// As tw_wheel_cancel_group.
-tw_status tw_scheduler_cancel_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
-
-// As tw_wheel_pause_group.
-tw_status tw_scheduler_pause_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
-
-// As tw_wheel_resume_group.
-tw_status tw_scheduler_resume_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
-
 // As tw_wheel_schedule_many, under one lock and one reading of the clock. Other threads wait meanwhile, so
 // keep a batch to a few thousand. All the ids are written before any of the timers can run.
 tw_status tw_scheduler_schedule_many(struct tw_scheduler *scheduler,
@@ -1036,6 +1198,31 @@ tw_status tw_scheduler_reset_many(struct tw_scheduler *scheduler,
                                   const struct tw_reset_item *timers,
                                   size_t count,
                                   tw_status *statuses);
+
+// As tw_wheel_cancel_group.
+tw_status tw_scheduler_cancel_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
+
+// As tw_wheel_pause_group.
+tw_status tw_scheduler_pause_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
+
+// As tw_wheel_resume_group.
+tw_status tw_scheduler_resume_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
+
+// As tw_wheel_freeze_group. A change takes effect at a run's `due` only if it is made on that run's thread.
+tw_status tw_scheduler_freeze_group(struct tw_scheduler *scheduler, uint64_t group, tw_time *at);
+
+// As tw_wheel_thaw_group.
+tw_status tw_scheduler_thaw_group(struct tw_scheduler *scheduler, uint64_t group, tw_time *at);
+
+// As tw_wheel_set_group_rate.
+tw_status tw_scheduler_set_group_rate(struct tw_scheduler *scheduler,
+                                      uint64_t group,
+                                      uint32_t numerator,
+                                      uint32_t denominator,
+                                      tw_time *at);
+
+// As tw_wheel_group_info.
+tw_status tw_scheduler_group_info(struct tw_scheduler *scheduler, uint64_t group, struct tw_group_info *out);
 
 // The gap after attempt number `attempt` has failed, counting from 1. TW_NOT_FOUND: that was the last.
 // TW_ERR_ARGUMENT: the policy makes no sense.
@@ -1146,6 +1333,10 @@ tw_status tw_retrier_start(struct tw_retrier *retrier, const struct tw_retry_spe
 // Reports on an attempt whose hook returns TW_OUTCOME_LATER, even before it has returned.
 // TW_NOT_FOUND: ignored, because that attempt has reported or timed out, or the retry has ended.
 tw_status tw_retrier_report(struct tw_retrier *retrier, tw_id id, uint64_t attempt, int32_t outcome);
+
+// Reports TW_OUTCOME_AGAIN, with `delay` in place of the backoff's next gap, as a server's Retry-After asks.
+// If the attempt's own hook calls it, what the hook returns is ignored.
+tw_status tw_retrier_retry_after(struct tw_retrier *retrier, tw_id id, uint64_t attempt, tw_time delay);
 
 // TW_OK while that attempt's report is wanted, and otherwise TW_NOT_FOUND. Work that has waited in a queue
 // asks this before it starts.

@@ -29,6 +29,7 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) const NO_GROUP: Self = Self::Argument("group is 0, which means no group");
     pub(crate) const FROM_CALLBACK: Self =
         Self::State("not allowed from a callback, a release function or a visitor");
 }

@@ -28,21 +28,24 @@ mod error;
 #[doc(hidden)]
 pub mod ffi;
 mod inbox;
+mod lag;
 mod memory;
 pub mod patterns;
 mod scheduler;
+mod tally;
 mod timer;
 mod unix_time;
 mod wheel;
 
 pub use error::{Error, Refused};
 pub use inbox::Inbox;
+pub use lag::{Lag, LagLimits};
 pub use scheduler::{
     Run, Scheduler, SchedulerCounters, SchedulerHandle, SchedulerOptions, Unfired,
 };
 pub use timer::{
-    Cadence, Counters, End, Event, HOUR, MICROSECOND, MILLISECOND, MINUTE, NEVER, SECOND, Status,
-    Time, TimerId, TimerInfo, TimerSpec, TimerState, nanoseconds,
+    Cadence, Counters, End, Event, GroupInfo, HOUR, MICROSECOND, MILLISECOND, MINUTE, Moved, NEVER,
+    SECOND, Status, Time, TimerId, TimerInfo, TimerSpec, TimerState, nanoseconds,
 };
 #[doc(hidden)]
 pub use unix_time::check_span;

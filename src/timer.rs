@@ -42,23 +42,6 @@ impl TimerId {
     pub const fn from_bits(bits: u64) -> Self {
         Self(bits)
     }
-
-    /// Live timers differ in this, and it stays near their number.
-    #[inline(always)]
-    pub(crate) const fn index(self) -> u32 {
-        self.0 as u32
-    }
-
-    #[inline(always)]
-    pub(crate) const fn new(index: u32, lap: u32) -> Self {
-        Self((lap as u64) << 32 | index as u64)
-    }
-
-    /// Tells apart the timers that have had one index. It is never 0.
-    #[inline(always)]
-    pub(crate) const fn lap(self) -> u32 {
-        (self.0 >> 32) as u32
-    }
 }
 
 /// What a repeating timer does when it has fallen behind.
@@ -88,6 +71,8 @@ pub struct TimerSpec {
     pub(crate) cadence: Cadence,
     pub(crate) max_runs: u64,
     pub(crate) group: u64,
+    pub(crate) is_unscaled: bool,
+    pub(crate) tag: u64,
 }
 
 impl TimerSpec {
@@ -102,7 +87,8 @@ impl TimerSpec {
     }
 
     pub(crate) const fn once(first: When) -> Self {
-        Self { first, period: 0, cadence: Cadence::Skip, max_runs: 0, group: 0 }
+        let cadence = Cadence::Skip;
+        Self { first, period: 0, cadence, max_runs: 0, group: 0, is_unscaled: false, tag: 0 }
     }
 
     /// Repeats after the first run. A period of 0 means one run.
@@ -125,6 +111,16 @@ impl TimerSpec {
         Self { group, ..self }
     }
 
+    /// Keeps to the owner's time, whether its group is frozen or has a rate: for the end of a stun.
+    pub const fn unscaled(self) -> Self {
+        Self { is_unscaled: true, ..self }
+    }
+
+    /// Any number, such as the kind of timer. It comes back in each [`Event`] and [`TimerInfo`].
+    pub const fn tag(self, tag: u64) -> Self {
+        Self { tag, ..self }
+    }
+
     #[inline(always)]
     pub(crate) fn has_details(&self) -> bool {
         self.period != 0 || self.group != 0
@@ -136,6 +132,7 @@ impl TimerSpec {
             ..0 => "period is negative",
             0 if self.cadence != Cadence::Skip => "cadence is set, but period is 0",
             0 if self.max_runs != 0 => "max_runs is set, but period is 0",
+            _ if self.is_unscaled && self.group == 0 => "the timer is unscaled, but has no group",
             _ => return Ok(()),
         };
         Err(Error::Argument(cause))
@@ -188,6 +185,8 @@ pub struct Event {
     pub missed: u64,
     /// The timer's group, or 0.
     pub group: u64,
+    /// See [`TimerSpec::tag`].
+    pub tag: u64,
     /// No further run is planned.
     pub last: bool,
 }
@@ -225,6 +224,8 @@ pub enum TimerState {
     Paused,
     /// A run has begun and not finished.
     Running,
+    /// It would be waiting, but its group is frozen.
+    Frozen,
 }
 
 /// The full state of a live timer.
@@ -235,9 +236,9 @@ pub struct TimerInfo {
     pub id: TimerId,
     /// What it is doing.
     pub state: TimerState,
-    /// The deadline of the next run; [`NEVER`] if it is paused or none is planned.
+    /// The deadline of the next run; [`NEVER`] if it is paused or frozen, or none is planned.
     pub due: Time,
-    /// Time to the next run, never negative; 0 if none is planned.
+    /// Time to the next run on its group's clock, never negative; 0 if none is planned.
     pub remaining: Time,
     /// 0 for a timer that runs once.
     pub period: Time,
@@ -249,6 +250,32 @@ pub struct TimerInfo {
     pub max_runs: u64,
     /// The timer's group, or 0.
     pub group: u64,
+    /// See [`TimerSpec::unscaled`].
+    pub is_unscaled: bool,
+    /// See [`TimerSpec::tag`].
+    pub tag: u64,
+}
+
+/// The state of a group and its clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct GroupInfo {
+    /// Its timers, running ones included.
+    pub members: usize,
+    /// The freezes that have not been thawed.
+    pub freezes: u64,
+    /// The numerator and the denominator, in lowest terms.
+    pub rate: (u32, u32),
+}
+
+/// A timer that has gone from one wheel to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Moved {
+    /// The id that it had.
+    pub old: TimerId,
+    /// The id that it has.
+    pub new: TimerId,
 }
 
 /// Totals since the owner was made.

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "status.hpp"
+#include "time.hpp"
 
 namespace tw {
 
@@ -24,6 +25,9 @@ using Event = tw_event;
 // Gets the exceptions that no call can rethrow, and the refusals that no call can throw. The default prints one line
 // to stderr. With -fno-exceptions that line is always printed, since a handler cannot look into its argument.
 using ErrorHandler = std::function<void(std::exception_ptr)>;
+
+// As tw_lag_hook. Its exceptions go where a callable's do.
+using LagHandler = std::function<void(const Event &event, tw_time late, tw_time took)>;
 
 namespace detail {
 
@@ -39,6 +43,11 @@ public:
         const std::lock_guard lock(mutex_);
         const auto kept = bytes_.find(id);
         return kept == bytes_.end() ? original : kept->second;
+    }
+
+    // For a timer that has moved from the wheel of `other`, which no other thread is using.
+    void take_over(ChangedCallables &other, tw_id old_id, tw_id id) noexcept {
+        if (auto kept = other.bytes_.extract(old_id)) kept.key() = id, bytes_.insert(std::move(kept));
     }
 
 private:
@@ -88,6 +97,7 @@ struct ErrorSink : std::enable_shared_from_this<ErrorSink> {
     }
 
     ErrorHandler handler;
+    LagHandler on_lag;
     ChangedCallables changed;
     bool is_owner_freed = false;
     // A scheduler's handle, for a run to keep: one that destroys the scheduler must still be waited for.
@@ -210,12 +220,41 @@ template <class Fn> void call_in_place(void *user_data, const Event *event) noex
     detail::invoke(run, *event);
 }
 
-template <class Fn> void call_boxed(void *user_data, const Event *event) noexcept {
-    detail::invoke(*static_cast<Fn *>(user_data), *event);
-}
+// A callable that moves its own timer to another wheel can have it released there while it is still running.
+struct BoxInUse {
+    void *box;
+    BoxInUse *outer;
+    bool is_released;
+};
+
+inline thread_local BoxInUse *innermost_box = nullptr;
 
 template <class Fn> void delete_boxed(void *user_data, void *, tw_id, std::int32_t) noexcept {
+    for (BoxInUse *use = innermost_box; use; use = use->outer) {
+        if (use->box == user_data) return static_cast<void>(use->is_released = true);
+    }
     delete static_cast<Fn *>(user_data);
+}
+
+template <class Fn> void call_boxed(void *user_data, const Event *event) noexcept {
+    BoxInUse use{user_data, innermost_box, false};
+    {
+        const Scoped<BoxInUse *> scope(innermost_box, &use);
+        detail::invoke(*static_cast<Fn *>(user_data), *event);
+    }
+    if (use.is_released) delete_boxed<Fn>(user_data, nullptr, 0, 0);
+}
+
+// Fills in the fields of an owner's options that are about lag.
+template <class Native> void watch_lag(Native &native, ErrorSink &sink, tw_time late, Delay slow, LagHandler on_lag) {
+    native.late = late;
+    native.slow = slow.count();
+    sink.on_lag = std::move(on_lag);
+    if (!sink.on_lag) return;
+    native.on_lag = [](const Event *event, tw_time was_late, tw_time took) {
+        const auto tell = [&] { static_cast<ErrorSink *>(event->context)->on_lag(*event, was_late, took); };
+        detail::invoke(tell, *event);
+    };
 }
 
 template <class Fn> inline constexpr bool may_be_null = std::is_pointer_v<Fn>;

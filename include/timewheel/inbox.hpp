@@ -83,8 +83,8 @@ private:
     }
 
     template <class Fn> static void release_boxed(void *box, void *context, Id id, std::int32_t why) noexcept {
-        const std::unique_ptr<Fn> callable(static_cast<Fn *>(box));
         report_if_refused(box, context, id, why);
+        detail::delete_boxed<Fn>(box, context, id, why);
     }
 
     static Status posted(tw_status status) {

@@ -2,6 +2,7 @@
 #ifndef TIMEWHEEL_OWNER_HPP
 #define TIMEWHEEL_OWNER_HPP
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -11,8 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "callable.hpp"
-#include "timer.hpp"
+#include "calls.hpp"
 
 namespace tw {
 
@@ -216,6 +216,34 @@ public:
     std::size_t pause_group(std::uint64_t group) { return on_group(Api::pause_group, group); }
     std::size_t resume_group(std::uint64_t group) { return on_group(Api::resume_group, group); }
 
+    // A group's clock, as tw_wheel_freeze_group and its kin. Each returns when the change took effect.
+
+    tw_time freeze_group(std::uint64_t group) { return change_clock(Api::freeze_group, group).value_or(0); }
+    // Empty if the group is not frozen.
+    std::optional<tw_time> thaw_group(std::uint64_t group) { return change_clock(Api::thaw_group, group); }
+    tw_time set_group_rate(std::uint64_t group, std::uint32_t numerator, std::uint32_t denominator) {
+        return change_clock(Api::set_group_rate, group, numerator, denominator).value_or(0);
+    }
+
+    GroupInfo group_info(std::uint64_t group) const {
+        return ask(Api::group_info, group, sized<GroupInfo>()).value_or(GroupInfo{});
+    }
+
+    // The next timer, in no set order, as tw_wheel_scan. Start with `cursor` at 0. Empty is the end.
+    std::optional<TimerInfo> scan(std::uint64_t &cursor) const {
+        auto info = sized<TimerInfo>();
+        return check(Api::scan(native_handle(), &cursor, &info)) == Status::ok ? std::optional(info) : std::nullopt;
+    }
+
+    // The commonest kinds of timer, the commonest first. Each type of callable has a callback of its own.
+    std::vector<Tally> count_by(By by, std::size_t most = 20) const {
+        std::vector<Tally> rows(std::min(most, pending() + 1024));
+        std::size_t kinds = 0;
+        check(Api::count_by(native_handle(), static_cast<std::uint32_t>(by), rows.data(), rows.size(), &kinds));
+        rows.resize(std::min(kinds, rows.size()));
+        return rows;
+    }
+
     // `visitor` takes a const tw::TimerInfo &. If it returns false or throws, the walk ends.
     template <class Visitor> Status walk(Visitor visitor) const {
         return visiting(visitor, [&](tw_visitor visit, void *arg) {
@@ -318,7 +346,8 @@ private:
 
     // A plain timer takes C's shorter path.
     tw_status submit(const tw_timer_spec &spec, Id *id) noexcept {
-        if (spec.period || spec.cadence || spec.max_runs || spec.group || spec.release) {
+        if (spec.period || spec.cadence || spec.max_runs || spec.group || spec.release || spec.tag ||
+            spec.flags & TW_UNSCALED) {
             return Api::add(native_handle(), &spec, id);
         }
         const auto schedule = spec.flags & TW_ABSOLUTE ? Api::schedule_at : Api::schedule;
@@ -356,6 +385,11 @@ private:
         return members;
     }
 
+    template <class Call, class... Args> std::optional<tw_time> change_clock(Call call, Args... args) {
+        tw_time at = 0;
+        return check(call(native_handle(), args..., &at)) == Status::ok ? std::optional(at) : std::nullopt;
+    }
+
     template <class Visitor, class Walk> Status visiting(Visitor &visitor, Walk &&walk) const {
         auto goes_on = [&visitor, sink = view_ ? view_->sink.get() : nullptr](const TimerInfo &info) {
             bool wants_more = true;
@@ -382,92 +416,6 @@ struct Access {
         return owner.view_ ? owner.view_->sink : nullptr;
     }
 };
-
-// The functions that both owners have under one name.
-#define TW_DETAIL_SHARED_CALLS(prefix)                                                                         \
-    using Handle = prefix;                                                                                     \
-    static constexpr auto destroy = prefix##_free;                                                             \
-    static constexpr auto schedule = prefix##_schedule;                                                        \
-    static constexpr auto schedule_at = prefix##_schedule_at;                                                  \
-    static constexpr auto add = prefix##_add;                                                                  \
-    static constexpr auto schedule_many = prefix##_schedule_many;                                              \
-    static constexpr auto cancel_many = prefix##_cancel_many;                                                  \
-    static constexpr auto reset_many = prefix##_reset_many;                                                    \
-    static constexpr auto cancel = prefix##_cancel;                                                            \
-    static constexpr auto reset = prefix##_reset;                                                              \
-    static constexpr auto reset_at = prefix##_reset_at;                                                        \
-    static constexpr auto retime = prefix##_retime;                                                            \
-    static constexpr auto pause = prefix##_pause;                                                              \
-    static constexpr auto resume = prefix##_resume;                                                            \
-    static constexpr auto discard = prefix##_discard;                                                          \
-    static constexpr auto remaining = prefix##_remaining;                                                      \
-    static constexpr auto info = prefix##_info;                                                                \
-    static constexpr auto cancel_group = prefix##_cancel_group;                                                \
-    static constexpr auto pause_group = prefix##_pause_group;                                                  \
-    static constexpr auto resume_group = prefix##_resume_group;                                                \
-    static constexpr auto walk = prefix##_walk;                                                                \
-    static constexpr auto walk_group = prefix##_walk_group;                                                    \
-    static constexpr auto pending = prefix##_pending;                                                          \
-    static constexpr auto shrink = prefix##_shrink;                                                            \
-    static constexpr auto counters = prefix##_counters;                                                        \
-    static constexpr auto finish = prefix##_finish
-
-struct WheelApi {
-    TW_DETAIL_SHARED_CALLS(tw_wheel);
-    static constexpr auto cancel_wait = tw_wheel_cancel;
-    static void halt(tw_wheel *, bool) noexcept {}
-
-    static tw_status touch(tw_wheel *wheel, Id id, tw_time delay) noexcept {
-        tw_wheel_touch(wheel, id, delay);
-        return TW_OK;
-    }
-
-    // The wheel cannot tell a Run that is being called from one that waits, so this thread keeps a stack.
-    struct Dispatch {
-        tw_wheel *wheel;
-        Id id;
-        const Dispatch *outer;
-    };
-    static inline thread_local const Dispatch *innermost = nullptr;
-
-    static tw_status dispatch(tw_wheel *wheel, const Event *event) noexcept {
-        if (event->callback && tw_wheel_remaining(wheel, event->id, nullptr) == TW_RUNNING) {
-            const Dispatch current{wheel, event->id, innermost};
-            const Scoped<const Dispatch *> scope(innermost, &current);
-            event->callback(event->user_data, event);
-        }
-        return tw_wheel_finish(wheel, event->id);
-    }
-
-    static void take_back(tw_wheel *wheel, Id id) noexcept {
-        for (const Dispatch *call = innermost; call; call = call->outer) {
-            if (call->wheel == wheel && call->id == id) return;
-        }
-        tw_wheel_finish(wheel, id);
-    }
-};
-
-struct SchedulerApi {
-    TW_DETAIL_SHARED_CALLS(tw_scheduler);
-    static constexpr auto cancel_wait = tw_scheduler_cancel_wait;
-    static constexpr auto dispatch = tw_scheduler_dispatch;
-    static constexpr auto take_back = tw_scheduler_finish;
-    // tw_scheduler_touch would hide a refusal.
-    static constexpr auto touch = tw_scheduler_reset;
-
-    static void halt(tw_scheduler *scheduler, bool has_lent_runs) noexcept {
-        // As free does. Otherwise a Run still in a queue would block the stop, or start after it.
-        const tw_visitor take_each_back = [](void *owner, const TimerInfo *timer) -> std::int32_t {
-            if (timer->state != TW_TIMER_RUNNING) return 1;
-            take_back(static_cast<tw_scheduler *>(owner), timer->id);
-            return 0;
-        };
-        if (has_lent_runs) tw_scheduler_walk(scheduler, take_each_back, scheduler);
-        tw_scheduler_stop(scheduler, nullptr);
-    }
-};
-
-#undef TW_DETAIL_SHARED_CALLS
 
 } // namespace detail
 } // namespace tw

@@ -38,6 +38,8 @@ public:
 
     Backoff cap(Delay cap) const { return with(&tw_backoff::cap, cap.count() == 0 ? -1 : cap.count()); }
     Backoff jitter(double fraction) const { return with(&tw_backoff::jitter, fraction); }
+    // Makes the jitter the same on every run of the program. To C a seed of 0 would mean none.
+    Backoff seed(std::uint64_t seed) const { return with(&tw_backoff::seed, seed ? seed : std::uint64_t(-1)); }
 
     // The nanoseconds to wait after that attempt fails, counting from 1. Empty after the last.
     std::optional<tw_time> gap(std::uint64_t attempt) const {
@@ -77,6 +79,8 @@ struct RetrySpec {
     Delay attempt_timeout = never;
     // The caller has made the first attempt already, and it has just failed.
     bool attempted = false;
+    // Of the whole retry.
+    Delay timeout = never;
 };
 
 // As tw_retrier_options.
@@ -103,6 +107,12 @@ public:
         const auto retrier = retrier_.lock();
         const auto native = static_cast<std::int32_t>(outcome);
         return retrier && tw_retrier_report(retrier.get(), id_, number_, native) == TW_OK;
+    }
+
+    // Reports Outcome::again, with `delay` in place of the backoff's next gap. What the hook returns is then ignored.
+    bool retry_after(Delay delay) const {
+        const auto retrier = retrier_.lock();
+        return retrier && detail::check(tw_retrier_retry_after(retrier.get(), id_, number_, delay.count())) == Status::ok;
     }
 
 private:
@@ -139,6 +149,7 @@ public:
         native.flags = spec.attempted ? TW_ATTEMPTED : 0;
         native.backoff = &backoff;
         native.attempt_timeout = spec.attempt_timeout.count() == 0 ? -1 : spec.attempt_timeout.count();
+        native.timeout = spec.timeout.count() == 0 ? -1 : spec.timeout.count();
         native.attempt = Box::on_attempt;
         native.timed_out = Box::on_timeout;
         native.done = Box::on_end;

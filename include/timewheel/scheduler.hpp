@@ -19,6 +19,10 @@ struct SchedulerOptions {
     // Gets the exceptions on the scheduler's threads, perhaps on several at once, and those of a poll after
     // its first; and the refusals of a Timer's calls and of touch.
     ErrorHandler on_error{};
+    std::uint64_t id_space = 0;
+    Delay late = 0;
+    Delay slow = 0;
+    LagHandler on_lag{};
 };
 
 // Timers in real time, for any thread. It can be moved. Destroying it stops it, even from a callable.
@@ -35,6 +39,8 @@ public:
         native.threads = options.threads;
         native.thread_name = options.thread_name.c_str();
         native.context = shared_->sink.get();
+        native.id_space = options.id_space;
+        detail::watch_lag(native, *shared_->sink, options.late.count(), options.slow, std::move(options.on_lag));
         shared_->timebase = {std::chrono::nanoseconds(1), !options.manual_clock};
         shared_->sink->awaited_through = shared_;
         detail::check(tw_scheduler_new(&native, &shared_->handle));

@@ -126,6 +126,12 @@ public:
         return nullptr;
     }
 
+    // Whether both have been told how long a tick is, and told differently.
+    bool contradicts(const Timebase &other) const noexcept {
+        const long double own = tick_.nanoseconds_ * other.tick_.ticks_, others = other.tick_.nanoseconds_ * tick_.ticks_;
+        return own != others && own != 0 && others != 0;
+    }
+
     // For the present, which must never run ahead.
     tw_time rounded_down(Time time) const noexcept { return is_in_ticks(time) ? time.count_ : tick_at(time.count_); }
 

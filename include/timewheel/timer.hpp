@@ -14,7 +14,12 @@ namespace tw {
 
 using Id = tw_id;
 using TimerInfo = tw_timer_info;
+using GroupInfo = tw_group_info;
 using Counters = tw_counters;
+using Tally = tw_tally;
+
+// What tells timers apart in a count.
+enum class By : std::uint32_t { tag = TW_BY_TAG, callback = TW_BY_CALLBACK, both = TW_BY_TAG | TW_BY_CALLBACK };
 
 // What a repeating timer does when it has fallen behind. See rule 11 of timewheel.h.
 enum class Cadence : std::uint64_t {
@@ -43,6 +48,10 @@ public:
     }
     TimerSpec max_runs(std::uint64_t runs) const noexcept { return with(&tw_timer_spec::max_runs, runs); }
     TimerSpec group(std::uint64_t group) const noexcept { return with(&tw_timer_spec::group, group); }
+    // Keeps to the owner's time, whether its group is frozen or has a rate.
+    TimerSpec unscaled() const noexcept { return with(&tw_timer_spec::flags, spec_.flags | TW_UNSCALED); }
+    // Any number. It comes back in events and infos, and is saved.
+    TimerSpec tag(std::uint64_t tag) const noexcept { return with(&tw_timer_spec::tag, tag); }
 
     // Its durations are in nanoseconds.
     const tw_timer_spec &native() const noexcept { return spec_; }
@@ -123,7 +132,7 @@ public:
     // Sets the next run to `delay` from now.
     bool restart(Delay delay) noexcept { return call(&detail::TimerCalls::reset, delay); }
     bool restart_at(Deadline due) noexcept { return call(&detail::TimerCalls::reset_at, due); }
-    // Haste: keeps the run count. A period of 0 stays as it is.
+    // Keeps the run count. A period of 0 stays as it is.
     bool retime(Delay remaining, Delay period = 0) noexcept {
         return call(&detail::TimerCalls::retime, remaining, period);
     }

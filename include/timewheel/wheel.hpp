@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "owner.hpp"
+#include "saving.hpp"
 
 namespace tw {
 
@@ -19,6 +20,12 @@ struct WheelOptions {
     ErrorHandler on_error{};
     // Without it, the wheel, its timers and its inboxes refuse std::chrono times. It is not saved.
     Tick tick{};
+    std::uint64_t id_space = 0;
+    // In ticks.
+    tw_time late = 0;
+    // In real time.
+    Delay slow = 0;
+    LagHandler on_lag{};
 };
 
 // Timers for one thread at a time, on the caller's ticks. It can be moved, and destroyed from a callable.
@@ -32,26 +39,59 @@ public:
         detail::check(tw_wheel_new(&native, &shared_->handle));
     }
 
-    // Loads what `save` returned, as tw_wheel_load does. `decode` turns each timer's number into its callable.
-    // The timers keep their ids, and are detached.
+    // Loads what `save` returned, as tw_wheel_load does. `decode` turns each timer's number, and its tag if it
+    // takes a second argument, into its callable. The timers keep their ids, and are detached until you adopt them.
     template <class Decode>
     Wheel(std::string_view saved, Decode decode, WheelOptions options = {})
         : Owner(std::move(options.on_error)) {
-        Loading<Decode> loading{shared_->sink.get(), decode};
+        detail::Loading<Decode> loading{{}, shared_->sink.get(), decode, false};
         shared_->timebase = {options.tick, false};
         const tw_wheel_options native = translate(options);
         rethrowing([&] {
-            return tw_wheel_load(saved.data(), saved.size(), &native, loading.decode, &loading,
+            return tw_wheel_load(saved.data(), saved.size(), &native, loading.decode, loading.arg(),
                                  &shared_->handle);
         });
     }
 
-    // As tw_wheel_save. `encode` turns each timer's tw::Id into a std::uint64_t that says what it does.
-    // With -fno-exceptions, empty if it failed.
-    template <class Encode> std::string save(Encode encode) {
-        Saving<Encode> saving{detail::Access::sink(*this).get(), encode, {}};
-        rethrowing([&] { return tw_wheel_save(native_handle(), saving.encode, saving.write, &saving); });
-        return std::move(saving.bytes);
+    // As tw_wheel_save. `encode` turns each timer's tw::Id, and its tag if it takes a second argument, into a
+    // std::uint64_t that says what the timer does. With -fno-exceptions, empty if it failed.
+    template <class Encode> std::string save(Encode encode) { return saving(encode, tw_wheel_save); }
+
+    // The same for one group, as tw_wheel_save_group.
+    template <class Encode> std::string save_group(std::uint64_t group, Encode encode) {
+        return saving(encode, tw_wheel_save_group, group);
+    }
+
+    // Adds what save_group returned, as `group`. `decode` is as for a whole wheel. The timers are detached.
+    template <class Decode> std::vector<Moved> load_group(std::uint64_t group, std::string_view saved, Decode decode) {
+        detail::Loading<Decode> loading{{}, detail::Access::sink(*this).get(), decode, true};
+        rethrowing([&] {
+            return tw_wheel_load_group(native_handle(), group, saved.data(), saved.size(), loading.decode, loading.note,
+                                       loading.arg());
+        });
+        return std::move(loading.moved);
+    }
+
+    // Moves a group to another wheel with its callables, as tw_wheel_move_group does. The timers are detached there.
+    std::vector<Moved> move_group(std::uint64_t group, Wheel &to) { return move_group(group, to, group); }
+
+    std::vector<Moved> move_group(std::uint64_t group, Wheel &to, std::uint64_t new_group) {
+        if (*this && to && timebase().contradicts(to.timebase())) {
+            return detail::refuse("move_group: the wheels' ticks are not the same length"), std::vector<Moved>();
+        }
+        detail::Arriving arriving;
+        arriving.moved.reserve(group_info(group).members);
+        detail::check(tw_wheel_move_group(native_handle(), group, to.native_handle(), new_group, arriving.note, &arriving));
+        for (const Moved &timer : arriving.moved) {
+            detail::Access::sink(to)->changed.take_over(detail::Access::sink(*this)->changed, timer.old_id, timer.id);
+        }
+        return std::move(arriving.moved);
+    }
+
+    // Makes a Timer follow its timer to this wheel. False, with nothing done, if that is not among those that moved.
+    bool attach(Timer &timer, const std::vector<Moved> &moved) noexcept {
+        const auto it = std::find_if(moved.begin(), moved.end(), [&](const Moved &one) { return one.old_id == timer.id(); });
+        return it != moved.end() && (timer = adopt(it->id), true);
     }
 
     // Moves time to `now` and runs what is due, at most `budget` runs unless that is 0. If a callable throws,
@@ -94,49 +134,20 @@ private:
         return status;
     }
 
-    // The hooks of a save and of a load. Each fails the call if it throws.
+    template <class Encode, class Call, class... Args> std::string saving(Encode &encode, Call call, Args... args) {
+        detail::Saving<Encode> hooks{detail::Access::sink(*this).get(), encode, {}};
+        rethrowing([&] { return call(native_handle(), args..., hooks.encode, hooks.write, &hooks); });
+        return std::move(hooks.bytes);
+    }
 
-    template <class Encode> struct Saving {
-        static std::int32_t encode(void *arg, Id id, const tw_pointers *, tw_numbers *out) noexcept {
-            auto &self = *static_cast<Saving *>(arg);
-            return !detail::guarded(self.sink, [&] { out->user_data = self.number_of(id); });
-        }
-
-        static std::int32_t write(void *arg, const void *bytes, std::size_t length) noexcept {
-            auto &self = *static_cast<Saving *>(arg);
-            const auto *const first = static_cast<const char *>(bytes);
-            return !detail::guarded(self.sink, [&] { self.bytes.assign(first, length); });
-        }
-
-        detail::ErrorSink *sink;
-        Encode &number_of;
-        std::string bytes;
-    };
-
-    template <class Decode> struct Loading {
-        static std::int32_t decode(void *arg, Id, const tw_numbers *numbers, tw_pointers *out) noexcept {
-            auto &self = *static_cast<Loading *>(arg);
-            const auto take = [out](const tw_timer_spec &spec) {
-                *out = {spec.callback, spec.release, spec.user_data};
-                return Status::ok;
-            };
-            // As for a repeating timer, since the period is not known here.
-            const TimerSpec repeating = TimerSpec::after(0).every(1);
-            return !detail::guarded(self.sink, [&] {
-                detail::with_callable(tw_timer_spec(repeating.native()), self.callable_of(numbers->user_data), take);
-            });
-        }
-
-        detail::ErrorSink *sink;
-        Decode &callable_of;
-    };
-
-    tw_wheel_options translate(const WheelOptions &options) const noexcept {
+    tw_wheel_options translate(WheelOptions &options) const {
         auto native = detail::sized<tw_wheel_options>();
         native.start = options.start;
         native.capacity = options.capacity;
         native.max_pending = options.max_pending;
         native.context = shared_->sink.get();
+        native.id_space = options.id_space;
+        detail::watch_lag(native, *shared_->sink, options.late, options.slow, std::move(options.on_lag));
         return native;
     }
 };

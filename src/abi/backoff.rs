@@ -27,6 +27,8 @@ pub struct tw_backoff {
     pub ladder: *const tw_time,
     /// The number of gaps in `ladder`.
     pub ladder_length: u64,
+    /// Makes the jitter the same on every run of the program. Give each client its own. 0: none.
+    pub seed: u64,
 }
 
 // SAFETY: only numbers and a raw pointer, in an order that needs no padding.
@@ -37,8 +39,9 @@ versioned!(tw_backoff, "backoff");
 /// The header's conventions hold for the struct and its ladder.
 pub unsafe fn translate(backoff: *const tw_backoff) -> Result<Backoff, Error> {
     // SAFETY: promised by the caller.
-    let tw_backoff { flags, first, factor, retries, cap, jitter, ladder, ladder_length, .. } =
-        unsafe { read(backoff) }?;
+    let tw_backoff {
+        flags, first, factor, retries, cap, jitter, ladder, ladder_length, seed, ..
+    } = unsafe { read(backoff) }?;
     let gaps = if flags != 0 {
         return Err(Error::Argument("backoff->flags is not 0"));
     } else if ladder.is_null() && ladder_length == 0 {
@@ -54,5 +57,6 @@ pub unsafe fn translate(backoff: *const tw_backoff) -> Result<Backoff, Error> {
     } else {
         return Err(Error::Argument("backoff has a ladder, and first, factor or retries too"));
     };
+    let gaps = if seed == 0 { gaps } else { gaps.seed(seed) };
     Ok(if cap == 0 { gaps } else { gaps.cap(cap) }.jitter(jitter))
 }

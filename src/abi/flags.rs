@@ -17,3 +17,9 @@ pub const TW_ATTEMPTED: u32 = 32;
 /// tw_scheduler_next gives TW_MORE, with id 0, each time it has run a pattern's timer. What a pattern's hook
 /// returns is ignored: report each outcome, and call tw_purgatory_complete from `ready`.
 pub const TW_STEP_HOOKS: u32 = 64;
+/// tw_timer_spec flag: the timer keeps to its owner's time, whether its group is frozen or has a rate.
+pub const TW_UNSCALED: u32 = 128;
+/// For tw_wheel_count_by: tell timers apart by their tags.
+pub const TW_BY_TAG: u32 = 256;
+/// For tw_wheel_count_by: tell timers apart by their callbacks.
+pub const TW_BY_CALLBACK: u32 = 512;

@@ -3,9 +3,14 @@
 use std::ffi::c_void;
 
 use super::timer::{Call, Release, cadences};
-use super::{TW_NOT_FOUND, TW_OK, TW_RUNNING, tw_callback, tw_id, tw_release, tw_status, tw_time};
-use crate::abi::pointers::versioned;
-use crate::{Counters, SchedulerCounters, TimerInfo, TimerState};
+use super::{
+    TW_MORE, TW_NOT_FOUND, TW_OK, TW_RUNNING, tw_callback, tw_id, tw_release, tw_status, tw_time,
+};
+use crate::abi::flags::{TW_BY_CALLBACK, TW_BY_TAG, TW_UNSCALED};
+use crate::abi::pointers::{Out, OutStruct, versioned};
+use crate::abi::status::found;
+use crate::tally::tally;
+use crate::{Counters, Error, GroupInfo, SchedulerCounters, TimerInfo, TimerState};
 
 /// Timer state: waiting for its deadline, or due.
 pub const TW_TIMER_WAITING: u32 = 1;
@@ -13,6 +18,8 @@ pub const TW_TIMER_WAITING: u32 = 1;
 pub const TW_TIMER_PAUSED: u32 = 2;
 /// Timer state: a run has begun and not finished.
 pub const TW_TIMER_RUNNING: u32 = 3;
+/// Timer state: it would be waiting, but its group is frozen.
+pub const TW_TIMER_FROZEN: u32 = 4;
 
 /// The full state of a live timer.
 #[repr(C)]
@@ -24,9 +31,9 @@ pub struct tw_timer_info {
     pub state: u32,
     /// The timer.
     pub id: tw_id,
-    /// The deadline of the next run; TW_NEVER if it is paused or none is planned.
+    /// The deadline of the next run; TW_NEVER if it is paused or frozen, or none is planned.
     pub due: tw_time,
-    /// The time to the next run, never negative; 0 if none is planned.
+    /// The time to the next run on its group's clock, never negative; 0 if none is planned.
     pub remaining: tw_time,
     /// As in tw_timer_spec.
     pub period: tw_time,
@@ -44,6 +51,10 @@ pub struct tw_timer_info {
     pub release: tw_release,
     /// As in tw_timer_spec.
     pub user_data: *mut c_void,
+    /// As in tw_timer_spec.
+    pub tag: u64,
+    /// TW_UNSCALED, or 0.
+    pub flags: u64,
 }
 
 // SAFETY: only integers, raw pointers and optional functions, in an order that needs no padding.
@@ -52,6 +63,39 @@ versioned!(tw_timer_info, "out");
 /// Called for each timer of a walk. Return 0 to go on. The info is valid until it returns.
 pub type tw_visitor =
     Option<unsafe extern "C" fn(arg: *mut c_void, info: *const tw_timer_info) -> i32>;
+
+/// The state of a group and its clock.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct tw_group_info {
+    /// Set it to sizeof(tw_group_info) before the call.
+    pub size: u32,
+    /// Zero.
+    pub reserved: u32,
+    /// Its timers, running ones included.
+    pub members: u64,
+    /// The freezes that have not been thawed.
+    pub freezes: u64,
+    /// Of its rate, in lowest terms.
+    pub numerator: u64,
+    /// The same.
+    pub denominator: u64,
+}
+
+// SAFETY: only integers, in an order that needs no padding.
+versioned!(tw_group_info, "out");
+
+/// How many timers are of one kind. Its size is fixed.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct tw_tally {
+    /// With TW_BY_TAG, theirs; otherwise 0.
+    pub tag: u64,
+    /// With TW_BY_CALLBACK, theirs; otherwise NULL.
+    pub callback: tw_callback,
+    /// Those that have not ended.
+    pub timers: u64,
+}
 
 /// Totals since the owner was made.
 #[repr(C)]
@@ -91,11 +135,24 @@ versioned!(tw_counters, "out");
 
 impl tw_timer_info {
     pub(super) fn new(info: &TimerInfo, &call: &Call, release: Option<&Release>) -> Self {
-        let &TimerInfo { id, state, due, remaining, period, cadence, runs, max_runs, group } = info;
+        let &TimerInfo {
+            id,
+            state,
+            due,
+            remaining,
+            period,
+            cadence,
+            runs,
+            max_runs,
+            group,
+            is_unscaled,
+            tag,
+        } = info;
         let state = match state {
             TimerState::Waiting => TW_TIMER_WAITING,
             TimerState::Paused => TW_TIMER_PAUSED,
             TimerState::Running => TW_TIMER_RUNNING,
+            TimerState::Frozen => TW_TIMER_FROZEN,
         };
         let cadence = cadences().iter().take_while(|&&other| other != cadence).count() as u64;
         let (size, id, Call { callback, user_data }) =
@@ -114,6 +171,8 @@ impl tw_timer_info {
             callback,
             release: release.copied(),
             user_data,
+            tag,
+            flags: if is_unscaled { TW_UNSCALED.into() } else { 0 },
         }
     }
 
@@ -124,6 +183,61 @@ impl tw_timer_info {
             Some(Self { state: TW_TIMER_RUNNING, .. }) => TW_RUNNING,
             Some(_) => TW_OK,
         }
+    }
+}
+
+/// The body of a `scan` call. `next` gives the first timer from an index on, and moves that past it.
+///
+/// # Safety
+///
+/// The header's conventions hold for `cursor`.
+pub(super) unsafe fn scan(
+    cursor: *mut u64,
+    out: &OutStruct<tw_timer_info>,
+    next: impl FnOnce(&mut u32) -> Result<Option<tw_timer_info>, Error>,
+) -> Result<tw_status, Error> {
+    // SAFETY: promised by the caller.
+    let cursor = unsafe { cursor.as_mut() }.ok_or(Error::Argument("cursor is NULL"))?;
+    let mut from = (*cursor).try_into().unwrap_or(u32::MAX);
+    let info = next(&mut from)?;
+    *cursor = from.into();
+    Ok(found(info.inspect(|info| out.set(info)).is_some()))
+}
+
+/// The body of a `count_by` call.
+///
+/// # Safety
+///
+/// `rows` is NULL, or valid for writes of `capacity` rows.
+pub(super) unsafe fn count_by(
+    by: u32,
+    (rows, capacity): (*mut tw_tally, usize),
+    kinds: &Out<usize>,
+    mut next: impl FnMut(&mut u32) -> Option<tw_timer_info>,
+) -> Result<tw_status, Error> {
+    if by == 0 || by & !(TW_BY_TAG | TW_BY_CALLBACK) != 0 {
+        return Err(Error::Argument("by is not TW_BY_TAG, TW_BY_CALLBACK or both"));
+    }
+    if rows.is_null() && capacity != 0 {
+        return Err(Error::Argument("rows is NULL"));
+    }
+    let mut from = 0;
+    let counts = tally(std::iter::from_fn(|| next(&mut from)).map(|info| {
+        let tag = if by & TW_BY_TAG == 0 { 0 } else { info.tag };
+        (tag, info.callback.filter(|_| by & TW_BY_CALLBACK != 0))
+    }))?;
+    kinds.set(counts.len());
+    for (place, &((tag, callback), timers)) in counts.iter().take(capacity).enumerate() {
+        // SAFETY: the place is below `capacity`.
+        unsafe { rows.add(place).write(tw_tally { tag, callback, timers: timers as u64 }) };
+    }
+    Ok(if counts.len() > capacity { TW_MORE } else { TW_OK })
+}
+
+impl From<GroupInfo> for tw_group_info {
+    fn from(GroupInfo { members, freezes, rate }: GroupInfo) -> Self {
+        let (numerator, denominator) = (rate.0.into(), rate.1.into());
+        Self { members: members as u64, freezes, numerator, denominator, ..Self::default() }
     }
 }
 

@@ -3,12 +3,12 @@
 use std::ffi::c_void;
 
 use super::{tw_scheduler, tw_wheel};
-use crate::abi::flags::{TW_ABSOLUTE, TW_EVENT_LAST};
+use crate::abi::flags::{TW_ABSOLUTE, TW_EVENT_LAST, TW_UNSCALED};
 use crate::abi::pointers::versioned;
 use crate::abi::tw_time;
 use crate::timer::When;
 use crate::wheel::{Ended, prefetch};
-use crate::{Cadence, End, Error, Event, TimerId, TimerSpec};
+use crate::{Cadence, End, Error, Event, Lag, LagLimits, TimerId, TimerSpec};
 
 /// Names a timer to its owner. 0 is never a timer, and any value is safe to pass.
 pub type tw_id = u64;
@@ -65,9 +65,16 @@ pub struct tw_event {
     pub group: u64,
     /// TW_EVENT_LAST, or 0.
     pub flags: u64,
+    /// As in tw_timer_spec.
+    pub tag: u64,
     /// Zero.
-    pub reserved: [u64; 2],
+    pub reserved: [u64; 1],
 }
+
+/// Told of a run that was late or slow, just after its callback, on the same thread. It counts as a callback.
+/// `late` is how long after `due` the run started, and `took` is in real nanoseconds.
+pub type tw_lag_hook =
+    Option<unsafe extern "C" fn(event: *const tw_event, late: tw_time, took: tw_time)>;
 
 /// Describes any timer.
 #[repr(C)]
@@ -75,7 +82,7 @@ pub struct tw_event {
 pub struct tw_timer_spec {
     /// sizeof(tw_timer_spec).
     pub size: u32,
-    /// TW_ABSOLUTE, or 0.
+    /// Any of TW_ABSOLUTE and TW_UNSCALED.
     pub flags: u32,
     /// The delay to the first run.
     pub first: tw_time,
@@ -93,6 +100,8 @@ pub struct tw_timer_spec {
     pub release: tw_release,
     /// Handed to the callback and the release function.
     pub user_data: *mut c_void,
+    /// Any number, such as the kind of timer. It comes back in events and infos, and is saved.
+    pub tag: u64,
 }
 
 // SAFETY: only integers, raw pointers and optional functions, in an order that needs no padding.
@@ -127,10 +136,14 @@ pub(super) fn cadences() -> [Cadence; 3] {
 impl tw_timer_spec {
     #[inline]
     pub(super) fn translate(&self) -> Result<(TimerSpec, Call), Error> {
-        let first = match self.flags {
+        let first = match self.flags & !TW_UNSCALED {
             0 => When::After(self.first),
             TW_ABSOLUTE => When::At(self.first),
-            _ => return Err(Error::Argument("spec->flags has a flag other than TW_ABSOLUTE")),
+            _ => {
+                return Err(Error::Argument(
+                    "spec->flags has a flag other than TW_ABSOLUTE and TW_UNSCALED",
+                ));
+            }
         };
         let cadence =
             usize::try_from(self.cadence).ok().and_then(|number| cadences().get(number).copied());
@@ -138,7 +151,8 @@ impl tw_timer_spec {
             cadence.ok_or(Error::Argument("spec->cadence is not a TW_CADENCE_* value"))?;
         let spec = TimerSpec::once(first).every(self.period).cadence(cadence);
         let call = Call { callback: self.callback, user_data: self.user_data };
-        Ok((spec.max_runs(self.max_runs).group(self.group), call))
+        let spec = spec.max_runs(self.max_runs).group(self.group).tag(self.tag);
+        Ok((TimerSpec { is_unscaled: self.flags & TW_UNSCALED != 0, ..spec }, call))
     }
 }
 
@@ -150,14 +164,15 @@ impl tw_event {
             (event.id.to_bits(), call.user_data, call.callback);
         (self.due, self.now, self.run, self.missed) =
             (event.due, event.now, event.run, event.missed);
-        (self.group, self.flags) = (event.group, if event.last { TW_EVENT_LAST.into() } else { 0 });
+        (self.group, self.tag) = (event.group, event.tag);
+        self.flags = if event.last { TW_EVENT_LAST.into() } else { 0 };
     }
 
     /// The inverse of [`Self::describe`].
     pub(super) fn run(&self) -> Event {
-        let &Self { id, due, now, run, missed, group, flags, .. } = self;
+        let &Self { id, due, now, run, missed, group, flags, tag, .. } = self;
         let last = flags & u64::from(TW_EVENT_LAST) != 0;
-        Event { id: TimerId::from_bits(id), due, now, run, missed, group, last }
+        Event { id: TimerId::from_bits(id), due, now, run, missed, group, tag, last }
     }
 
     /// # Safety
@@ -177,6 +192,7 @@ impl tw_event {
 pub(super) struct Defaults {
     pub context: *mut c_void,
     pub release: tw_release,
+    pub on_lag: tw_lag_hook,
 }
 
 // SAFETY: as for `Call`.
@@ -185,6 +201,24 @@ unsafe impl Send for Defaults {}
 unsafe impl Sync for Defaults {}
 
 impl Defaults {
+    pub fn lag_limits(self, late: tw_time, slow: tw_time) -> Result<Option<LagLimits>, Error> {
+        match self.on_lag {
+            Some(_) => LagLimits::new().late(late).slow(slow).validate().map(Some),
+            None if (late, slow) == (0, 0) => Ok(None),
+            None => Err(Error::Argument("late or slow is set, but on_lag is NULL")),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::release`].
+    pub unsafe fn tell_lag(self, event: &tw_event, lag: Lag) {
+        if let Some(on_lag) = self.on_lag {
+            // SAFETY: the user gave this function for these events.
+            unsafe { on_lag(event, lag.late, lag.took) };
+        }
+    }
+
     /// # Safety
     ///
     /// As for [`Self::release`].
@@ -209,7 +243,7 @@ impl Defaults {
 }
 
 pub(super) fn checked_group(group: u64) -> Result<u64, Error> {
-    if group == 0 { Err(Error::Argument("group is 0, which means no group")) } else { Ok(group) }
+    if group == 0 { Err(Error::NO_GROUP) } else { Ok(group) }
 }
 
 #[inline(always)]

@@ -1,5 +1,6 @@
 use std::hash::BuildHasher;
 
+use fastrand::Rng;
 use foldhash::quality::RandomState;
 
 use crate::{Error, NEVER, Time, check_span};
@@ -19,6 +20,7 @@ pub struct Backoff {
     cap: Time,
     retries: u64,
     jitter: f64,
+    seed: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +37,8 @@ impl Backoff {
 
     /// Each gap is `factor` times the one before.
     pub fn exponential(first: Time, factor: f64) -> Self {
-        Self { gaps: Gaps::Growing { first, factor }, cap: NEVER, retries: u64::MAX, jitter: 0.0 }
+        let gaps = Gaps::Growing { first, factor };
+        Self { gaps, cap: NEVER, retries: u64::MAX, jitter: 0.0, seed: None }
     }
 
     /// Exactly these gaps.
@@ -56,6 +59,11 @@ impl Backoff {
     /// Takes a random part of each gap off it, up to this fraction. So it varies at the cap too.
     pub fn jitter(self, jitter: f64) -> Self {
         Self { jitter, ..self }
+    }
+
+    /// Makes the jitter the same on every run of the program, for a replay or a test. Give each client its own.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed: Some(seed), ..self }
     }
 
     /// The gap after attempt number `attempt` has failed, counting from 1. `None`: that was the last.
@@ -98,15 +106,17 @@ impl Backoff {
                 (first as f64 * factor.powf(earlier_gaps as f64)).round() as Time
             }
         };
-        Some(self.jittered(gap.min(self.cap)))
+        Some(self.jittered(gap.min(self.cap), attempt))
     }
 
-    fn jittered(&self, gap: Time) -> Time {
+    fn jittered(&self, gap: Time, attempt: u64) -> Time {
         if self.jitter == 0.0 || gap == 0 || gap == NEVER {
             return gap;
         }
         // The time keeps forked workers, which share every seed, from retrying in step.
-        let random = RandomState::default().hash_one(std::time::Instant::now());
+        let seed =
+            self.seed.unwrap_or_else(|| RandomState::default().hash_one(std::time::Instant::now()));
+        let random = Rng::with_seed(Rng::with_seed(seed).u64(..) ^ attempt).u64(..);
         let fraction = self.jitter * random as f64 / u64::MAX as f64;
         (gap - (gap as f64 * fraction) as Time).max(1)
     }

@@ -11,6 +11,8 @@ struct Retry {
     spec: RetrySpec,
     /// Of the next attempt, or of the timeout of the one in progress.
     due: Time,
+    /// No attempt begins or goes on from then.
+    deadline: Time,
     attempts: u64,
     awaits_report: bool,
     /// Taken out while it is being called.
@@ -31,13 +33,25 @@ impl Index for Retries {
 
 type Shared = Locked<Retries>;
 
+fn next_attempt(now: Time, gap: Option<Time>, deadline: Time) -> Option<Time> {
+    gap.map(|gap| after(now, gap)).filter(|&due| due < deadline || deadline == NEVER)
+}
+
 impl Shared {
-    fn conclude(&self, mut table: Guard<'_, Retries>, id: u64, result: Outcome) {
+    /// A `named_gap` takes the place of the backoff's.
+    fn conclude(
+        &self,
+        mut table: Guard<'_, Retries>,
+        id: u64,
+        result: Outcome,
+        named_gap: Option<Time>,
+    ) {
         let Some(Entry { record: retry, timer, .. }) = table.live(id) else { return };
         retry.awaits_report = false;
-        let end = match (result, retry.spec.backoff.gap_after(retry.attempts)) {
-            (Outcome::Again, Some(gap)) => {
-                retry.due = after(self.timers.now(), gap);
+        let gap = retry.spec.backoff.gap_after(retry.attempts).map(|gap| named_gap.unwrap_or(gap));
+        let end = match (result, next_attempt(self.timers.now(), gap, retry.deadline)) {
+            (Outcome::Again, Some(due)) => {
+                retry.due = due;
                 return self.timers.move_to(*timer, retry.due);
             }
             (Outcome::Again, None) => RetryEnd::Expired,
@@ -54,8 +68,18 @@ impl Shared {
         Ok(retry.is_some_and(|it| it.awaits_report && it.attempts == attempt).then_some(table))
     }
 
-    fn report(&self, id: RetryId, attempt: u64, result: Outcome) -> Result<bool, Error> {
-        Ok(self.awaiting(id, attempt)?.map(|table| self.conclude(table, id.0, result)).is_some())
+    fn report(
+        &self,
+        id: RetryId,
+        attempt: u64,
+        result: Outcome,
+        gap: Option<Time>,
+    ) -> Result<bool, Error> {
+        gap.map(check_span).transpose()?;
+        Ok(self
+            .awaiting(id, attempt)?
+            .map(|table| self.conclude(table, id.0, result, gap))
+            .is_some())
     }
 }
 
@@ -64,14 +88,18 @@ impl Hook for Shared {
         let Ok(mut table) = self.lock() else { return };
         let (now, retry) = (self.timers.now(), table.live(id).map(|entry| &mut entry.record));
         let Some(retry) = retry.filter(|retry| retry.due <= now) else { return };
+        if now >= retry.deadline && !retry.awaits_report {
+            self.end(table, id, RetryEnd::Expired);
+            return;
+        }
         let mut task = retry.task.take().expect("calls of one task never overlap");
         if retry.awaits_report {
             let attempt = retry.attempts;
-            self.conclude(table, id, Outcome::Again);
+            self.conclude(table, id, Outcome::Again, None);
             contain(|| task.timed_out(RetryId(id), attempt));
         } else {
             (retry.attempts, retry.awaits_report) = (retry.attempts + 1, true);
-            retry.due = after(now, retry.spec.attempt_timeout);
+            retry.due = after(now, retry.spec.attempt_timeout).min(retry.deadline);
             self.timers.move_to(timer, retry.due);
             let retrier = Some(retry.retrier.clone());
             let attempt = Attempt { retrier, id: RetryId(id), number: retry.attempts };
@@ -120,11 +148,19 @@ impl Attempt {
 
     /// False if the report was ignored: the attempt has timed out, or the retry has ended.
     pub fn report(mut self, result: Outcome) -> bool {
-        self.report_once(result)
+        self.report_once(result, None)
     }
 
-    fn report_once(&mut self, result: Outcome) -> bool {
-        self.retrier.take().is_some_and(|it| it.report(self.id, self.number, result) == Ok(true))
+    /// Reports [`Outcome::Again`], with `delay` in place of the backoff's next gap, as a server's `Retry-After` asks.
+    /// A Unix time given as the delay is refused, and the backoff's gap applies.
+    pub fn retry_after(mut self, delay: Time) -> Result<bool, Error> {
+        check_span(delay).map(|()| self.report_once(Outcome::Again, Some(delay)))
+    }
+
+    fn report_once(&mut self, result: Outcome, gap: Option<Time>) -> bool {
+        self.retrier
+            .take()
+            .is_some_and(|it| it.report(self.id, self.number, result, gap) == Ok(true))
     }
 
     /// Leaves the report to [`Retrier::report`].
@@ -136,7 +172,7 @@ impl Attempt {
 
 impl Drop for Attempt {
     fn drop(&mut self) {
-        self.report_once(Outcome::Again);
+        self.report_once(Outcome::Again, None);
     }
 }
 
@@ -193,7 +229,10 @@ impl Retrier {
         if spec.attempt_timeout <= 0 {
             return Err(Error::Argument("attempt_timeout is not positive"));
         }
-        check_span(spec.attempt_timeout)?;
+        if spec.timeout <= 0 {
+            return Err(Error::Argument("timeout is not positive"));
+        }
+        check_span(spec.attempt_timeout).and(check_span(spec.timeout))?;
         let (shared, limit) = (&self.shared, self.limit);
         let mut table = shared.lock()?;
         if limit == RetryLimit::RefuseNewest(table.count()) {
@@ -201,13 +240,20 @@ impl Retrier {
         }
         let id = table.admit()?;
         let gap = if spec.is_attempted { spec.backoff.gap_after(1) } else { Some(0) };
-        let due = after(shared.timers.now(), gap.unwrap_or(NEVER));
+        let now = shared.timers.now();
+        let deadline = after(now, spec.timeout);
+        let first = next_attempt(now, gap, deadline);
+        let due = first.unwrap_or(NEVER);
         let timer = shared.timers.take(due, erased!(shared.clone()), id)?;
         accepted(RetryId(id));
         let is_over_limit = limit == RetryLimit::DropOldest(table.count());
         let (retrier, attempts, task) = (shared.clone(), spec.is_attempted.into(), Some(task));
-        table.insert(id, timer, Retry { retrier, spec, due, attempts, awaits_report: false, task });
-        if gap.is_none() {
+        table.insert(
+            id,
+            timer,
+            Retry { retrier, spec, due, deadline, attempts, awaits_report: false, task },
+        );
+        if first.is_none() {
             shared.end(table, id, RetryEnd::Expired);
         } else if is_over_limit
             && let Some(oldest) = table.oldest_live_after(table.index.last_dropped)
@@ -237,8 +283,14 @@ impl Retrier {
 /// C has numbers where Rust has an [`Attempt`].
 #[cfg(feature = "c-api")]
 impl Retrier {
-    pub(crate) fn report(&self, id: RetryId, attempt: u64, result: Outcome) -> Result<bool, Error> {
-        self.shared.report(id, attempt, result)
+    pub(crate) fn report(
+        &self,
+        id: RetryId,
+        attempt: u64,
+        result: Outcome,
+        gap: Option<Time>,
+    ) -> Result<bool, Error> {
+        self.shared.report(id, attempt, result, gap)
     }
 
     pub(crate) fn awaits(&self, id: RetryId, attempt: u64) -> Result<bool, Error> {

@@ -15,7 +15,7 @@ pub enum RetryEnd {
     Completed,
     /// An attempt said to give up.
     GaveUp,
-    /// The last attempt failed or timed out.
+    /// The last attempt failed or timed out, or the retry's own time ran out.
     Expired,
     /// It was the oldest, and made room for a new one.
     Dropped,
@@ -44,18 +44,25 @@ pub enum RetryLimit {
 pub struct RetrySpec {
     pub(super) backoff: Backoff,
     pub(super) attempt_timeout: Time,
+    pub(super) timeout: Time,
     pub(super) is_attempted: bool,
 }
 
 impl RetrySpec {
     /// Attempts may take any time.
     pub fn new(backoff: Backoff) -> Self {
-        Self { backoff, attempt_timeout: NEVER, is_attempted: false }
+        Self { backoff, attempt_timeout: NEVER, timeout: NEVER, is_attempted: false }
     }
 
     /// An attempt that has not reported within this time has failed.
     pub fn attempt_timeout(self, attempt_timeout: Time) -> Self {
         Self { attempt_timeout, ..self }
+    }
+
+    /// The whole retry ends within this time of its start. An attempt in progress then times out. A failure ends it
+    /// at once if the next attempt would come too late.
+    pub fn timeout(self, timeout: Time) -> Self {
+        Self { timeout, ..self }
     }
 
     /// The caller has made the first attempt already, and it has just failed.

@@ -1,16 +1,19 @@
+use std::hash::Hash;
 use std::ops::Deref;
 use std::sync::{Mutex, PoisonError};
 use std::{fmt, mem};
 
 use super::driving::Next;
 use super::hooks::{Timers, contain};
+use super::options::OnLag;
 use super::state::{Core, Host};
 use super::{SchedulerCounters, SchedulerOptions};
 use crate::error::OutOfMemory;
 use crate::memory::{Arc, erased, shared};
+use crate::tally::tally;
 use crate::timer::When;
-use crate::wheel::Ended;
-use crate::{Error, Event, Progress, Status, Time, TimerId, TimerInfo, TimerSpec};
+use crate::wheel::{ClockChange, Ended};
+use crate::{Error, Event, GroupInfo, Lag, Progress, Status, Time, TimerId, TimerInfo, TimerSpec};
 
 /// Runs of one timer never overlap, so the mutex is never contended. A pattern's timer has none.
 type Callback = Option<Arc<Mutex<dyn FnMut(&Event) + Send>>>;
@@ -31,7 +34,7 @@ fn call(callback: Callback, event: &Event) {
     }
 }
 
-pub(crate) struct Closures;
+pub(crate) struct Closures(Option<OnLag>);
 
 impl Host for Closures {
     type Payload = Callback;
@@ -39,6 +42,10 @@ impl Host for Closures {
 
     fn call(&self, callback: Callback, event: &Event) {
         contain(move || call(callback, event));
+    }
+
+    fn tell_lag(&self, _: Callback, event: &Event, lag: Lag) {
+        contain(|| self.0.as_ref().map(|on_lag| on_lag.0(event, lag)));
     }
 
     fn releases_all(&self) -> bool {
@@ -75,7 +82,8 @@ impl Scheduler {
 
     /// Fails on options that make no sense, or if the system refuses a thread or a descriptor.
     pub fn with_options(options: SchedulerOptions) -> Result<Self, Error> {
-        Core::new(&options, Closures).map(|core| Self(SchedulerHandle { core }))
+        Core::new(&options, Closures(options.on_lag.clone()))
+            .map(|core| Self(SchedulerHandle { core }))
     }
 
     /// A handle for callbacks and other threads. It does not keep the scheduler running.
@@ -228,6 +236,34 @@ impl SchedulerHandle {
         self.core.resume_group(group)
     }
 
+    /// Stops a group's clock until each freeze has been thawed. Returns when it took effect: at its `due` for a
+    /// callback, unless another thread has begun a later run, and otherwise now.
+    pub fn freeze_group(&self, group: u64) -> Result<Time, Error> {
+        self.core.change_clock(group, ClockChange::Freeze).map(Option::unwrap_or_default)
+    }
+
+    /// Takes back one freeze. Returns when that took effect, or `None` if the group is not frozen.
+    pub fn thaw_group(&self, group: u64) -> Result<Option<Time>, Error> {
+        self.core.change_clock(group, ClockChange::Thaw)
+    }
+
+    /// Makes a group's clock run at exactly this ratio to the scheduler's. Returns when it took effect.
+    pub fn set_group_rate(
+        &self,
+        group: u64,
+        numerator: u32,
+        denominator: u32,
+    ) -> Result<Time, Error> {
+        self.core
+            .change_clock(group, ClockChange::Rate(numerator, denominator))
+            .map(Option::unwrap_or_default)
+    }
+
+    /// A group's size and clock.
+    pub fn group_info(&self, group: u64) -> Result<GroupInfo, Error> {
+        self.core.group_info(group)
+    }
+
     /// Waits until nothing is pending or running. False if `max_wait` ran out first.
     pub fn join(&self, max_wait: Time) -> Result<bool, Error> {
         self.core.join(max_wait)
@@ -304,7 +340,7 @@ impl SchedulerHandle {
         self.core.inspect(id, |info, _, _| *info)
     }
 
-    /// A snapshot of all timers: those running, then in firing order, then never due, then paused.
+    /// A snapshot of all timers: those running, then in firing order, then frozen or never due, then paused.
     pub fn ids(&self) -> Result<impl Iterator<Item = TimerId> + use<>, Error> {
         self.core.snapshot(None)
     }
@@ -312,6 +348,21 @@ impl SchedulerHandle {
     /// A snapshot of one group, in the same order as [`ids`](Self::ids).
     pub fn group_ids(&self, group: u64) -> Result<impl Iterator<Item = TimerId> + use<>, Error> {
         self.core.snapshot(Some(group))
+    }
+
+    /// All timers, in no set order. It costs only what is taken from it, and other calls go on meanwhile.
+    /// A timer that is added or ends meanwhile may be left out.
+    pub fn scan(&self) -> Result<impl Iterator<Item = TimerInfo>, Error> {
+        let (core, mut from) = (self.core.not_forked()?, 0);
+        Ok(std::iter::from_fn(move || core.scan(&mut from, |info, _, _| *info).ok()?))
+    }
+
+    /// How many timers have each key, such as `|info| info.tag`. The commonest comes first.
+    pub fn count_by<K: Hash + Ord>(
+        &self,
+        mut key: impl FnMut(&TimerInfo) -> K,
+    ) -> Result<Vec<(K, usize)>, Error> {
+        tally(self.scan()?.map(|info| key(&info)))
     }
 
     /// Totals since the scheduler was made.

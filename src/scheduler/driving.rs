@@ -175,11 +175,19 @@ impl<H: Host> Core<H> {
         event: &Event,
         payload: H::Payload,
     ) -> Result<Guard<'a, H>, Error> {
-        let hook = state.hook_of(event.id);
-        let state = self.call_out(state, event.id, || match hook {
-            Some((hook, number)) => hook.fire(number, event.id),
-            None => self.host.call(payload, event),
+        let (hook, mut lagged) = (state.hook_of(event.id), None);
+        let mut state = self.call_out(state, event.id, || match (hook, self.lag_limits) {
+            (Some((hook, number)), _) => hook.fire(number, event.id),
+            (None, None) => self.host.call(payload, event),
+            (None, Some(limits)) => {
+                let call = &mut || self.host.call(payload.clone(), event);
+                lagged = limits.measure(event.due, self.now(), call).zip(Some(payload));
+            }
         })?;
+        // The callback may have freed the scheduler, and with it what the handler uses.
+        if let Some((lag, payload)) = lagged.filter(|_| !state.is_closed) {
+            state = self.call_out(state, event.id, || self.host.tell_lag(payload, event, lag))?;
+        }
         self.finish_locked(state, event.id)
     }
 
@@ -193,11 +201,8 @@ impl<H: Host> Core<H> {
         if let Finished::Ended(ended) = state.engine.finish(id, ends_repeats) {
             return self.release(state, ended);
         }
-        if state.sleep.has_listener()
-            && let Some(info) = state.engine.info(id)
-        {
-            self.wake_by(&mut state, info.due);
-        }
+        let due = state.engine.due(id);
+        self.wake_by(&mut state, due);
         self.announce(&mut state);
         Ok(state)
     }

@@ -1,8 +1,21 @@
 use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
 
-use crate::{Error, MICROSECOND, MILLISECOND, Time};
+use crate::{Error, Event, Lag, LagLimits, MICROSECOND, MILLISECOND, Time};
 
 const MAX_THREADS: usize = 1024;
+
+type LagHandler = dyn Fn(&Event, Lag) + Send + Sync;
+
+#[derive(Clone)]
+pub(super) struct OnLag(pub Arc<LagHandler>);
+
+impl fmt::Debug for OnLag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OnLag").finish_non_exhaustive()
+    }
+}
 
 /// How to make a scheduler.
 ///
@@ -21,6 +34,9 @@ pub struct SchedulerOptions {
     pub(super) host_driven: bool,
     pub(super) manual_clock: bool,
     pub(super) portable_sleep: bool,
+    pub(super) id_space: u64,
+    pub(crate) lag_limits: Option<LagLimits>,
+    pub(super) on_lag: Option<OnLag>,
 }
 
 impl SchedulerOptions {
@@ -34,6 +50,9 @@ impl SchedulerOptions {
             host_driven: false,
             manual_clock: false,
             portable_sleep: cfg!(feature = "loom"),
+            id_space: 0,
+            lag_limits: None,
+            on_lag: None,
         }
     }
 
@@ -68,6 +87,21 @@ impl SchedulerOptions {
         Self { manual_clock: true, ..self.host_driven() }
     }
 
+    /// As [`WheelOptions::id_space`](crate::WheelOptions::id_space). With 0, a scheduler on the real clock has one
+    /// of its own.
+    pub fn id_space(self, id_space: u64) -> Self {
+        Self { id_space, ..self }
+    }
+
+    /// Tells `handler` of each run that was late or slow, on the thread that has just made it.
+    pub fn on_lag(
+        self,
+        limits: LagLimits,
+        handler: impl Fn(&Event, Lag) + Send + Sync + 'static,
+    ) -> Self {
+        Self { lag_limits: Some(limits), on_lag: Some(OnLag(Arc::new(handler))), ..self }
+    }
+
     /// Sleeps as on systems other than Linux.
     #[cfg(feature = "self-check")]
     #[doc(hidden)]
@@ -83,7 +117,7 @@ impl SchedulerOptions {
         } else if self.thread_name.contains('\0') {
             "thread_name holds a NUL"
         } else {
-            return Ok(());
+            return self.lag_limits.map(LagLimits::validate).transpose().map(drop);
         };
         Err(Error::Argument(cause))
     }

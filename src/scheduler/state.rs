@@ -1,6 +1,6 @@
 //! What a scheduler is made of, whoever's callbacks it runs.
 
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::thread::JoinHandle;
 
 use super::SchedulerOptions;
@@ -11,7 +11,7 @@ use super::sync::{Lock, MutexGuard, Signal};
 use super::sys::{self, Alarm};
 use crate::memory::{Arc, shared};
 use crate::wheel::{Ended, Engine, Rounded};
-use crate::{Counters, Error, Event, MICROSECOND, Time, TimerId, WheelOptions};
+use crate::{Counters, Error, Event, Lag, LagLimits, MICROSECOND, Time, TimerId, WheelOptions};
 
 /// The language that a scheduler's timers belong to. Its functions run under no lock, and do not unwind.
 pub(crate) trait Host: Send + Sync + 'static {
@@ -20,6 +20,7 @@ pub(crate) trait Host: Send + Sync + 'static {
     type Attachment: Send;
 
     fn call(&self, payload: Self::Payload, event: &Event);
+    fn tell_lag(&self, payload: Self::Payload, event: &Event, lag: Lag);
     /// Whether even a timer with no attachment needs [`Self::release`].
     fn releases_all(&self) -> bool;
     fn release(&self, ended: Ended<Self::Payload, Self::Attachment>);
@@ -75,6 +76,7 @@ pub(crate) struct Core<H: Host> {
     pub(super) manual_time: Option<AtomicI64>,
     pub(super) tick: Time,
     pub(super) is_host_driven: bool,
+    pub(super) lag_limits: Option<LagLimits>,
     forks: u32,
 }
 
@@ -83,7 +85,14 @@ impl<H: Host> Core<H> {
         options.validate()?;
         sys::watch_forks()?;
         let start = if options.manual_clock { 0 } else { sys::now() };
-        let wheel = WheelOptions::new().start(start).max_pending(options.max_pending);
+        // From the top, where users' own numbers are not.
+        static NEXT_ID_SPACE: AtomicU64 = AtomicU64::new(u64::MAX);
+        let id_space = match options.id_space {
+            0 if !options.manual_clock => NEXT_ID_SPACE.fetch_sub(1, Ordering::Relaxed),
+            given => given,
+        };
+        let wheel =
+            WheelOptions::new().start(start).max_pending(options.max_pending).id_space(id_space);
         let state = State {
             engine: Engine::with_scale(wheel, Rounded(options.tick))?,
             is_stopped: false,
@@ -105,6 +114,7 @@ impl<H: Host> Core<H> {
             manual_time: options.manual_clock.then(|| AtomicI64::new(0)),
             tick: options.tick,
             is_host_driven: options.host_driven,
+            lag_limits: options.lag_limits,
             forks: sys::forks(),
         })?;
         for _ in 0..if options.host_driven { 0 } else { options.threads } {

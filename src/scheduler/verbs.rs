@@ -5,8 +5,8 @@ use super::state::{Core, Guard, Host, SchedulerCounters, State};
 use super::sync::Thread;
 use crate::timer::When;
 use crate::unix_time::{check_moment, check_span};
-use crate::wheel::Cancelled;
-use crate::{Error, Refused, Status, Time, TimerId, TimerInfo, TimerSpec};
+use crate::wheel::{Cancelled, ClockChange};
+use crate::{Error, GroupInfo, Refused, Status, Time, TimerId, TimerInfo, TimerSpec};
 
 impl<H: Host> Core<H> {
     /// `accepted` gets the id before the timer can run.
@@ -63,7 +63,10 @@ impl<H: Host> Core<H> {
             return Err(Refused { error, payload });
         }
         let id = state.engine.add(spec, payload, attachment)?;
-        let due = spec.first.due(state.engine.now());
+        let due = match spec.group {
+            0 => spec.first.due(state.engine.now()),
+            _ => state.engine.due(id),
+        };
         self.wake_by(state, due);
         Ok(id)
     }
@@ -163,11 +166,11 @@ impl<H: Host> Core<H> {
 
     #[inline(always)]
     fn reset_locked(&self, state: &mut State<H>, id: TimerId, when: When) -> Status {
-        let status = state.engine.reset(id, when);
-        if status == Status::Done {
-            let due = when.due(state.engine.now());
-            self.wake_by(state, due);
-        }
+        let (status, due) = match state.engine.try_reset(id, when) {
+            true => (Status::Done, when.due(state.engine.now())),
+            false => (state.engine.reset_any(id, when), state.engine.due(id)),
+        };
+        self.wake_by(state, due);
         status
     }
 
@@ -210,6 +213,19 @@ impl<H: Host> Core<H> {
         Ok(members)
     }
 
+    pub fn change_clock(&self, group: u64, change: ClockChange) -> Result<Option<Time>, Error> {
+        let mut state = self.lock_accepting()?;
+        let is_here = |id| state.activities.thread_of(id) == Some(Thread::current());
+        let run = state.engine.current_run().filter(|&(id, _)| is_here(id));
+        let moment = state.engine.change_clock(group, change, run)?;
+        self.set_alarm(&mut state);
+        Ok(moment)
+    }
+
+    pub fn group_info(&self, group: u64) -> Result<GroupInfo, Error> {
+        Ok(self.lock()?.engine.group_info(group))
+    }
+
     pub fn shrink(&self) -> Result<(), Error> {
         self.lock().map(|mut state| state.engine.shrink())
     }
@@ -239,6 +255,20 @@ impl<H: Host> Core<H> {
             None => Some(view(info, payload, None)),
         });
         Ok(seen.flatten())
+    }
+
+    /// The same for the host's next timer from index `*from` on.
+    pub fn scan<R>(
+        &self,
+        from: &mut u32,
+        view: impl Fn(&TimerInfo, &H::Payload, Option<&H::Attachment>) -> R,
+    ) -> Result<Option<R>, Error> {
+        loop {
+            let Some(id) = self.lock()?.engine.scan(from) else { return Ok(None) };
+            if let Some(seen) = self.inspect(id, &view)? {
+                return Ok(Some(seen));
+            }
+        }
     }
 
     pub fn snapshot(

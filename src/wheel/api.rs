@@ -1,16 +1,20 @@
 use std::fmt;
+use std::hash::Hash;
 use std::ops::{Index, IndexMut};
 
 use super::driver::{Driver, EngineOf, InboxesOf, Progress};
 use super::engine::{Cancelled, Ended, Engine, Finished, WheelOptions};
 use crate::inbox::Inboxes;
 use crate::memory::{Arc, boxed, erased, shared};
+use crate::tally::tally;
 use crate::timer::When;
 use crate::{
-    Counters, End, Error, Event, Inbox, Refused, Status, Time, TimerId, TimerInfo, TimerSpec,
+    Counters, End, Error, Event, Inbox, Lag, LagLimits, Refused, Status, Time, TimerId, TimerInfo,
+    TimerSpec,
 };
 
 type OnAdded<T> = Arc<dyn Fn(TimerId, &mut T) + Send + Sync>;
+type OnLag = Box<dyn FnMut(&Event, Lag) + Send + Sync>;
 type OnRefused<T> = Box<dyn FnMut(Refused<T>) + Send + Sync>;
 
 /// Timers for one thread, on the caller's time, each with a payload `T`.
@@ -22,6 +26,7 @@ pub struct Wheel<T> {
     pub(super) engine: Engine<T>,
     inboxes: Inboxes<T, (), OnAdded<T>>,
     on_refused: Option<OnRefused<T>>,
+    on_lag: Option<(LagLimits, OnLag)>,
 }
 
 impl<T> Driver for Wheel<T> {
@@ -69,7 +74,7 @@ impl<T> Wheel<T> {
     }
 
     pub(super) fn around(engine: Engine<T>) -> Self {
-        Self { engine, inboxes: Inboxes::new(), on_refused: None }
+        Self { engine, inboxes: Inboxes::new(), on_refused: None, on_lag: None }
     }
 
     /// Makes an inbox with room for `capacity` requests, at most 2<sup>24</sup>.
@@ -89,6 +94,16 @@ impl<T> Wheel<T> {
         handler: impl FnMut(Refused<T>) + Send + Sync + 'static,
     ) -> Result<(), Error> {
         self.on_refused = Some(boxed(handler)?);
+        Ok(())
+    }
+
+    /// Tells `handler` of each run in [`advance`](Self::advance) that was late or slow, once it has been made.
+    pub fn on_lag(
+        &mut self,
+        limits: LagLimits,
+        handler: impl FnMut(&Event, Lag) + Send + Sync + 'static,
+    ) -> Result<(), Error> {
+        self.on_lag = Some((limits.validate()?, boxed(handler)?));
         Ok(())
     }
 
@@ -140,7 +155,7 @@ impl<T> Wheel<T> {
         self.engine.reset(id, When::At(due))
     }
 
-    /// Changes the time remaining and the period, and keeps the id, the run count and a pause: haste.
+    /// Changes the time remaining and the period, and keeps the id, the run count and a pause.
     ///
     /// A `period` of 0 leaves it as it is. Fails on a negative one, or one for a timer that does not repeat.
     /// During a run it sets the next, if one is planned.
@@ -191,21 +206,6 @@ impl<T> Wheel<T> {
         self.engine.set_paused(id, false)
     }
 
-    /// Cancels a group's timers, and returns how many it has. Group 0 has none.
-    pub fn cancel_group(&mut self, group: u64) -> usize {
-        Driver::cancel_group(self, group)
-    }
-
-    /// Pauses a group's present timers, and returns how many it has.
-    pub fn pause_group(&mut self, group: u64) -> usize {
-        self.engine.set_group_paused(group, true)
-    }
-
-    /// Resumes a group's timers in order of joining, and returns how many it has.
-    pub fn resume_group(&mut self, group: u64) -> usize {
-        self.engine.set_group_paused(group, false)
-    }
-
     /// Moves time to `now`, unless that is earlier, and calls `handler` for each run that is due.
     /// Returns the number of runs.
     ///
@@ -233,7 +233,12 @@ impl<T> Wheel<T> {
         }
         let describe = |note: &mut Option<Event>, event: &Event, _: &T| *note = Some(*event);
         Driver::advance(self, now, budget, &mut None, describe, |wheel, _, note| {
-            note.inspect(|event| handler(wheel, event));
+            let Some(event) = note else { return };
+            let Some(&(limits, _)) = wheel.on_lag.as_ref() else { return handler(wheel, event) };
+            let lag = limits.measure(event.due, event.now, &mut || handler(wheel, event));
+            if let (Some(lag), Some((_, on_lag))) = (lag, &mut wheel.on_lag) {
+                on_lag(event, lag);
+            }
         })
     }
 
@@ -302,7 +307,7 @@ impl<T> Wheel<T> {
         self.engine.payload_mut(id)
     }
 
-    /// A snapshot of all timers: those running, then in firing order, then never due, then paused.
+    /// A snapshot of all timers: those running, then in firing order, then frozen or never due, then paused.
     pub fn ids(&self) -> Result<impl ExactSizeIterator<Item = TimerId> + use<T>, Error> {
         Ok(self.engine.snapshot(None)?.sorted())
     }
@@ -313,6 +318,21 @@ impl<T> Wheel<T> {
         group: u64,
     ) -> Result<impl ExactSizeIterator<Item = TimerId> + use<T>, Error> {
         Ok(self.engine.snapshot(Some(group))?.sorted())
+    }
+
+    /// All timers, in no set order. It costs only what is taken from it.
+    pub fn scan(&self) -> impl Iterator<Item = (TimerInfo, &T)> {
+        let mut from = 0;
+        let ids = std::iter::from_fn(move || self.engine.scan(&mut from));
+        ids.filter_map(|id| self.info(id).zip(self.get(id)))
+    }
+
+    /// How many timers have each key, such as `|info, _| info.tag`. The commonest comes first.
+    pub fn count_by<K: Hash + Ord>(
+        &self,
+        mut key: impl FnMut(&TimerInfo, &T) -> K,
+    ) -> Result<Vec<(K, usize)>, Error> {
+        tally(self.scan().map(|(info, payload)| key(&info, payload)))
     }
 
     /// Totals since the wheel was made.

@@ -9,6 +9,7 @@ mod api;
 mod blocks;
 mod driver;
 mod engine;
+mod groups;
 mod levels;
 mod lists;
 mod saving;
@@ -18,11 +19,11 @@ mod table;
 pub use api::Wheel;
 pub use driver::Progress;
 pub use engine::WheelOptions;
-pub(crate) use engine::{Budget, Cancelled, Due, Ended, Engine, Finished, Seek};
+pub(crate) use engine::{Budget, Cancelled, ClockChange, Due, Ended, Engine, Finished, Seek};
 pub(crate) use scale::Rounded;
 #[cfg(feature = "c-api")]
 pub(crate) use {
     blocks::{prefetch, rarely},
     driver::{Driver, EngineOf, InboxesOf},
-    engine::Saved,
+    engine::{Draft, Form, Saved},
 };

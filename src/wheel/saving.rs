@@ -1,9 +1,11 @@
-//! Saving and loading a [`Wheel`].
+//! Saving and loading a [`Wheel`], or one group.
 
 use super::driver::Driver;
-use super::engine::Saved;
+use super::engine::{Form, Saved};
 use super::{Wheel, WheelOptions};
-use crate::{Error, TimerId};
+use crate::{Error, Moved, TimerId};
+
+const DECODE_REFUSED: Error = Error::Argument("decode refused a timer");
 
 impl<T> Wheel<T> {
     /// All that decides the wheel's future, as bytes that every machine and every later version can load.
@@ -22,24 +24,49 @@ impl<T> Wheel<T> {
         &self,
         mut encode: impl FnMut(TimerId, &T, &mut Vec<u8>),
     ) -> Result<Vec<u8>, Error> {
-        self.engine.save(size_of::<T>(), |id, payload, _, out| encode(id, payload, out))?.seal()
+        self.engine
+            .save(None, size_of::<T>(), |id, payload, _, out| encode(id, payload, out))?
+            .seal()
     }
 
     /// A wheel that behaves as the saved one would have: ids, stale ids, order, run counts and an unfinished
     /// pass. A run that was in progress is finished. A budget may run out on refiling at other points.
     ///
-    /// The options' start must be 0, and a `max_pending` of 0 keeps the saved one. Fails with [`Error::Format`] if
+    /// The options' start and id space must be 0, and a `max_pending` of 0 keeps the saved one. Fails with [`Error::Format`] if
     /// the bytes are truncated, corrupt, foreign or newer, and with [`Error::Argument`] if `decode` gives `None`.
     pub fn load(
         bytes: &[u8],
         options: WheelOptions,
         mut decode: impl FnMut(TimerId, &[u8]) -> Option<T>,
     ) -> Result<Self, Error> {
-        let engine = Saved::open(bytes)?.load(options, |id, bytes| {
-            Ok((decode(id, bytes).ok_or(Error::Argument("decode refused a timer"))?, None))
-        })?;
+        let engine = Saved::open(bytes, Form::Wheel)?
+            .load(options, |id, _, bytes| Ok((decode(id, bytes).ok_or(DECODE_REFUSED)?, None)))?;
         let mut wheel = Self::around(engine);
         wheel.finish_open_runs();
         Ok(wheel)
+    }
+
+    /// Like [`save`](Self::save), for what [`move_group`](Self::move_group) would move. The group stays.
+    pub fn save_group(
+        &self,
+        group: u64,
+        mut encode: impl FnMut(TimerId, &T, &mut Vec<u8>),
+    ) -> Result<Vec<u8>, Error> {
+        self.engine
+            .save(Some(group), size_of::<T>(), |id, payload, _, out| encode(id, payload, out))?
+            .seal()
+    }
+
+    /// Adds a saved group to this wheel as `group`, as if it had been moved here when it was saved.
+    /// It fails as [`load`](Self::load) and [`move_group`](Self::move_group) do, and then adds nothing.
+    pub fn load_group(
+        &mut self,
+        bytes: &[u8],
+        group: u64,
+        mut decode: impl FnMut(TimerId, &[u8]) -> Option<T>,
+    ) -> Result<Vec<Moved>, Error> {
+        let mut parcel = Saved::open(bytes, Form::Group)?
+            .load_group(|id, _, bytes| Ok((decode(id, bytes).ok_or(DECODE_REFUSED)?, None)))?;
+        self.engine.receive(&mut parcel, group)
     }
 }

@@ -60,14 +60,16 @@ def header_facts(includes=INCLUDES):
     ]
     for struct, fields in header.structs.items():
         for name, kind in fields.items():
+            if name == "reserved":
+                continue
             questions.append(
                 (
                     f"field {struct}.{name}: {spelling(kind)} at",
                     f"offsetof({struct}, {name})",
                 )
             )
-        # One that starts with its size may grow.
-        if next(iter(fields)) != "size":
+        # One that starts with its size may grow, and so may one that only the library allocates.
+        if next(iter(fields)) != "size" and struct not in ("tw_pointers", "tw_numbers"):
             questions.append((f"struct {struct} has size", f"sizeof({struct})"))
     return {
         *measured(includes, questions),

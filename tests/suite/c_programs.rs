@@ -31,6 +31,11 @@ fn wheel_cancels_resets_and_pauses() {
 }
 
 #[test]
+fn wheel_moves_groups_and_counts_its_timers() {
+    build_and_run("c_tests/wheel_zones.c", &[]);
+}
+
+#[test]
 fn wheel_can_be_called_and_freed_from_callbacks() {
     build_and_run("c_tests/wheel_callbacks.c", &[]);
 }

@@ -43,7 +43,7 @@ fn assert_pass_and_reach(sources: &[&str], prefixes: &[&str]) {
 
 #[test]
 fn public_calls_work_and_reach_every_c_function() {
-    let sources = ["c_tests/cpp_calls.cpp", "c_tests/cpp_game.cpp"];
+    let sources = ["c_tests/cpp_calls.cpp", "c_tests/cpp_game.cpp", "c_tests/cpp_zones.cpp"];
     assert_pass_and_reach(&sources, &["tw_wheel_", "tw_scheduler_", "tw_inbox_"]);
 }
 

@@ -16,6 +16,7 @@ from ._errors import (
     FormatError,
     FullError,
     GiveUp,
+    RetryAfter,
     UnavailableError,
     UnknownOutcomeError,
 )
@@ -25,6 +26,7 @@ from ._library import VERSION as __version__
 from ._message import Message, QueueStats
 from ._purgatory import Operation, Purgatory
 from ._queue import DelayQueue
+from ._reports import Counters, GroupInfo
 from ._retry import Retrier
 from ._scheduler import Scheduler
 from ._timeout import Timeout
@@ -37,6 +39,7 @@ __all__ = [
     "Backoff",
     "Cadence",
     "ClosedError",
+    "Counters",
     "DelayQueue",
     "DeniedError",
     "Error",
@@ -44,6 +47,7 @@ __all__ = [
     "FormatError",
     "FullError",
     "GiveUp",
+    "GroupInfo",
     "Idle",
     "IdleWatch",
     "Lease",
@@ -53,6 +57,7 @@ __all__ = [
     "Purgatory",
     "QueueStats",
     "Retrier",
+    "RetryAfter",
     "Scheduler",
     "Timeout",
     "Timer",

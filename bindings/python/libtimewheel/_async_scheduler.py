@@ -8,13 +8,14 @@ from contextvars import copy_context
 from typing import Any, TypeVar
 
 from ._errors import ClosedError, Error
+from ._lag import OnLag, lag_of
 from ._loop import LoopCore
 from ._notices import deliver
 from ._real_time import RealTime
 from ._signals import shielded
 from ._timeout import Timeout
 from ._timer import Timer
-from ._values import Seconds, require_callable, wait_seconds
+from ._values import Seconds, nanoseconds, require_callable, wait_seconds
 
 Self = TypeVar("Self")
 
@@ -37,13 +38,26 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
     other timer. However many are due, the loop gets a turn after every 3 ms of callbacks. Deadlines
     round up to a multiple of ``tick``. Beyond ``max_pending``, new timers raise ``FullError``.
 
+    ``on_lag(timer, late, took)`` is told of each run that started ``late`` seconds or more after its
+    deadline, or whose callback took ``slow`` seconds or more.
+
     A scheduler that is dropped goes on until its timers have ended.
     """
 
     _core: LoopCore
 
-    def __init__(self, tick: Seconds = 0.001, max_pending: int | None = None) -> None:
+    def __init__(
+        self,
+        tick: Seconds = 0.001,
+        max_pending: int | None = None,
+        *,
+        on_lag: OnLag | None = None,
+        late: Seconds | None = None,
+        slow: Seconds | None = None,
+    ) -> None:
+        lag = lag_of(on_lag, late, slow, nanoseconds)
         self._core = LoopCore(tick, max_pending)
+        self._core.lag = lag
         self._closing: set[object] = set()
         self._core.outlive(self)
 

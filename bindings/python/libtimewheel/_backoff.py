@@ -30,7 +30,8 @@ class Backoff:
     """The gaps between attempts, from ``fixed``, ``exponential`` or ``ladder``.
 
     n gaps give n + 1 attempts, so ``retries=0`` means one. ``retries=None`` means no limit.
-    ``jitter`` takes a random part of each gap off it, up to that fraction.
+    ``jitter`` takes a random part of each gap off it, up to that fraction. With a ``seed`` it is
+    the same on every run of the program, so give each client its own.
     """
 
     __slots__ = ("_native", "_text")
@@ -43,11 +44,17 @@ class Backoff:
 
     @classmethod
     def fixed(
-        cls, gap: Seconds, retries: int | None = None, jitter: float = 0
+        cls,
+        gap: Seconds,
+        retries: int | None = None,
+        jitter: float = 0,
+        seed: int | None = None,
     ) -> Backoff:
         """The same gap each time."""
         native = tw_backoff(first=nanoseconds(gap, "gap"))
-        return cls._make(f"fixed({gap!r}, retries={retries}", native, retries, jitter)
+        return cls._make(
+            f"fixed({gap!r}, retries={retries}", native, retries, jitter, seed
+        )
 
     @classmethod
     def exponential(
@@ -57,6 +64,7 @@ class Backoff:
         cap: Seconds | None = None,
         retries: int | None = None,
         jitter: float = 0,
+        seed: int | None = None,
     ) -> Backoff:
         """Each gap is ``factor`` times the one before, and never longer than ``cap``."""
         native = tw_backoff(
@@ -65,26 +73,37 @@ class Backoff:
             cap=0 if cap is None else _unless_zero(nanoseconds(cap, "cap")),
         )
         text = f"exponential({first!r}, factor={factor}, cap={cap!r}, retries={retries}"
-        return cls._make(text, native, retries, jitter)
+        return cls._make(text, native, retries, jitter, seed)
 
     @classmethod
-    def ladder(cls, gaps: Iterable[Seconds], jitter: float = 0) -> Backoff:
+    def ladder(
+        cls, gaps: Iterable[Seconds], jitter: float = 0, seed: int | None = None
+    ) -> Backoff:
         """Exactly these gaps."""
         gaps = list(gaps)
         ladder = (c_int64 * len(gaps))(*(nanoseconds(gap, "a gap") for gap in gaps))
         native = tw_backoff(ladder=ladder, ladder_length=len(gaps))
-        return cls._make(f"ladder({gaps!r}", native, 0, jitter)
+        return cls._make(f"ladder({gaps!r}", native, 0, jitter, seed)
 
     @classmethod
     def _make(
-        cls, text: str, native: tw_backoff, retries: int | None, jitter: float
+        cls,
+        text: str,
+        native: tw_backoff,
+        retries: int | None,
+        jitter: float,
+        seed: int | None,
     ) -> Backoff:
         native.retries = _MOST if retries is None else _count(retries, "retries")
         native.jitter = real(jitter, "jitter")
+        if seed is not None:
+            # To C a seed of 0 would mean none.
+            native.seed = whole(seed, "seed") & _MOST or _MOST
+        text += f", jitter={jitter}" if jitter else ""
         self = object.__new__(cls)
         self._native, self._text = (
             native,
-            text + (f", jitter={jitter})" if jitter else ")"),
+            text + (")" if seed is None else f", seed={seed})"),
         )
         self.gap(1)
         return self

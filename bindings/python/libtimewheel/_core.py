@@ -13,11 +13,14 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Hashable
-from ctypes import Structure, byref, c_size_t, c_uint64
+from ctypes import Structure, byref, c_int64, c_size_t, c_uint64
+from functools import partial
 from time import monotonic, sleep
 from typing import Any
 
 from ._errors import ClosedError, Error, ForkedError
+from ._groups import Group
+from ._lag import Lag
 from ._library import int64
 from ._native import (
     TW_MORE,
@@ -27,21 +30,12 @@ from ._native import (
     Handle,
     check,
     tw_event,
+    tw_group_info,
     tw_timer_info,
 )
 from ._notices import deliver
 from ._signals import handle_held, held, shielded
 from ._timer import Timer
-
-
-class Group:
-    """The number that stands for a hashable while it has members."""
-
-    __slots__ = ("key", "members", "number")
-
-    def __init__(self, key: Hashable, number: int) -> None:
-        self.key, self.number = key, number
-        self.members: dict[int, Timer] = {}
 
 
 class Core:
@@ -51,6 +45,7 @@ class Core:
     noun: str
     # A native scheduler has a lock of its own, which is enough for a reset.
     needs_lock: bool
+    lag: Lag | None = None
 
     def __init__(self, options: Structure) -> None:
         self.handle = Handle(self.calls.free)
@@ -62,6 +57,9 @@ class Core:
         self.timers: dict[int, Timer] = {}
         self.groups: dict[Hashable, Group] = {}
         self.group_numbers = itertools.count(1)
+        self.may_have_clocks = False
+        # The numbers of the groups that were loaded under other keys than they were saved with.
+        self.renamed_groups: set[int] = set()
         self.closed_at: int | None = None
         self.is_inherited = False
         self.process = os.getpid()
@@ -103,7 +101,7 @@ class Core:
         with self.lock:
             group = None
             if key is not None:
-                group = self.groups.get(key) or Group(key, next(self.group_numbers))
+                group = self.group(key)
                 spec.group = group.number
             self.check(self.calls.add(self.handle, spec, out))
             timer._id, timer._group, timer._may_repeat = (
@@ -122,18 +120,61 @@ class Core:
         group = timer._group
         if group is not None:
             group.members.pop(timer._id, None)
-            if not group.members:
-                self.groups.pop(group.key, None)
+            self.review(group)
         if not self.timers:
             self.announce()
+
+    def group(self, key: Hashable) -> Group:
+        """Under the lock. A new one is not kept until it is reviewed."""
+        return self.groups.get(key) or Group(key, self.number_for(key))
+
+    def number_for(self, key: Hashable) -> int:
+        return next(self.group_numbers)
+
+    def review(self, group: Group) -> None:
+        """Under the lock: keep the group only while the library knows its number."""
+        if group.members or self.may_have_clocks and self.has_clock(group):
+            self.groups[group.key] = group
+        else:
+            self.groups.pop(group.key, None)
+
+    def movers(self, group: Group) -> dict[int, Timer]:
+        """Under the lock: the members that have a run still to begin."""
+        return {
+            number: timer
+            for number, timer in group.members.items()
+            if not self.is_running(timer) or self.will_run_again(timer)
+        }
+
+    def has_clock(self, group: Group) -> bool:
+        info = self.group_info(group)
+        return bool(info.freezes or info.numerator != info.denominator)
+
+    def group_info(self, group: Group) -> tw_group_info:
+        info = tw_group_info()
+        if not self.found(self.calls.group_info(self.handle, group.number, info)):
+            info.numerator = info.denominator = 1
+        return info
+
+    def change_clock(self, call: Any, key: Hashable, *terms: int) -> float | None:
+        if key is None:
+            raise ValueError("group is None, which means no group")
+        at = c_int64()
+        with self.lock:
+            group, self.may_have_clocks = self.group(key), True
+            status = self.check(call(self.handle, group.number, *terms, at))
+            self.review(group)
+        return None if status == TW_NOT_FOUND else self.from_time(at.value)
 
     def announce(self) -> None:
         """Under the lock: the last timer, a pass or a run on an executor has ended."""
 
     def settle(self, timer: Timer) -> bool:
         """Under the lock, after a run has finished. True if that ended the timer."""
-        if timer._may_repeat and (
-            self.is_inherited or self.closed_at is not None or self.info(timer)
+        if (
+            timer._core is not self
+            or timer._may_repeat
+            and (self.is_inherited or self.closed_at is not None or self.info(timer))
         ):
             return False
         self.forget(timer)
@@ -163,11 +204,9 @@ class Core:
     def on_group(self, call: Any, key: Hashable) -> int:
         count = c_size_t()
         with self.lock:
-            group = self.groups.get(key)
-            if group is not None:
-                self.found(call(self.handle, group.number, count))
-            elif self.is_inherited:
-                self.require_usable()
+            group = self.group(key)
+            self.found(call(self.handle, group.number, count))
+            self.review(group)
         return count.value
 
     def cancel_group(self, key: Hashable) -> int:
@@ -225,6 +264,8 @@ class Core:
             self.timers,
             byref(event),
         )
+        if self.lag is not None:
+            call = partial(self.call_watched, self.lag, call, event)
         timer: Timer | None = None
         finished: Timer | None = None
         was_mid_pass, self.is_mid_pass = self.is_mid_pass, True
@@ -272,15 +313,20 @@ class Core:
                     event.id, timer = 0, None
         except BaseException:
             # The handler of a signal that is not held back can raise anywhere.
-            if finished is not None and not self.is_running(finished):
+            if finished and finished._core is self and not self.is_running(finished):
                 self.finish(finished._id)
-            if timer is not None and timer._id != event.id:
+            if timer and timer._core is self and timer._id != event.id:
                 self.finish(timer._id)
             raise
         finally:
             if event.id:
                 self.finish(event.id)
         return fired
+
+    def call_watched(
+        self, lag: Lag, call: Callable[[Timer], object], event: tw_event, timer: Timer
+    ) -> object:
+        return lag.measure(timer, event.due, partial(call, timer))
 
     def finish(self, timer_id: int) -> None:
         with self.lock:
@@ -318,7 +364,7 @@ class Core:
 
     def will_run_again(self, timer: Timer) -> bool:
         info = self.info(timer)
-        return info is not None and info.due != TW_NEVER
+        return info is not None and (info.due != TW_NEVER or info.remaining != 0)
 
     def stop_native(self) -> None:
         """Under the lock, before the handle is dropped."""

@@ -2,6 +2,8 @@
 
 import asyncio
 import sys
+from datetime import timedelta
+from typing import Union
 
 
 class Error(RuntimeError):
@@ -38,6 +40,14 @@ class DeniedError(Error):
 
 class GiveUp(Exception):
     """No further attempt can help. It fails a retry's future, or makes a message a dead letter."""
+
+
+class RetryAfter(Exception):
+    """An attempt failed, and the next should come after ``delay``, in seconds or a ``timedelta``."""
+
+    def __init__(self, delay: Union[float, timedelta]) -> None:
+        super().__init__(delay)
+        self.delay = delay
 
 
 if sys.version_info >= (3, 11):

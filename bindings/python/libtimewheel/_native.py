@@ -26,7 +26,8 @@ TW_ERR_ARGUMENT, TW_ERR_FULL, TW_ERR_MEMORY, TW_ERR_STOPPED = -1, -2, -3, -4
 TW_ERR_FORKED, TW_ERR_SYSTEM, TW_ERR_FORMAT = -6, -7, -9
 TW_ABSOLUTE, TW_HOST_DRIVEN, TW_MANUAL_CLOCK, TW_STEP_HOOKS = 1, 4, 8, 64
 TW_CADENCE_SKIP, TW_CADENCE_CATCH_UP, TW_CADENCE_FIXED_DELAY = range(3)
-TW_TIMER_PAUSED = 2
+TW_TIMER_PAUSED, TW_TIMER_FROZEN = 2, 4
+TW_UNSCALED = 128
 
 
 def fields(kind: Any, names: str) -> list[tuple[str, Any]]:
@@ -45,8 +46,8 @@ class tw_event(Structure):
         fields(c_uint64, "id")
         + fields(c_void_p, "user_data callback context wheel scheduler")
         + fields(c_int64, "due now")
-        + fields(c_uint64, "run missed group flags")
-        + fields(c_uint64 * 2, "reserved")
+        + fields(c_uint64, "run missed group flags tag")
+        + fields(c_uint64 * 1, "reserved")
     )
 
 
@@ -56,6 +57,7 @@ class tw_timer_spec(Sized):
         + fields(c_int64, "first period")
         + fields(c_uint64, "cadence max_runs group")
         + fields(c_void_p, "callback release user_data")
+        + fields(c_uint64, "tag")
     )
 
 
@@ -66,7 +68,32 @@ class tw_timer_info(Sized):
         + fields(c_int64, "due remaining period")
         + fields(c_uint64, "cadence runs max_runs group")
         + fields(c_void_p, "callback release user_data")
+        + fields(c_uint64, "tag flags")
     )
+
+
+class tw_group_info(Sized):
+    _fields_ = fields(c_uint32, "size reserved") + fields(
+        c_uint64, "members freezes numerator denominator"
+    )
+
+
+class tw_counters(Sized):
+    _fields_ = (
+        fields(c_uint32, "size reserved")
+        + fields(
+            c_uint64, "pending peak scheduled refused runs fired cancelled stopped"
+        )
+        + fields(c_uint64, "bytes wakeups")
+        + fields(c_uint64 * 32, "lateness")
+    )
+
+
+_LAST_OPTIONS = (
+    fields(c_uint64, "id_space")
+    + fields(c_int64, "late slow")
+    + fields(c_void_p, "on_lag")
+)
 
 
 class tw_wheel_options(Sized):
@@ -75,6 +102,7 @@ class tw_wheel_options(Sized):
         + fields(c_int64, "start")
         + fields(c_uint64, "capacity max_pending")
         + fields(c_void_p, "context release")
+        + _LAST_OPTIONS
     )
 
 
@@ -85,6 +113,7 @@ class tw_scheduler_options(Sized):
         + fields(c_uint64, "max_pending threads")
         + fields(c_void_p, "context release")
         + fields(c_char_p, "thread_name")
+        + _LAST_OPTIONS
     )
 
 
@@ -110,6 +139,12 @@ _OF_BOTH_OWNERS = {
     "cancel_group": method(c_uint64, POINTER(c_size_t)),
     "pause_group": method(c_uint64, POINTER(c_size_t)),
     "resume_group": method(c_uint64, POINTER(c_size_t)),
+    "freeze_group": method(c_uint64, POINTER(c_int64)),
+    "thaw_group": method(c_uint64, POINTER(c_int64)),
+    "set_group_rate": method(c_uint64, c_uint32, c_uint32, POINTER(c_int64)),
+    "group_info": method(c_uint64, POINTER(tw_group_info)),
+    "scan": method(POINTER(c_uint64), POINTER(tw_timer_info)),
+    "counters": method(POINTER(tw_counters)),
     "info": method(c_uint64, POINTER(tw_timer_info)),
     "now": method(result=c_int64),
     "next_wakeup": method(result=c_int64),
@@ -190,6 +225,12 @@ class Calls:
         self.cancel_group = library.quick(f"{prefix}_cancel_group")
         self.pause_group = library.quick(f"{prefix}_pause_group")
         self.resume_group = library.quick(f"{prefix}_resume_group")
+        self.freeze_group = library.quick(f"{prefix}_freeze_group")
+        self.thaw_group = library.quick(f"{prefix}_thaw_group")
+        self.set_group_rate = library.quick(f"{prefix}_set_group_rate")
+        self.group_info = library.quick(f"{prefix}_group_info")
+        self.scan = library.quick(f"{prefix}_scan")
+        self.counters = library.quick(f"{prefix}_counters")
         self.info = library.quick(f"{prefix}_info")
         self.now = library.quick(f"{prefix}_now")
         self.next_wakeup = library.quick(f"{prefix}_next_wakeup")

@@ -41,7 +41,7 @@ class tw_backoff(Sized):
         + fields(c_int64, "cap")
         + fields(c_double, "jitter")
         + fields(POINTER(c_int64), "ladder")
-        + fields(c_uint64, "ladder_length")
+        + fields(c_uint64, "ladder_length seed")
     )
 
 
@@ -62,6 +62,7 @@ class tw_retry_spec(Sized):
         + fields(TimedOutHook, "timed_out")
         + fields(EndHook, "done")
         + fields(c_void_p, "user_data")
+        + fields(c_int64, "timeout")
     )
 
 
@@ -107,6 +108,7 @@ SIGNATURES.update(
     tw_retrier_free=method(result=None),
     tw_retrier_start=method(POINTER(tw_retry_spec), POINTER(c_uint64)),
     tw_retrier_report=method(c_uint64, c_uint64, c_int32),
+    tw_retrier_retry_after=method(c_uint64, c_uint64, c_int64),
     tw_retrier_awaits=method(c_uint64, c_uint64),
     tw_retrier_cancel=method(c_uint64),
     tw_retrier_in_flight=method(result=c_size_t),

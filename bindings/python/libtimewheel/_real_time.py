@@ -11,7 +11,7 @@ from ._backoff import Backoff
 from ._idle import Idle, IdleWatch
 from ._native import TW_NEVER
 from ._owner import Owner
-from ._retry import FutureType, Retrier
+from ._retry import FutureType, Retrier, RetryOn
 from ._scheduler_core import SchedulerCore
 from ._values import Moment, Seconds, from_nanoseconds, moment
 
@@ -35,6 +35,8 @@ class RealTime(Owner[Seconds, Moment], Generic[FutureType]):
         *,
         attempt_timeout: Seconds | None = None,
         attempted: bool = False,
+        timeout: Seconds | None = None,
+        retry_on: RetryOn = Exception,
     ) -> FutureType:
         """Call ``fn()`` until it returns. Gives a future of its result or its last exception.
 
@@ -42,9 +44,18 @@ class RealTime(Owner[Seconds, Moment], Generic[FutureType]):
         should not block: it may return a future, which fails by ``TimeoutError`` if it is not done
         within ``attempt_timeout``. To stop early, raise ``GiveUp`` or cancel the future. Closing
         the scheduler cancels it.
+
+        The whole retry ends within ``timeout``. Only exceptions that match ``retry_on``, which is
+        classes or a function of the exception, are tried again. ``fn`` can name the next gap by
+        raising ``RetryAfter``. That and an attempt's timeout are always tried again.
         """
         return Retrier(self).retry(
-            fn, backoff, attempt_timeout=attempt_timeout, attempted=attempted
+            fn,
+            backoff,
+            attempt_timeout=attempt_timeout,
+            attempted=attempted,
+            timeout=timeout,
+            retry_on=retry_on,
         )
 
     def watch_idle(

@@ -5,43 +5,66 @@ from __future__ import annotations
 from collections.abc import Callable
 from ctypes import c_uint64, pointer
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, Union
 
 from . import _native_patterns as native
 from ._backoff import Backoff
-from ._errors import FullError, GiveUp, TimedOut
+from ._errors import FullError, GiveUp, RetryAfter, TimedOut
 from ._hooks import Gate, Hook
-from ._native import TW_OK, Handle, library
+from ._native import TW_ERR_ARGUMENT, TW_OK, Handle, check, library
 from ._notices import Listener, deliver_soon, listeners, noting
 from ._scheduler_core import core_of
-from ._signals import shielded
-from ._values import Seconds, limit, positive_nanoseconds
+from ._signals import call_user, shielded
+from ._values import (
+    Seconds,
+    limit,
+    nanoseconds,
+    positive_nanoseconds,
+    require_plain_function,
+)
 
 if TYPE_CHECKING:
     from ._real_time import RealTime
 
 FutureType = TypeVar("FutureType")
+RetryOn = Union[
+    type[BaseException], tuple[type[BaseException], ...], Callable[[Exception], object]
+]
 
 _new = library.quick("tw_retrier_new")
 _free = library.blocking("tw_retrier_free")
 _start = library.quick("tw_retrier_start")
 _report = library.quick("tw_retrier_report")
+_retry_after = library.quick("tw_retrier_retry_after")
 _awaits = library.quick("tw_retrier_awaits")
 _cancel = library.quick("tw_retrier_cancel")
 _in_flight = library.quick("tw_retrier_in_flight")
 
 
+def _as_test(retry_on: RetryOn) -> Callable[[Exception], object]:
+    if not isinstance(retry_on, (type, tuple)):
+        require_plain_function(retry_on, "retry_on")
+        return retry_on
+    kinds = retry_on if isinstance(retry_on, tuple) else (retry_on,)
+    if not all(isinstance(it, type) and issubclass(it, BaseException) for it in kinds):
+        raise TypeError("retry_on must be exception classes, or a function")
+    return lambda error: isinstance(error, kinds)
+
+
 class _Retry(Listener):
     _is_told_at_exit = True
 
-    def __init__(self, retrier: Retrier[Any], fn: Callable[[], object]) -> None:
+    def __init__(
+        self, retrier: Retrier[Any], fn: Callable[[], object], retry_on: RetryOn
+    ) -> None:
         super().__init__(retrier._core)
+        self.is_retried = _as_test(retry_on)
         self.retrier, self.hook = retrier, Hook(self._core, fn, "fn")
         self.id, self.gate = c_uint64(), Gate()
         self.future = self._core.new_future(partial(_stop, self._token))
         self.result: object = None
         self.error: BaseException | None = GiveUp(
-            "the backoff allows no further attempt"
+            "the backoff or the timeout allows no further attempt"
         )
 
     def attempt(self, _: int, number: int) -> None:
@@ -53,18 +76,40 @@ class _Retry(Listener):
         return bool(_awaits(self.retrier._handle, self.id, number) == TW_OK)
 
     def report(self, number: int, result: object, error: BaseException | None) -> None:
-        if error is None:
-            outcome = native.TW_OUTCOME_SUCCESS
-        elif isinstance(error, Exception) and not isinstance(error, GiveUp):
-            outcome = native.TW_OUTCOME_AGAIN
-        else:
-            outcome = native.TW_OUTCOME_GIVE_UP
-        with self._core.lock:
-            if _report(self.retrier._handle, self.id, number, outcome) == TW_OK:
-                self.result, self.error = result, error
+        try:
+            self._report(number, result, error, *self._verdict(error))
+        except BaseException as failure:
+            failure.__context__, error = error, failure
+            self._report(number, None, error, _report, native.TW_OUTCOME_GIVE_UP)
         deliver_soon()
         if isinstance(error, (KeyboardInterrupt, SystemExit)):
             self._core.hook_failed(error)
+
+    def _verdict(self, error: BaseException | None) -> tuple[Any, int]:
+        """The call that reports it, and that call's last argument."""
+        if error is None:
+            return _report, native.TW_OUTCOME_SUCCESS
+        if isinstance(error, RetryAfter):
+            return _retry_after, nanoseconds(error.delay, "delay")
+        may_pass = isinstance(error, Exception) and not isinstance(error, GiveUp)
+        if may_pass and call_user(self.is_retried, (error,)):
+            return _report, native.TW_OUTCOME_AGAIN
+        return _report, native.TW_OUTCOME_GIVE_UP
+
+    def _report(
+        self,
+        number: int,
+        result: object,
+        error: BaseException | None,
+        call: Any,
+        last: int,
+    ) -> None:
+        with self._core.lock:
+            status = call(self.retrier._handle, self.id, number, last)
+            if status == TW_OK:
+                self.result, self.error = result, error
+            elif status == TW_ERR_ARGUMENT:
+                check(status)
 
     def withdraw(self, *_: int) -> None:
         self.gate.withdraw()
@@ -134,15 +179,18 @@ class Retrier(Generic[FutureType]):
         *,
         attempt_timeout: Seconds | None = None,
         attempted: bool = False,
+        timeout: Seconds | None = None,
+        retry_on: RetryOn = Exception,
     ) -> FutureType:
         """As the scheduler's ``retry``."""
         if not isinstance(backoff, Backoff):
             raise TypeError(f"backoff must be a Backoff, not {type(backoff).__name__}")
-        core, retry = self._core, _Retry(self, fn)
+        core, retry = self._core, _Retry(self, fn, retry_on)
         spec = native.tw_retry_spec(
             flags=native.TW_ATTEMPTED if attempted else 0,
             backoff=pointer(backoff._native),
             attempt_timeout=positive_nanoseconds(attempt_timeout, "attempt_timeout"),
+            timeout=positive_nanoseconds(timeout, "timeout"),
             attempt=_ATTEMPT,
             timed_out=_TIMED_OUT,
             done=_DONE,

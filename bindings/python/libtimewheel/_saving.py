@@ -7,34 +7,42 @@ from collections.abc import Callable, Hashable, Iterable
 from ctypes import c_char
 from typing import Any
 
-from ._core import Core, Group
+from ._core import Core
+from ._errors import Error
 from ._exit import awaited_at_exit, is_cut_off
+from ._groups import FIRST_LASTING, Group, lasting_number
 from ._native import Handle, check, library, tw_timer_info
 from ._native_saving import Encoder, Visitor, Writer
 from ._timer import Timer
-from ._values import whole
+from ._values import unsigned
 
 _save = library.quick("tw_wheel_save")
+_save_group = library.quick("tw_wheel_save_group")
 _load = library.quick("tw_wheel_load")
 _walk = library.quick("tw_wheel_walk")
 
 Decode = Callable[[int], tuple[Callable[..., object], Iterable[Any], Hashable]]
 
 
-def _number(value: int) -> int:
-    number = whole(value, "what encode returns")
-    if not 0 <= number < 2**64:
-        raise ValueError("what encode returns must be from 0 to 2**64 - 1")
-    return number
+def _require_savable_clocks(core: Core) -> None:
+    for key, group in core.groups.items():
+        if not group.members and group.number != lasting_number(key):
+            raise Error(
+                f"the group {key!r} has a clock but no timer, so a load could not find it; "
+                "name groups by text, bytes, integers or tuples of those"
+            )
 
 
-def save(core: Core, encode: Callable[[Timer], int]) -> bytes:
+def save(core: Core, encode: Callable[[Timer], int], key: Hashable = None) -> bytes:
+    """The group ``key``, or else the whole wheel."""
     saved: list[bytes] = []
     errors: list[BaseException] = []
 
     def fill_in(_: object, timer_id: int, __: object, out: Any) -> int:
         try:
-            out[0].user_data = _number(encode(waiting[timer_id]))
+            out[0].user_data = unsigned(
+                encode(waiting[timer_id]), "what encode returns"
+            )
             del waiting[timer_id]
         except BaseException as error:
             errors.append(error)
@@ -47,8 +55,14 @@ def save(core: Core, encode: Callable[[Timer], int]) -> bytes:
 
     # Held around `encode`, or other threads could end its timers, and add more than it keeps up with.
     with core.lock, awaited_at_exit():
-        waiting = core.timers.copy()
-        status = _save(core.handle, Encoder(fill_in), Writer(write), None)
+        hooks = Encoder(fill_in), Writer(write), None
+        if key is None:
+            _require_savable_clocks(core)
+            waiting = core.timers.copy()
+            status = _save(core.handle, *hooks)
+        else:
+            waiting = core.movers(core.group(key))
+            status = _save_group(core.handle, core.group(key).number, *hooks)
         if errors:
             raise errors.pop()
         core.check(status)
@@ -96,5 +110,7 @@ def load(
             raise ValueError(
                 "decode must put the timers in the groups that they were saved in"
             )
-    core.group_numbers = itertools.count(max(keys) + 1)
+    counted = (number for number in keys if number < FIRST_LASTING)
+    core.group_numbers, core.may_have_clocks = itertools.count(max(counted) + 1), True
+    core.renamed_groups = {it for it, key in keys.items() if it != lasting_number(key)}
     return timers

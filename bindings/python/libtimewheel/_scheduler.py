@@ -7,6 +7,7 @@ from concurrent.futures import Executor, Future
 from typing import Any
 
 from ._green import require_real_threads
+from ._lag import OnLag, lag_of
 from ._manual_clock import advance, jump
 from ._real_time import RealTime
 from ._threads import ThreadedCore
@@ -20,6 +21,9 @@ class Scheduler(RealTime[Future[Any]]):
     Callbacks run on the scheduler's own daemon thread, or on ``executor``. Their exceptions go to
     ``on_error``, or else to ``logging``. Deadlines round up to a multiple of ``tick``. Beyond
     ``max_pending``, new timers raise ``FullError``.
+
+    ``on_lag(timer, late, took)`` is told of each run that started ``late`` seconds or more after its
+    deadline, or whose callback took ``slow`` seconds or more.
 
     With ``manual_clock`` there is no thread: time starts at 0 and moves by ``advance`` and ``jump``.
     Any other scheduler raises ``Error`` once gevent or eventlet has patched ``threading``.
@@ -36,6 +40,10 @@ class Scheduler(RealTime[Future[Any]]):
         executor: Executor | None = None,
         on_error: Callable[[BaseException], object] | None = None,
         manual_clock: bool = False,
+        *,
+        on_lag: OnLag | None = None,
+        late: Seconds | None = None,
+        slow: Seconds | None = None,
     ) -> None:
         if on_error is not None:
             require_plain_function(on_error, "on_error")
@@ -47,9 +55,11 @@ class Scheduler(RealTime[Future[Any]]):
             require_real_threads(
                 "Scheduler", "use their timers or a Wheel, or patch with thread=False"
             )
+        lag = lag_of(on_lag, late, slow, nanoseconds)
         self._core = ThreadedCore(
             tick, max_pending, executor, on_error, bool(manual_clock)
         )
+        self._core.lag = lag
         self._core.outlive(self)
 
     def join(self, timeout: Seconds | None = None) -> bool:

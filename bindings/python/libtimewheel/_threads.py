@@ -11,10 +11,12 @@ import time
 import weakref
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, Future
+from functools import partial
 from typing import Any
 
 from ._errors import ClosedError, Error, ForkedError
-from ._native import TW_NEVER, TW_OK, library
+from ._lag import Lag
+from ._native import TW_NEVER, TW_OK, library, tw_event
 from ._notices import deliver, is_delivering, raise_after_delivery
 from ._scheduler_core import SchedulerCore
 from ._signals import call_user, shielded
@@ -49,7 +51,11 @@ def _as_run(
 
 
 def _on_worker(
-    process: int, run: tuple[int, int], fn: Callable[..., object], args: tuple[Any, ...]
+    process: int,
+    run: tuple[int, int],
+    due: int,
+    fn: Callable[..., object],
+    args: tuple[Any, ...],
 ) -> None:
     """A function of plain values, for a process pool. Its runs keep their room until they end."""
     core = _with_executor.get(run[0]) if process == os.getpid() else None
@@ -57,6 +63,8 @@ def _on_worker(
         if core.is_exiting:
             return
         core.start_run(run[1])
+        if core.lag is not None and (timer := core.timers.get(run[1])):
+            fn, args = core.lag.measure, (timer, due, partial(call_user, fn, args))
     _as_run(run, fn, args)
 
 
@@ -95,6 +103,8 @@ class ThreadedCore(SchedulerCore):
         self.withdrawn: set[int] = set()
         # Whether exit has abandoned the runs that the executor has yet to start.
         self.is_exiting = False
+        # Of the run that is being handed to the executor, if there is an on_lag.
+        self.due = 0
         super().__init__(tick, max_pending, is_manual)
         if executor is not None:
             _with_executor[id(self)] = self
@@ -113,12 +123,25 @@ class ThreadedCore(SchedulerCore):
             call_here(timer)
             return False
         future = self.executor.submit(
-            _on_worker, self.process, (id(self), timer._id), timer._fn, timer._args
+            _on_worker,
+            self.process,
+            (id(self), timer._id),
+            self.due,
+            timer._fn,
+            timer._args,
         )
         self.take_over(timer, future, self._task_done, is_queued=True)
         if timer._id in self.withdrawn:
             future.cancel()
         return True
+
+    def call_watched(
+        self, lag: Lag, call: Callable[[Timer], object], event: tw_event, timer: Timer
+    ) -> object:
+        if self.executor is None:
+            return super().call_watched(lag, call, event, timer)
+        self.due = event.due
+        return call(timer)
 
     def withdraw(self, timer: Timer) -> None:
         with self.lock:

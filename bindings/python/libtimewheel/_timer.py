@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Hashable
+from ctypes import c_uint64
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _native
+from ._groups import Group
 from ._library import int64
-from ._native import TW_TIMER_PAUSED
+from ._native import TW_TIMER_FROZEN, TW_TIMER_PAUSED, tw_timer_info
 from ._signals import call_user
 from ._values import Seconds, refuse_coroutine
 
 if TYPE_CHECKING:
-    from ._core import Core, Group
+    from ._core import Core
 
 
 class Cadence(enum.Enum):
@@ -57,11 +60,14 @@ class Timer:
         """End the timer. A run in progress goes on, and no other starts, even from an executor's queue."""
         core = self._core
         with core.lock:
-            status = core.calls.cancel(core.handle, int64(self._id))
-            if not status:
-                core.forget(self)
-            elif not core.found(status):
+            is_here = core is self._core
+            status = core.calls.cancel(core.handle, int64(self._id)) if is_here else 0
+            if status and not core.found(status):
                 return False
+            if is_here and not status:
+                core.forget(self)
+        if not is_here:
+            return self.cancel()
         if status:
             core.withdraw(self)
         else:
@@ -78,38 +84,42 @@ class Timer:
         # Before the call, so that whoever finishes a run meanwhile asks whether it was the last.
         self._may_repeat = True
         if core.needs_lock:
-            with core.lock:
-                status = core.reset(core.handle, int64(self._id), time)
-        else:
-            status = core.reset(core.handle, int64(self._id), time)
+            return self._ask("reset", time)
+        status = core.reset(core.handle, int64(self._id), time)
         return not status or core.found(status)
 
     def retime(self, remaining: Seconds, period: Seconds | None = None) -> bool:
-        """Change the time remaining and the period, and keep the run count and a pause: haste."""
+        """Change the time remaining and the period, and keep the run count and a pause."""
         core = self._core
         gap = 0 if period is None else core.to_time(period, "period")
         if period is not None and gap <= 0:
             raise ValueError("period must be positive")
-        return self._ask(core.calls.retime, core.to_time(remaining, "remaining"), gap)
+        return self._ask("retime", core.to_time(remaining, "remaining"), gap)
 
     def pause(self) -> bool:
         """Stop the countdown and keep the time remaining."""
-        return self._ask(self._core.calls.pause)
+        return self._ask("pause")
 
     def resume(self) -> bool:
         """Count a paused timer's time remaining from now."""
-        return self._ask(self._core.calls.resume)
+        return self._ask("resume")
 
     @property
     def remaining(self) -> float | None:
-        """Ticks or seconds to the next run, never negative. None once the timer has ended."""
-        info = self._core.info(self)
+        """Time to the next run on its group's clock, never negative. None once it has ended."""
+        info = self._info()
         return None if info is None else self._core.from_time(info.remaining)
 
     @property
     def active(self) -> bool:
-        """Whether it is waiting, paused or running."""
-        return self._core.info(self) is not None
+        """Whether it is waiting, paused, frozen or running."""
+        return self._info() is not None
+
+    @property
+    def tag(self) -> int:
+        """The number that it was given. 0 if it has none, or has ended."""
+        info = self._info()
+        return 0 if info is None else int(info.tag)
 
     @property
     def callback(self) -> Callable[..., object] | None:
@@ -129,7 +139,7 @@ class Timer:
         return None if group is None else group.key
 
     def __repr__(self) -> str:
-        info = None if self._core.is_inherited else self._core.info(self)
+        info = None if self._core.is_inherited else self._info()
         name = (
             ""
             if self._fn is None
@@ -137,16 +147,27 @@ class Timer:
         )
         if info is None:
             return f"<Timer{name} ended>"
-        paused = " paused" if info.state == TW_TIMER_PAUSED else ""
+        paused = {TW_TIMER_PAUSED: " paused", TW_TIMER_FROZEN: " frozen"}.get(
+            info.state, ""
+        )
         period = f" every={self._core.from_time(info.period)}" if info.period else ""
         return f"<Timer{name}{paused} remaining={self._core.from_time(info.remaining)}{period}>"
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Timer cannot be copied or pickled")
 
-    def _ask(self, call: Any, *times: int) -> bool:
-        with self._core.lock:
-            return self._core.found(call(self._core.handle, self._id, *times))
+    def _info(self) -> tw_timer_info | None:
+        info = tw_timer_info()
+        return info if self._ask("info", info) else None
+
+    def _ask(self, verb: str, *arguments: object) -> bool:
+        while True:
+            core = self._core
+            with core.lock:
+                # Otherwise another thread has just moved it to another wheel.
+                if core is self._core:
+                    call = getattr(core.calls, verb)
+                    return core.found(call(core.handle, c_uint64(self._id), *arguments))
 
     def _let_go(self) -> None:
         """Never under the lock, since finalizers are the user's code."""
@@ -157,3 +178,11 @@ def call_here(timer: Timer) -> None:
     result = call_user(timer._fn, timer._args)
     if result is not None:
         refuse_coroutine(result)
+
+
+def name_of(fn: Any) -> str:
+    """The same for every closure, bound method or partial of one function."""
+    if isinstance(fn, partial):
+        return name_of(fn.func)
+    named = fn if hasattr(fn, "__qualname__") else type(fn)
+    return f"{getattr(named, '__module__', None) or 'builtins'}.{named.__qualname__}"

@@ -197,3 +197,25 @@ def refuse_coroutine(result: object) -> None:
     if inspect.iscoroutine(result):
         result.close()
         raise TypeError(f"a callback returned a coroutine, {_ONLY_ASYNC}")
+
+
+def unsigned(value: int, name: str) -> int:
+    number = whole(value, name)
+    if not 0 <= number < 2**64:
+        raise ValueError(f"{name} must be from 0 to 2**64 - 1")
+    return number
+
+
+def ratio(value: float | Fraction, name: str) -> tuple[int, int]:
+    """A float stands for the nearest ratio that the library takes, so 1.1 is 11 to 10."""
+    if not 1e-6 <= real(value, name) <= 1e6:
+        raise ValueError(
+            f"{name} must be from 0.000001 to 1000000; to stop a group, freeze it"
+        )
+    if isinstance(value, (numbers.Rational, Decimal)):
+        exact = Fraction(value)
+    elif value <= 1:
+        exact = Fraction(float(value)).limit_denominator(1_000_000)
+    else:
+        exact = 1 / (1 / Fraction(float(value))).limit_denominator(1_000_000)
+    return min(exact.numerator, 2**32 - 1), min(exact.denominator, 2**32 - 1)

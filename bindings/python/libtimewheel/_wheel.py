@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from ctypes import c_int64
 
-from . import _saving
+from . import _moving, _saving
 from ._core import Core
+from ._groups import lasting_number
+from ._lag import OnLag, lag_of
 from ._native import TW_NEVER, Calls, tw_wheel_options
 from ._owner import Owner
 from ._timer import Timer, call_here
-from ._values import from_ticks, limit, require_callable, ticks, whole
+from ._values import Seconds, from_ticks, limit, require_callable, ticks, whole
 
 
 class _WheelCore(Core):
@@ -19,6 +21,12 @@ class _WheelCore(Core):
     from_time = staticmethod(from_ticks)
     noun = "wheel"
     needs_lock = True
+
+    def number_for(self, key: Hashable) -> int:
+        number = lasting_number(key)
+        if number is None or number in self.renamed_groups:
+            return super().number_for(key)
+        return number
 
 
 def _point_in_time(value: int, name: str) -> int:
@@ -33,14 +41,26 @@ class Wheel(Owner[float, float]):
 
     A tick is whatever the caller says: a frame, a millisecond. Timers fire by tick, then in the
     order in which their deadlines were set. Beyond ``max_pending``, new ones raise ``FullError``.
+
+    ``on_lag(timer, late, took)`` is told of each run that started ``late`` ticks or more after its
+    deadline, or whose callback took ``slow`` seconds or more.
     """
 
-    def __init__(self, start: int = 0, max_pending: int | None = None) -> None:
+    def __init__(
+        self,
+        start: int = 0,
+        max_pending: int | None = None,
+        *,
+        on_lag: OnLag | None = None,
+        late: int | None = None,
+        slow: Seconds | None = None,
+    ) -> None:
         start, max_pending = (
             _point_in_time(start, "start"),
             limit(max_pending, "max_pending"),
         )
         self._core = _WheelCore(tw_wheel_options(start=start, max_pending=max_pending))
+        self._core.lag = lag_of(on_lag, late, slow, ticks)
 
     def advance(self, now: int, budget: int | None = None) -> int:
         """Move time to ``now`` and run what is due, at most ``budget`` runs. Returns how many.
@@ -68,7 +88,13 @@ class Wheel(Owner[float, float]):
 
     @classmethod
     def load(
-        cls, data: bytes, decode: _saving.Decode
+        cls,
+        data: bytes,
+        decode: _saving.Decode,
+        *,
+        on_lag: OnLag | None = None,
+        late: int | None = None,
+        slow: Seconds | None = None,
     ) -> tuple[Wheel, dict[int, Timer]]:
         """The wheel that ``save`` saw, and its timers by their numbers.
 
@@ -78,7 +104,33 @@ class Wheel(Owner[float, float]):
         """
         require_callable(decode, "decode")
         wheel = cls()
+        wheel._core.lag = lag_of(on_lag, late, slow, ticks)
         return wheel, _saving.load(wheel._core, data, decode, wheel._new_timer)
+
+    def move_group(self, group: Hashable, to: Wheel) -> int:
+        """Move a group's timers and clock to another wheel: all or none. Returns how many moved.
+
+        Each ``Timer`` follows its timer, with its time remaining, run count and pause. One on its last
+        run stays to finish it. Raises ``Error`` if the group has timers or a clock there already.
+        """
+        if not isinstance(to, Wheel):
+            raise TypeError(f"to must be a Wheel, not {type(to).__name__}")
+        return _moving.move(self._core, group, to._core)
+
+    def save_group(self, group: Hashable, encode: Callable[[Timer], int]) -> bytes:
+        """Like ``save``, for what ``move_group`` would move. The group stays."""
+        require_callable(encode, "encode")
+        return _saving.save(self._core, encode, _moving.required(group))
+
+    def load_group(
+        self, group: Hashable, data: bytes, decode: _moving.Decode
+    ) -> dict[int, Timer]:
+        """Add what ``save_group`` saw, as ``group``: all or none. Returns its timers by their numbers.
+
+        ``decode(number)`` returns ``(fn, args)``.
+        """
+        require_callable(decode, "decode")
+        return _moving.load(self._core, group, data, decode, self._new_timer)
 
     @property
     def now(self) -> int:

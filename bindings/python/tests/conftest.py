@@ -1,4 +1,5 @@
 import asyncio
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -68,3 +69,11 @@ def on_loop(request, errors):
             await asyncio.wait_for(scenario(timers), PATIENCE)
 
     return lambda scenario: request.param.run(main(scenario))
+
+
+@pytest.fixture
+def eager_switching():
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    yield
+    sys.setswitchinterval(interval)

@@ -77,7 +77,7 @@ def test_constants():
         ("due", c_double, False),
         ("due", c_void_p, False),
         ("context", c_int64, False),
-        ("reserved", c_uint64 * 3, False),
+        ("reserved", c_uint64 * 2, False),
     ],
 )
 def test_the_comparison_tells_right_from_wrong(header, field, declared, is_right):

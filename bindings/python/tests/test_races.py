@@ -13,14 +13,6 @@ from support import PATIENCE, eventually, nothing, throw
 import libtimewheel as tw
 
 
-@pytest.fixture
-def eager_switching():
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-6)
-    yield
-    sys.setswitchinterval(interval)
-
-
 def hammer(owner, unit, accepted, fired, seed):
     """Make calls until `owner` is closed. `accepted` gets the timers that must end exactly once."""
     choose = random.Random(seed).choice

@@ -14,7 +14,9 @@ use crate::ffi::{
     TW_END_CANCELLED, TW_END_STOPPED, TW_OK, tw_id, tw_release, tw_scheduler, tw_status, tw_time,
 };
 use crate::memory::{Arc, boxed};
-use crate::patterns::{Attempt, Retrier, RetryEnd, RetryId, RetryLimit, RetrySpec, RetryTask};
+use crate::patterns::{
+    Attempt, Outcome, Retrier, RetryEnd, RetryId, RetryLimit, RetrySpec, RetryTask,
+};
 
 /// Tries things again until they succeed. Any thread may use it.
 pub struct tw_retrier {}
@@ -73,6 +75,9 @@ pub struct tw_retry_spec {
     pub done: tw_release,
     /// Handed to the hooks.
     pub user_data: *mut c_void,
+    /// The whole retry ends within this time of its start, as TW_END_EXPIRED. An attempt in progress then times
+    /// out. A failure ends it at once if the next attempt would come too late. 0: no limit.
+    pub timeout: tw_time,
 }
 
 // SAFETY: only integers, raw pointers and optional functions, in an order that needs no padding.
@@ -180,11 +185,15 @@ pub unsafe extern "C" fn tw_retrier_start(
                 timed_out,
                 done,
                 user_data,
+                timeout,
                 ..
             } = read(spec)?;
             let mut spec = RetrySpec::new(translate(backoff)?);
             if attempt_timeout != 0 {
                 spec = spec.attempt_timeout(attempt_timeout);
+            }
+            if timeout != 0 {
+                spec = spec.timeout(timeout);
             }
             spec = match flags {
                 0 => spec,
@@ -216,7 +225,24 @@ pub unsafe extern "C" fn tw_retrier_report(
     // SAFETY: the header's conventions.
     unsafe {
         tw_retrier::enter(retrier, "tw_retrier_report", |held| {
-            held.pattern.report(RetryId(id), attempt, reported(outcome)?).map(found)
+            held.pattern.report(RetryId(id), attempt, reported(outcome)?, None).map(found)
+        })
+    }
+}
+
+/// Reports TW_OUTCOME_AGAIN, with `delay` in place of the backoff's next gap, as a server's Retry-After asks.
+/// If the attempt's own hook calls it, what the hook returns is ignored.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_retrier_retry_after(
+    retrier: *mut tw_retrier,
+    id: tw_id,
+    attempt: u64,
+    delay: tw_time,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        tw_retrier::enter(retrier, "tw_retrier_retry_after", |held| {
+            held.pattern.report(RetryId(id), attempt, Outcome::Again, Some(delay)).map(found)
         })
     }
 }

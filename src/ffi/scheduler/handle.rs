@@ -8,7 +8,7 @@ use crate::ffi::{TW_OK, tw_event, tw_status};
 use crate::memory::{Arc, share};
 use crate::scheduler::{Core, Host};
 use crate::wheel::Ended;
-use crate::{Error, Event, SchedulerOptions};
+use crate::{Error, Event, Lag, SchedulerOptions};
 
 /// Timers in real time, for any thread. Times are nanoseconds of CLOCK_MONOTONIC, read afresh for every
 /// delay. The wall clock has no effect, and on Linux time stands still while the machine is suspended.
@@ -48,6 +48,11 @@ impl Host for Functions {
     fn call(&self, call: Call, event: &Event) {
         // SAFETY: a host's functions run under no lock.
         unsafe { self.event(event, call).fire() }
+    }
+
+    fn tell_lag(&self, call: Call, event: &Event, lag: Lag) {
+        // SAFETY: a host's functions run under no lock.
+        unsafe { self.defaults.tell_lag(&self.event(event, call), lag) }
     }
 
     #[inline(always)]

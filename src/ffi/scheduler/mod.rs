@@ -7,9 +7,11 @@ mod verbs;
 
 // After the calls that they repeat.
 mod batches;
+mod groups;
 
 pub use batches::*;
 pub use driving::*;
+pub use groups::*;
 pub use handle::tw_scheduler;
 pub use queries::*;
 pub use verbs::*;
@@ -17,7 +19,7 @@ pub use verbs::*;
 use std::ffi::{CStr, c_char, c_void};
 
 use super::timer::Defaults;
-use super::{TW_MORE, TW_OK, tw_callback, tw_release, tw_status, tw_time};
+use super::{TW_MORE, TW_OK, tw_callback, tw_lag_hook, tw_release, tw_status, tw_time};
 use crate::abi::flags::{TW_HOST_DRIVEN, TW_MANUAL_CLOCK, TW_STEP_HOOKS};
 use crate::abi::pointers::{Out, read_options, versioned};
 use crate::abi::status::{guard, status_of};
@@ -44,6 +46,14 @@ pub struct tw_scheduler_options {
     pub release: tw_release,
     /// It is copied; Linux keeps 15 bytes. NULL: "timewheel".
     pub thread_name: *const c_char,
+    /// As in tw_wheel_options. With 0, a scheduler on the real clock has one of its own.
+    pub id_space: u64,
+    /// For on_lag: a run that starts at least this long after its deadline is late. 0: none is.
+    pub late: tw_time,
+    /// For on_lag: a callback that takes at least this many real nanoseconds is slow. 0: none is.
+    pub slow: tw_time,
+    /// May be NULL, and then costs nothing. It covers the runs that the scheduler makes itself, or in a dispatch.
+    pub on_lag: tw_lag_hook,
 }
 
 // SAFETY: only integers, raw pointers and optional functions, in an order that needs no padding.
@@ -75,7 +85,10 @@ impl tw_scheduler_options {
             options =
                 options.thread_name(unsafe { CStr::from_ptr(self.thread_name) }.to_string_lossy());
         }
-        Ok(options.max_pending(count(self.max_pending)).threads(count(self.threads.max(1))))
+        Ok(options
+            .id_space(self.id_space)
+            .max_pending(count(self.max_pending))
+            .threads(count(self.threads.max(1))))
     }
 }
 
@@ -90,9 +103,12 @@ pub unsafe extern "C" fn tw_scheduler_new(
     // SAFETY: the header's conventions.
     guard("tw_scheduler_new", || unsafe {
         let (out, options) = (Out::required(out)?, read_options(options)?);
-        let defaults = Defaults { context: options.context, release: options.release };
+        let defaults =
+            Defaults { context: options.context, release: options.release, on_lag: options.on_lag };
         let steps_hooks = options.flags & TW_STEP_HOOKS != 0;
-        out.set(tw_scheduler::create(&options.translate()?, defaults, steps_hooks)?);
+        let mut translated = options.translate()?;
+        translated.lag_limits = defaults.lag_limits(options.late, options.slow)?;
+        out.set(tw_scheduler::create(&translated, defaults, steps_hooks)?);
         Ok(TW_OK)
     })
 }
@@ -109,7 +125,7 @@ pub unsafe extern "C" fn tw_scheduler_free(scheduler: *mut tw_scheduler) {
 
 /// Lets no more runs begin, and waits for the runs and releases in progress. Then it ends each pending
 /// timer as TW_END_STOPPED, in no set order, showing it to `each_unfired` (may be NULL) just before its
-/// release. The event describes the run that it was waiting for; a paused timer is due as if resumed now.
+/// release. The event describes the run that it was waiting for; a paused or frozen timer is due as if resumed now.
 ///
 /// Blocked and later polls give TW_ERR_STOPPED. It can be called twice; calls that overlap share the timers.
 /// TW_RUNNING: some run or release is on this thread, or is waiting for it, and was not waited for.

@@ -5,9 +5,10 @@ use std::ffi::c_void;
 use super::handle::Functions;
 use super::tw_scheduler;
 use crate::abi::pointers::{Out, OutStruct};
+use crate::ffi::inspect::{count_by, scan};
 use crate::ffi::timer::checked_group;
 use crate::ffi::{
-    TW_MORE, TW_OK, tw_counters, tw_id, tw_status, tw_time, tw_timer_info, tw_visitor,
+    TW_MORE, TW_OK, tw_counters, tw_id, tw_status, tw_tally, tw_time, tw_timer_info, tw_visitor,
 };
 use crate::scheduler::Core;
 use crate::{Error, NEVER, TimerId};
@@ -129,6 +130,43 @@ unsafe fn walk(
     // SAFETY: the user gave this function for this argument, and `visit` holds no lock.
     core.visit(|| stopped = infos.any(|info| unsafe { visitor(arg, &info) } != 0))?;
     Ok(if stopped { TW_MORE } else { TW_OK })
+}
+
+/// As tw_wheel_scan.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_scheduler_scan(
+    scheduler: *mut tw_scheduler,
+    cursor: *mut u64,
+    out: *mut tw_timer_info,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let out = OutStruct::new(out);
+        tw_scheduler::enter(scheduler, "tw_scheduler_scan", |core| {
+            scan(cursor, &out?, |from| core.scan(from, tw_timer_info::new))
+        })
+    }
+}
+
+/// As tw_wheel_count_by. Other calls go on meanwhile.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_scheduler_count_by(
+    scheduler: *mut tw_scheduler,
+    by: u32,
+    rows: *mut tw_tally,
+    capacity: usize,
+    kinds: *mut usize,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let kinds = Out::new(kinds, 0);
+        tw_scheduler::enter(scheduler, "tw_scheduler_count_by", |core| {
+            let core = core.not_forked()?;
+            count_by(by, (rows, capacity), &kinds, |from| {
+                core.scan(from, tw_timer_info::new).ok()?
+            })
+        })
+    }
 }
 
 /// The scheduler's counters.

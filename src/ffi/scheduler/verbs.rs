@@ -6,7 +6,7 @@ use super::handle::Functions;
 use super::tw_scheduler;
 use crate::abi::pointers::{Out, read};
 use crate::abi::status::status_of;
-use crate::ffi::timer::{Call, checked_group};
+use crate::ffi::timer::Call;
 use crate::ffi::{
     TW_NOT_FOUND, TW_OK, tw_callback, tw_id, tw_release, tw_status, tw_time, tw_timer_spec,
 };
@@ -216,56 +216,6 @@ pub unsafe extern "C" fn tw_scheduler_resume(scheduler: *mut tw_scheduler, id: t
     unsafe {
         tw_scheduler::enter(scheduler, "tw_scheduler_resume", |core| {
             core.resume(TimerId::from_bits(id)).map(status_of)
-        })
-    }
-}
-
-/// As tw_wheel_cancel_group.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_scheduler_cancel_group(
-    scheduler: *mut tw_scheduler,
-    group: u64,
-    count: *mut usize,
-) -> tw_status {
-    // SAFETY: the header's conventions.
-    unsafe { group_call(scheduler, "tw_scheduler_cancel_group", group, count, Core::cancel_group) }
-}
-
-/// As tw_wheel_pause_group.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_scheduler_pause_group(
-    scheduler: *mut tw_scheduler,
-    group: u64,
-    count: *mut usize,
-) -> tw_status {
-    // SAFETY: the header's conventions.
-    unsafe { group_call(scheduler, "tw_scheduler_pause_group", group, count, Core::pause_group) }
-}
-
-/// As tw_wheel_resume_group.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_scheduler_resume_group(
-    scheduler: *mut tw_scheduler,
-    group: u64,
-    count: *mut usize,
-) -> tw_status {
-    // SAFETY: the header's conventions.
-    unsafe { group_call(scheduler, "tw_scheduler_resume_group", group, count, Core::resume_group) }
-}
-
-unsafe fn group_call(
-    scheduler: *mut tw_scheduler,
-    name: &str,
-    group: u64,
-    count: *mut usize,
-    action: fn(&Core<Functions>, u64) -> Result<usize, Error>,
-) -> tw_status {
-    // SAFETY: the header's conventions.
-    unsafe {
-        let count = Out::new(count, 0);
-        tw_scheduler::enter_holding(scheduler, name, |core| {
-            count.set(action(core, checked_group(group)?)?);
-            Ok(TW_OK)
         })
     }
 }

@@ -29,7 +29,7 @@ pub unsafe extern "C" fn tw_wheel_advance(
             let progress =
                 wheel.advance(now, budget, &mut event, tw_event::describe, |wheel, id, event| {
                     wheel.firing.set(id);
-                    wheel.calling_out(|| event.fire());
+                    wheel.fire(event);
                     wheel.firing.take();
                 });
             fired.set(progress.fired);

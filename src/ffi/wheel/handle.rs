@@ -12,7 +12,7 @@ use crate::ffi::{TW_ERR_INTERNAL, TW_OK, tw_event, tw_inbox_options, tw_status, 
 use crate::inbox::{Inboxes, Request};
 use crate::memory::boxed;
 use crate::wheel::{Driver, Ended, Engine, EngineOf, InboxesOf, rarely};
-use crate::{Error, Refused, TimerId};
+use crate::{Error, LagLimits, Refused, TimerId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -29,7 +29,8 @@ enum State {
 /// call anything on it except tw_wheel_advance and tw_wheel_next.
 pub struct tw_wheel {
     engine: UnsafeCell<Engine<Call, Release>>,
-    defaults: Defaults,
+    pub(super) defaults: Defaults,
+    lag_limits: Option<LagLimits>,
     state: Cell<State>,
     free_requested: Cell<bool>,
     /// Calls in progress that can run user code.
@@ -94,13 +95,15 @@ impl Driver for &tw_wheel {
 }
 
 impl tw_wheel {
-    pub(in crate::ffi) fn create(
+    pub(super) fn create(
         engine: Engine<Call, Release>,
         defaults: Defaults,
+        lag_limits: Option<LagLimits>,
     ) -> Result<*mut Self, Error> {
         let wheel = boxed(Self {
             engine: UnsafeCell::new(engine),
             defaults,
+            lag_limits,
             state: Cell::new(State::Live),
             free_requested: Cell::new(false),
             depth: Cell::new(0),
@@ -271,6 +274,21 @@ impl tw_wheel {
         let result = user_code();
         assert!(self.state.get() != State::Broken, "a call from a callback failed");
         result
+    }
+
+    /// Calls a run's callback, and then on_lag if that is due.
+    #[inline(always)]
+    pub(super) fn fire(&self, event: &tw_event) {
+        // SAFETY: the engine is not borrowed outside `engine`.
+        let fire = || self.calling_out(|| unsafe { event.fire() });
+        let Some(limits) = self.lag_limits else { return fire() };
+        // The callback may have freed the wheel, and with it the context.
+        if let Some(lag) = limits.measure(event.due, event.now, &mut { fire })
+            && !self.is_stopped()
+        {
+            // SAFETY: as above.
+            self.calling_out(|| unsafe { self.defaults.tell_lag(event, lag) });
+        }
     }
 
     /// For add, reset and resume.

@@ -4,9 +4,10 @@ use std::ffi::c_void;
 
 use super::tw_wheel;
 use crate::abi::pointers::{Out, OutStruct};
+use crate::ffi::inspect::{count_by, scan};
 use crate::ffi::timer::checked_group;
 use crate::ffi::{
-    TW_MORE, TW_OK, tw_counters, tw_id, tw_status, tw_time, tw_timer_info, tw_visitor,
+    TW_MORE, TW_OK, tw_counters, tw_id, tw_status, tw_tally, tw_time, tw_timer_info, tw_visitor,
 };
 use crate::wheel::Driver;
 use crate::{Error, NEVER, TimerId};
@@ -82,8 +83,8 @@ pub unsafe extern "C" fn tw_wheel_info(
     }
 }
 
-/// Visits the timers that are live now: those running, then the rest in firing order, then those never
-/// due, then the paused. One that ends before its turn is left out. In the middle of a pass, the order
+/// Visits the timers that are live now: those running, then the rest in firing order, then those frozen
+/// or never due, then the paused. One that ends before its turn is left out. In the middle of a pass, the order
 /// is that of rule 3, which takes no account of who must wait for the next pass.
 ///
 /// TW_MORE: the visitor stopped the walk. TW_ERR_MEMORY: no room for the snapshot, 32 bytes a timer.
@@ -130,6 +131,46 @@ unsafe fn walk(
     // SAFETY: the user gave this function for this argument, and the engine is not borrowed.
     let stopped = infos.any(|info| wheel.calling_out(|| unsafe { visitor(arg, &info) }) != 0);
     Ok(if stopped { TW_MORE } else { TW_OK })
+}
+
+fn next_timer(wheel: &tw_wheel, from: &mut u32) -> Option<tw_timer_info> {
+    wheel.info(wheel.engine(|engine| engine.scan(from))?)
+}
+
+/// Describes the next timer, in no set order and with no snapshot. Start with `*cursor` at 0; TW_NOT_FOUND is the
+/// end. Any calls may come between two steps. A timer that is live throughout is seen exactly once.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_scan(
+    wheel: *mut tw_wheel,
+    cursor: *mut u64,
+    out: *mut tw_timer_info,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let out = OutStruct::new(out);
+        tw_wheel::enter(wheel, "tw_wheel_scan", |wheel| {
+            scan(cursor, &out?, |from| Ok(next_timer(wheel, from)))
+        })
+    }
+}
+
+/// Counts the timers by TW_BY_TAG, TW_BY_CALLBACK or both, and writes the commonest kinds to `rows`, the commonest
+/// first. `*kinds` gets how many kinds there are. TW_MORE: more than `capacity`. It looks at every timer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_count_by(
+    wheel: *mut tw_wheel,
+    by: u32,
+    rows: *mut tw_tally,
+    capacity: usize,
+    kinds: *mut usize,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let kinds = Out::new(kinds, 0);
+        tw_wheel::enter(wheel, "tw_wheel_count_by", |wheel| {
+            count_by(by, (rows, capacity), &kinds, |from| next_timer(wheel, from))
+        })
+    }
 }
 
 /// The wheel's counters.

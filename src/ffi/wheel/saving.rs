@@ -1,17 +1,18 @@
-//! Saving and loading a wheel.
+//! Saving and loading a wheel, or one group.
 
 use std::ffi::c_void;
 
-use super::{tw_wheel, tw_wheel_options};
-use crate::Error;
+use super::groups::tell_moved;
+use super::{tw_moved_hook, tw_wheel, tw_wheel_options};
 use crate::abi::pointers::{Out, read_options, slice};
 use crate::abi::status::guard;
 use crate::error::OutOfMemory;
-use crate::ffi::timer::{Call, Release};
+use crate::ffi::timer::{Call, Defaults, Release};
 use crate::ffi::{TW_OK, tw_callback, tw_id, tw_release, tw_status};
-use crate::wheel::{Driver, Saved};
+use crate::wheel::{Draft, Driver, Form, Saved};
+use crate::{Error, TimerId};
 
-/// A timer's pointers. Its size is fixed.
+/// A timer's pointers. Only the library allocates one, so fields may be appended.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct tw_pointers {
@@ -21,9 +22,11 @@ pub struct tw_pointers {
     pub release: tw_release,
     /// As in tw_timer_spec.
     pub user_data: *mut c_void,
+    /// The timer's tag, for an encoder to read. What a decoder writes here is ignored.
+    pub tag: u64,
 }
 
-/// What stands for a timer's pointers in a saved wheel: any numbers that you like. Its size is fixed.
+/// What stands for a timer's pointers in a saved wheel: any numbers that you like. Fields may be appended.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct tw_numbers {
@@ -33,6 +36,8 @@ pub struct tw_numbers {
     pub release: u64,
     /// Such as an entity's number.
     pub user_data: u64,
+    /// The timer's tag, for a decoder to read. What an encoder writes here is ignored.
+    pub tag: u64,
 }
 
 /// Fills in `*out`, which starts zeroed, and returns 0; or returns anything else to fail the save.
@@ -59,7 +64,7 @@ pub type tw_decoder = Option<
 pub type tw_writer =
     Option<unsafe extern "C" fn(arg: *mut c_void, bytes: *const c_void, length: usize) -> i32>;
 
-const PAYLOAD: usize = size_of::<tw_numbers>();
+const PAYLOAD: usize = 3 * size_of::<u64>();
 
 impl tw_numbers {
     fn to_bytes(self) -> [u8; PAYLOAD] {
@@ -67,14 +72,14 @@ impl tw_numbers {
         words.as_flattened().try_into().expect("three words")
     }
 
-    fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+    fn from_bytes(bytes: &[u8], tag: u64) -> Result<Self, Error> {
         let (&[callback, release, user_data], []) = bytes.as_chunks() else {
             return Err(Error::Format(
                 "the wheel was saved from Rust, with payloads of another form",
             ));
         };
         let [callback, release, user_data] = [callback, release, user_data].map(u64::from_le_bytes);
-        Ok(Self { callback, release, user_data })
+        Ok(Self { callback, release, user_data, tag })
     }
 }
 
@@ -95,64 +100,157 @@ pub unsafe extern "C" fn tw_wheel_save(
     write: tw_writer,
     arg: *mut c_void,
 ) -> tw_status {
-    let body = |wheel: &tw_wheel| {
-        let write = write.ok_or(Error::Argument("write is NULL"))?;
-        // The hook may call the wheel, so it must wait until the engine is free.
+    // SAFETY: the header's conventions; the user gave the functions for this argument.
+    unsafe {
+        tw_wheel::enter_calling(wheel, "tw_wheel_save", |wheel| {
+            save(wheel, None, encode, write, arg)
+        })
+    }
+}
+
+/// Like tw_wheel_save, for what tw_wheel_move_group would move. The group stays; cancel it when it has arrived.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_save_group(
+    wheel: *mut tw_wheel,
+    group: u64,
+    encode: tw_encoder,
+    write: tw_writer,
+    arg: *mut c_void,
+) -> tw_status {
+    // SAFETY: the header's conventions; the user gave the functions for this argument.
+    unsafe {
+        tw_wheel::enter_calling(wheel, "tw_wheel_save_group", |wheel| {
+            save(wheel, Some(group), encode, write, arg)
+        })
+    }
+}
+
+/// The hook may call the wheel, so the payloads are left blank until the engine is free.
+fn draft(
+    wheel: &tw_wheel,
+    group: Option<u64>,
+) -> Result<(Draft, Vec<(TimerId, tw_pointers)>), Error> {
+    wheel.accepting()?.engine(|engine| {
         let (mut timers, mut has_room) = (Vec::new(), true);
-        let mut draft = wheel.accepting()?.engine(|engine| {
-            timers.try_reserve(engine.pending()).map_err(OutOfMemory::from)?;
-            engine.save(PAYLOAD, |id, &Call { callback, user_data }, release, bytes| {
+        timers
+            .try_reserve(if group.is_none() { engine.pending() } else { 0 })
+            .map_err(OutOfMemory::from)?;
+        let draft =
+            engine.save(group, PAYLOAD, |id, &Call { callback, user_data }, release, bytes| {
                 has_room &= timers.try_reserve(1).is_ok();
                 if has_room {
-                    timers
-                        .push((id, tw_pointers { callback, release: release.copied(), user_data }));
+                    timers.push((
+                        id,
+                        tw_pointers {
+                            callback,
+                            release: release.copied(),
+                            user_data,
+                            tag: engine.tag(id),
+                        },
+                    ));
                 }
                 bytes.extend([0; PAYLOAD]);
-            })
-        })?;
-        if !has_room {
-            return Err(Error::Memory);
-        }
-        for ((id, pointers), bytes) in timers.into_iter().zip(draft.payloads()) {
-            if (pointers.release.is_some() || wheel.releases_all()) && wheel.info(id).is_none() {
-                return Err(Error::State("encode ended a timer, whose user data is now released"));
-            }
-            let mut numbers = tw_numbers::default();
-            match (encode, pointers) {
-                (Some(encode), _) => {
-                    // SAFETY: the user gave this function for this argument, and the engine is not borrowed.
-                    if wheel.calling_out(|| unsafe {
-                        encode(arg, id.to_bits(), &pointers, &mut numbers)
-                    }) != 0
-                    {
-                        return Err(Error::Argument("encode refused a timer"));
-                    }
-                }
-                (None, tw_pointers { callback: None, release: None, user_data }) => {
-                    numbers.user_data = user_data as u64;
-                }
-                (None, _) => return Err(NEEDS_HOOK),
-            }
-            *bytes = numbers.to_bytes();
-        }
-        let bytes = draft.seal()?;
-        // SAFETY: as for `encode`.
-        match wheel.calling_out(|| unsafe { write(arg, bytes.as_ptr().cast(), bytes.len()) }) {
-            0 => Ok(TW_OK),
-            _ => Err(Error::Argument("write failed")),
-        }
-    };
-    // SAFETY: the header's conventions.
-    unsafe { tw_wheel::enter_calling(wheel, "tw_wheel_save", body) }
+            })?;
+        if has_room { Ok((draft, timers)) } else { Err(Error::Memory) }
+    })
 }
+
+/// # Safety
+///
+/// It runs inside `enter_calling`, and the user gave these functions for this argument.
+unsafe fn save(
+    wheel: &tw_wheel,
+    group: Option<u64>,
+    encode: tw_encoder,
+    write: tw_writer,
+    arg: *mut c_void,
+) -> Result<tw_status, Error> {
+    let write = write.ok_or(Error::Argument("write is NULL"))?;
+    let (mut draft, timers) = draft(wheel, group)?;
+    for ((id, pointers), bytes) in timers.into_iter().zip(draft.payloads()) {
+        if (pointers.release.is_some() || wheel.releases_all()) && wheel.info(id).is_none() {
+            return Err(Error::State("encode ended a timer, whose user data is now released"));
+        }
+        let mut numbers = tw_numbers::default();
+        match (encode, pointers) {
+            (Some(encode), _) => {
+                // SAFETY: promised by the caller, and the engine is not borrowed.
+                if wheel
+                    .calling_out(|| unsafe { encode(arg, id.to_bits(), &pointers, &mut numbers) })
+                    != 0
+                {
+                    return Err(Error::Argument("encode refused a timer"));
+                }
+            }
+            (None, tw_pointers { callback: None, release: None, user_data, .. }) => {
+                numbers.user_data = user_data as u64;
+            }
+            (None, _) => return Err(NEEDS_HOOK),
+        }
+        bytes[..PAYLOAD].copy_from_slice(&numbers.to_bytes());
+    }
+    let bytes = draft.seal()?;
+    // SAFETY: as for `encode`.
+    match wheel.calling_out(|| unsafe { write(arg, bytes.as_ptr().cast(), bytes.len()) }) {
+        0 => Ok(TW_OK),
+        _ => Err(Error::Argument("write failed")),
+    }
+}
+
+/// The timers that a load has decoded, which it must release if it fails.
+struct Decoding {
+    decode: tw_decoder,
+    arg: *mut c_void,
+    timers: Vec<(Call, Option<Release>)>,
+}
+
+impl Decoding {
+    /// # Safety
+    ///
+    /// The user gave `decode` for `arg`, and no engine of theirs is borrowed.
+    unsafe fn next(
+        &mut self,
+        id: TimerId,
+        tag: u64,
+        payload: &[u8],
+    ) -> Result<(Call, Option<Release>), Error> {
+        self.timers.try_reserve(1).map_err(OutOfMemory::from)?;
+        let (numbers, mut pointers) =
+            (tw_numbers::from_bytes(payload, tag)?, tw_pointers::default());
+        match (self.decode, numbers) {
+            // SAFETY: promised by the caller.
+            (Some(decode), _)
+                if unsafe { decode(self.arg, id.to_bits(), &numbers, &mut pointers) } == 0 => {}
+            (Some(_), _) => return Err(Error::Argument("decode refused a timer")),
+            (None, tw_numbers { callback: 0, release: 0, user_data, .. }) => {
+                pointers.user_data = user_data as _
+            }
+            (None, _) => return Err(NEEDS_HOOK),
+        }
+        let timer =
+            (Call { callback: pointers.callback, user_data: pointers.user_data }, pointers.release);
+        self.timers.push(timer);
+        Ok(timer)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Defaults::refuse`].
+    unsafe fn refuse_all(&self, defaults: Defaults) {
+        // SAFETY: promised by the caller.
+        self.timers.iter().for_each(|&(call, release)| unsafe { defaults.refuse(call, release) });
+    }
+}
+
+const BAD_BYTES: &str = "bytes is NULL, or too long";
 
 /// Makes a wheel that behaves as the saved one would have: ids, stale ids, order, run counts, counters and an
 /// unfinished pass. Only `bytes` in the counters, next_wakeup's early stops, and where a budget runs out on
 /// refiling may differ. A run that was in progress is finished, which may call a release function.
 ///
-/// `options` may be NULL. Their `start` must be 0, and a max_pending of 0 keeps the saved one. `decode` is called
-/// for each timer, once the checksum holds. If the load then fails, each timer decoded is released with
-/// TW_END_REFUSED and id 0.
+/// `options` may be NULL. Their `start` and `id_space` must be 0, and a max_pending of 0 keeps the saved one.
+/// `decode` is called for each timer, once the checksum holds. If the load then fails, each timer decoded is
+/// released with TW_END_REFUSED and id 0.
 ///
 /// TW_ERR_FORMAT: the bytes are truncated, corrupt, foreign or newer. TW_ERR_ARGUMENT: `decode` failed. No bytes
 /// can make it take memory out of proportion to their length.
@@ -167,30 +265,47 @@ pub unsafe extern "C" fn tw_wheel_load(
 ) -> tw_status {
     // SAFETY: the header's conventions; the user gave the functions for this data.
     guard("tw_wheel_load", || unsafe {
-        let (out, (options, defaults)) = (Out::required(out)?, read_options(options)?.translate()?);
-        let saved = Saved::open(slice(bytes.cast(), length, "bytes is NULL, or too long")?)?;
-        let mut timers: Vec<(Call, Option<Release>)> = Vec::new();
-        let engine = saved.load(options, |id, payload| {
-            timers.try_reserve(1).map_err(OutOfMemory::from)?;
-            let (numbers, mut pointers) =
-                (tw_numbers::from_bytes(payload)?, tw_pointers::default());
-            match (decode, numbers) {
-                (Some(decode), _) if decode(arg, id.to_bits(), &numbers, &mut pointers) == 0 => {}
-                (Some(_), _) => return Err(Error::Argument("decode refused a timer")),
-                (None, tw_numbers { callback: 0, release: 0, user_data }) => {
-                    pointers.user_data = user_data as _
-                }
-                (None, _) => return Err(NEEDS_HOOK),
-            }
-            let call = Call { callback: pointers.callback, user_data: pointers.user_data };
-            timers.push((call, pointers.release));
-            Ok((call, pointers.release))
-        });
-        let wheel =
-            engine.and_then(|engine| tw_wheel::create(engine, defaults)).inspect_err(|_| {
-                timers.iter().for_each(|&(call, release)| defaults.refuse(call, release));
-            })?;
+        let (out, (options, defaults, lag_limits)) =
+            (Out::required(out)?, read_options(options)?.translate()?);
+        let saved = Saved::open(slice(bytes.cast(), length, BAD_BYTES)?, Form::Wheel)?;
+        let mut decoding = Decoding { decode, arg, timers: Vec::new() };
+        let engine = saved.load(options, |id, tag, payload| decoding.next(id, tag, payload));
+        let wheel = engine.and_then(|engine| tw_wheel::create(engine, defaults, lag_limits));
+        let wheel = wheel.inspect_err(|_| decoding.refuse_all(defaults))?;
         out.set(wheel);
         Ok(tw_wheel::enter_calling(wheel, "tw_wheel_load", tw_wheel::finish_open_runs))
     })
+}
+
+/// Adds what tw_wheel_save_group saved to a wheel, as `group`. It is as if tw_wheel_move_group had moved it there
+/// when it was saved: `decode` and `on_moved` get the ids that it had then.
+///
+/// It fails as tw_wheel_load and tw_wheel_move_group do, and then adds nothing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_wheel_load_group(
+    wheel: *mut tw_wheel,
+    group: u64,
+    bytes: *const c_void,
+    length: usize,
+    decode: tw_decoder,
+    on_moved: tw_moved_hook,
+    arg: *mut c_void,
+) -> tw_status {
+    // SAFETY: the header's conventions; the user gave the functions for this argument, and they run outside `engine`.
+    unsafe {
+        tw_wheel::enter_calling(wheel, "tw_wheel_load_group", |wheel| {
+            let saved = Saved::open(slice(bytes.cast(), length, BAD_BYTES)?, Form::Group)?;
+            let mut decoding = Decoding { decode, arg, timers: Vec::new() };
+            let parcel = wheel.calling_out(|| {
+                saved.load_group(|id, tag, payload| decoding.next(id, tag, payload))
+            });
+            let moved = parcel.and_then(|mut it| {
+                wheel.accepting()?.engine(|engine| engine.receive(&mut it, group))
+            });
+            let moved =
+                moved.inspect_err(|_| wheel.calling_out(|| decoding.refuse_all(wheel.defaults)))?;
+            tell_moved(wheel, &moved, on_moved, arg);
+            Ok(TW_OK)
+        })
+    }
 }

@@ -3,13 +3,13 @@
 use std::ffi::c_void;
 
 use super::tw_wheel;
+use crate::TimerId;
 use crate::abi::pointers::{Out, read};
 use crate::abi::status::status_of;
-use crate::ffi::timer::{Call, checked_group};
+use crate::ffi::timer::Call;
 use crate::ffi::{TW_OK, tw_callback, tw_id, tw_status, tw_time, tw_timer_spec};
 use crate::timer::When;
 use crate::wheel::Driver;
-use crate::{Error, TimerId};
 
 /// Adds a timer that runs once, `delay` from now. A delay of zero or less is due at once.
 ///
@@ -80,8 +80,8 @@ unsafe fn schedule<const AT: bool>(
 
 /// Like tw_wheel_schedule, for any timer: repeating, in a group, or with its own release function.
 ///
-/// TW_ERR_ARGUMENT: a NULL spec, unknown flags or cadence, a negative period, or a cadence or max_runs
-/// with no period.
+/// TW_ERR_ARGUMENT: a NULL spec, unknown flags or cadence, a negative period, a cadence or max_runs
+/// with no period, or TW_UNSCALED with no group.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_add(
     wheel: *mut tw_wheel,
@@ -193,7 +193,7 @@ unsafe fn reset<const AT: bool>(
     }
 }
 
-/// Haste: sets the time remaining as a reset does, and the period unless that is 0, but keeps the run count.
+/// Sets the time remaining as a reset does, and the period unless that is 0, but keeps the run count.
 /// A paused timer stays paused. A catch-up timer that is behind goes on from the new deadline, without the
 /// runs that it owed.
 ///
@@ -237,63 +237,4 @@ pub unsafe extern "C" fn tw_wheel_resume(wheel: *mut tw_wheel, id: tw_id) -> tw_
     };
     // SAFETY: the header's conventions.
     unsafe { tw_wheel::enter(wheel, "tw_wheel_resume", body) }
-}
-
-/// Cancels all the present members of a group, then releases them in order of joining.
-///
-/// Group calls give TW_OK even for an empty group, and TW_ERR_ARGUMENT for group 0.
-/// `count` is the number of members, running ones included.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_wheel_cancel_group(
-    wheel: *mut tw_wheel,
-    group: u64,
-    count: *mut usize,
-) -> tw_status {
-    let action = |mut wheel: &tw_wheel| Ok(wheel.cancel_group(group));
-    // SAFETY: the header's conventions.
-    unsafe { group_call(wheel, "tw_wheel_cancel_group", group, count, action) }
-}
-
-/// Pauses the present members of a group.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_wheel_pause_group(
-    wheel: *mut tw_wheel,
-    group: u64,
-    count: *mut usize,
-) -> tw_status {
-    let action = |wheel: &tw_wheel| Ok(wheel.engine(|engine| engine.set_group_paused(group, true)));
-    // SAFETY: the header's conventions.
-    unsafe { group_call(wheel, "tw_wheel_pause_group", group, count, action) }
-}
-
-/// Resumes the members of a group, in order of joining.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_wheel_resume_group(
-    wheel: *mut tw_wheel,
-    group: u64,
-    count: *mut usize,
-) -> tw_status {
-    let action = |wheel: &tw_wheel| {
-        Ok(wheel.accepting()?.engine(|engine| engine.set_group_paused(group, false)))
-    };
-    // SAFETY: the header's conventions.
-    unsafe { group_call(wheel, "tw_wheel_resume_group", group, count, action) }
-}
-
-unsafe fn group_call(
-    wheel: *mut tw_wheel,
-    name: &str,
-    group: u64,
-    count: *mut usize,
-    action: impl FnOnce(&tw_wheel) -> Result<usize, Error>,
-) -> tw_status {
-    // SAFETY: the header's conventions.
-    unsafe {
-        let count = Out::new(count, 0);
-        tw_wheel::enter_calling(wheel, name, |wheel| {
-            checked_group(group)?;
-            count.set(action(wheel)?);
-            Ok(TW_OK)
-        })
-    }
 }

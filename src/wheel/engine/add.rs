@@ -1,12 +1,13 @@
 //! Accepting timers. Every allocation that a timer cannot do without is made here, before it is accepted.
 
 use super::Engine;
+use super::clock::Clock;
 use crate::timer::When;
 use crate::wheel::blocks::BLOCK;
 use crate::wheel::scale::Scale;
 use crate::{Cadence, Error, Refused, TimerId, TimerSpec};
 
-const AT_MAX_PENDING: Error = Error::Full("max_pending timers are pending already");
+pub(super) const AT_MAX_PENDING: Error = Error::Full("max_pending timers are pending already");
 
 impl<T, A, S: Scale> Engine<T, A, S> {
     /// Adds any timer. A refused one's payload comes back, for the caller to drop where that is safe.
@@ -69,20 +70,28 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         if let Err(error) = spec.validate() {
             return Err(Refused { error, payload });
         }
-        if let Err(error) = self.make_room(spec, attachment.is_some()) {
+        let clock = self.clocks.get(spec.group).filter(|_| !spec.is_unscaled);
+        if let Err(error) = self.make_room(spec, attachment.is_some(), clock) {
             return self.refuse(error, payload);
         }
-        let id = self.table.insert(spec, payload, attachment);
+        let index = self.insert(spec, payload, attachment);
+        self.wait_for(index, self.deadline(clock, spec.first));
+        self.ledger.scheduled += 1;
+        self.note_peak();
+        Ok(self.table.id(index))
+    }
+
+    /// Takes in a timer that has no deadline yet, after [`Self::make_room`]. Returns its index.
+    #[inline(always)]
+    pub(super) fn insert(&mut self, spec: &TimerSpec, payload: T, attachment: Option<A>) -> u32 {
+        let index = self.table.insert(spec, payload, attachment);
         if spec.group != 0 {
-            self.groups.join(id.index(), &mut self.table);
+            self.groups.join(index, &mut self.table);
         }
         if spec.cadence == Cadence::CatchUp {
             self.backlog.admit();
         }
-        self.file(id.index(), spec.first.due(self.now));
-        self.ledger.scheduled += 1;
-        self.note_peak();
-        Ok(id)
+        index
     }
 
     #[cold]
@@ -114,7 +123,12 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     }
 
     #[inline(always)]
-    fn make_room(&mut self, spec: &TimerSpec, has_attachment: bool) -> Result<(), Error> {
+    pub(super) fn make_room(
+        &mut self,
+        spec: &TimerSpec,
+        has_attachment: bool,
+        clock: Option<Clock>,
+    ) -> Result<(), Error> {
         self.check_room()?;
         if spec.group != 0 {
             self.groups.reserve(spec.group, &self.table)?;
@@ -123,6 +137,6 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             self.backlog.reserve_one()?;
         }
         self.restock()?;
-        Ok(self.table.provide_for_next(spec, has_attachment)?)
+        Ok(self.table.provide_for_next(spec, has_attachment, clock.is_some())?)
     }
 }

@@ -118,8 +118,12 @@ impl Backlog {
         self.heap.iter().map(|entry| entry.0).filter(|entry| table.is_owed(entry.index))
     }
 
-    pub fn shrink<T, A>(&mut self, table: &Table<T, A>) {
+    pub fn drop_dead<T, A>(&mut self, table: &Table<T, A>) {
         self.heap.retain(|entry| table.is_owed(entry.0.index));
+    }
+
+    pub fn shrink<T, A>(&mut self, table: &Table<T, A>) {
+        self.drop_dead(table);
         let mut entries = std::mem::take(&mut self.heap).into_vec();
         shrink_to(&mut entries, self.timers);
         self.heap = entries.into();

@@ -13,11 +13,6 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         self.table.find(id).filter(|(_, state)| !matches!(state, State::Doomed { .. }))
     }
 
-    /// The time from now to `due`.
-    pub(super) fn until(&self, due: Time) -> Time {
-        if due == NEVER { NEVER } else { due.max(self.now) - self.now }
-    }
-
     /// Makes a timer wait for a deadline. An overdue one sorts at the present time.
     #[inline(always)]
     pub(super) fn file(&mut self, index: u32, due: Time) {
@@ -61,11 +56,6 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         self.levels.file(tick as u64, index, &mut self.table);
     }
 
-    /// Leaves a timer paused, with the time from now to `due` remaining.
-    pub(super) fn hold(&mut self, index: u32, due: Time) {
-        self.table.set_state(index, State::Paused { remaining: self.until(due) });
-    }
-
     /// Ends a timer that is in no group any more, or never was.
     #[inline(always)]
     pub(super) fn remove(&mut self, index: u32, why: End) -> Ended<T, A> {
@@ -79,8 +69,9 @@ impl<T, A, S: Scale> Engine<T, A, S> {
 
     #[inline(always)]
     pub(super) fn end(&mut self, index: u32, why: End) -> Ended<T, A> {
-        if self.table.details(index).is_some_and(|it| it.group != 0) {
-            self.groups.leave(index, &mut self.table);
+        let group = self.table.details(index).map_or(0, |it| it.group);
+        if group != 0 && self.groups.leave(index, &mut self.table) {
+            self.drop_clock_if_ordinary(group);
         }
         self.remove(index, why)
     }

@@ -72,7 +72,8 @@ impl Groups {
         (joined.previous, joined.next) = (last, first);
     }
 
-    pub fn leave<T, A>(&mut self, index: u32, table: &mut Table<T, A>) {
+    /// True if it was the last member.
+    pub fn leave<T, A>(&mut self, index: u32, table: &mut Table<T, A>) -> bool {
         let &Details { group, previous, next, .. } = member(table, index);
         member_mut(table, previous).next = next;
         member_mut(table, next).previous = previous;
@@ -82,6 +83,7 @@ impl Groups {
             Ok(first) => *first.into_mut() = next,
             Err(_) => {}
         }
+        next == index
     }
 
     /// The members of a group, in order of joining.

@@ -9,16 +9,16 @@ use crate::error::OutOfMemory;
 use crate::wheel::lists::{Allowance, DEFERRED, Front};
 use crate::wheel::scale::Scale;
 use crate::wheel::table::{Plan, State};
-use crate::{Cadence, NEVER, Time, TimerId, TimerInfo, TimerState};
+use crate::{NEVER, Time, TimerId, TimerInfo, TimerSpec, TimerState};
 
 /// The dead entries that one look for the next wake-up may drop.
 const WAKEUP_ALLOWANCE: usize = 4096;
 
 /// Sorts timers for a walk: a class, then a tick or a time remaining, then a rank among equals.
-type WalkKey = (Class, i64, u64);
+pub(super) type WalkKey = (Class, i64, u64);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Class {
+pub(super) enum Class {
     Running,
     Waiting,
     NeverDue,
@@ -33,7 +33,7 @@ impl Snapshot {
         self.0.retain(|&(_, id)| keep(id));
     }
 
-    /// Those running, then in firing order, then never due, then paused.
+    /// Those running, then in firing order, then frozen or never due, then paused.
     pub fn sorted(mut self) -> impl ExactSizeIterator<Item = TimerId> {
         self.0.sort_unstable();
         self.0.into_iter().map(|(_, id)| id)
@@ -71,7 +71,20 @@ impl<T, A, S: Scale> Engine<T, A, S> {
 
     #[inline]
     pub fn attachment(&self, id: TimerId) -> Option<&A> {
-        self.table.attachment(id.index()).filter(|_| self.find(id).is_some())
+        self.table
+            .attachment(self.table.space.identity(id).index)
+            .filter(|_| self.find(id).is_some())
+    }
+
+    /// The deadline that a timer waits for, if it does.
+    #[inline]
+    pub fn due(&self, id: TimerId) -> Time {
+        if let Some((_, State::Waiting { due })) = self.table.find(id) { due } else { NEVER }
+    }
+
+    #[cfg(feature = "c-api")]
+    pub fn tag(&self, id: TimerId) -> u64 {
+        self.table.tag(self.table.space.identity(id).index)
     }
 
     /// Shows all of a live timer to `view`.
@@ -86,21 +99,51 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     pub fn info(&self, id: TimerId) -> Option<TimerInfo> {
         let (index, state) = self.find(id)?;
         let has_run = matches!(state, State::Running { plan, .. } if !plan.has(Plan::RESET));
-        let planned = |due| (due, self.until(due));
+        let runs = self.table.details(index).map_or(u64::from(has_run), |it| it.runs());
+        let next = self.next_deadline(index, state);
+        let planned = (next.due, next.remaining(self.now));
         let (state, (due, remaining)) = match state {
-            State::Waiting { due } => (TimerState::Waiting, planned(due)),
+            State::Waiting { .. } if next.is_frozen() => (TimerState::Frozen, planned),
+            State::Waiting { .. } => (TimerState::Waiting, planned),
             State::Paused { remaining } => (TimerState::Paused, (NEVER, remaining)),
-            State::Running { next, plan } if plan.runs_again() => {
-                (TimerState::Running, planned(self.next_run(index, next, plan).0))
-            }
+            State::Running { plan, .. } if plan.runs_again() => (TimerState::Running, planned),
             _ => (TimerState::Running, (NEVER, 0)),
         };
-        let (period, cadence, runs, group) = match self.table.details(index) {
-            Some(it) => (it.period, it.cadence(), it.runs(), it.group),
-            None => (0, Cadence::Skip, u64::from(has_run), 0),
-        };
-        let max_runs = self.table.max_runs(index);
-        Some(TimerInfo { id, state, due, remaining, period, cadence, runs, max_runs, group })
+        let TimerSpec { period, cadence, max_runs, group, is_unscaled, tag, .. } = self.spec(index);
+        Some(TimerInfo {
+            id,
+            state,
+            due,
+            remaining,
+            period,
+            cadence,
+            runs,
+            max_runs,
+            group,
+            is_unscaled,
+            tag,
+        })
+    }
+
+    /// All that a timer was given, but for its first deadline.
+    pub(super) fn spec(&self, index: u32) -> TimerSpec {
+        let plain = TimerSpec::at(NEVER).tag(self.table.tag(index));
+        self.table.details(index).map_or(plain, |it| TimerSpec {
+            period: it.period,
+            cadence: it.cadence(),
+            max_runs: self.table.max_runs(index),
+            group: it.group,
+            is_unscaled: it.is_unscaled(),
+            ..plain
+        })
+    }
+
+    /// The next timer from index `*from` on.
+    pub fn scan(&self, from: &mut u32) -> Option<TimerId> {
+        let has_not_ended = |&index: &u32| !matches!(self.table.state(index), State::Doomed { .. });
+        let index = self.table.live_from(*from).find(has_not_ended)?;
+        *from = index + 1;
+        Some(self.table.id(index))
     }
 
     /// The ids of a group's timers, or of all.
@@ -125,7 +168,11 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         Ok(stamps)
     }
 
-    fn walk_key(&self, index: u32, stamps: &HashMap<u32, u64, RandomState>) -> Option<WalkKey> {
+    pub(super) fn walk_key(
+        &self,
+        index: u32,
+        stamps: &HashMap<u32, u64, RandomState>,
+    ) -> Option<WalkKey> {
         Some(match (self.table.state(index), self.table.position(index)) {
             (State::Doomed { .. }, _) => return None,
             (State::Running { .. }, _) => (Class::Running, 0, 0),

@@ -44,8 +44,8 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         let Ledger { peak, scheduled, refused, runs, fired, stopped, doomed, .. } = self.ledger;
         let cancelled = scheduled + doomed - self.table.live() as u64 - fired - stopped;
         let tables = self.table.bytes() + self.levels.lists.bytes();
-        let bytes =
-            (size_of::<Self>() + tables + self.groups.bytes() + self.backlog.bytes()) as u64;
+        let groups = self.groups.bytes() + self.clocks.bytes();
+        let bytes = (size_of::<Self>() + tables + groups + self.backlog.bytes()) as u64;
         let pending = self.pending() as u64;
         Counters { pending, peak, scheduled, refused, runs, fired, cancelled, stopped, bytes }
     }

@@ -6,29 +6,37 @@ mod add;
 mod backlog;
 #[cfg(feature = "self-check")]
 mod check;
+mod clock;
+mod clocks;
+mod deadline;
 mod filing;
 mod groups;
 mod inspect;
 mod ledger;
+mod moving;
 mod pass;
 mod run;
 mod saved;
 mod verbs;
 
 use backlog::Backlog;
+use clocks::Clocks;
 use groups::Groups;
 use ledger::Ledger;
 use pass::Pass;
 
+pub(crate) use clock::ClockChange;
 pub(crate) use pass::{Budget, Due, Seek};
 pub(crate) use run::Finished;
-pub(crate) use saved::Saved;
+#[cfg(feature = "c-api")]
+pub(crate) use saved::Draft;
+pub(crate) use saved::{Form, Saved};
 pub(crate) use verbs::Cancelled;
 
 use super::blocks::BLOCK;
 use super::levels::Levels;
 use super::scale::{Exact, Scale};
-use super::table::{MAX_TIMERS, Table};
+use super::table::{IdSpace, MAX_TIMERS, Table};
 use crate::{End, Error, Time, TimerId};
 
 /// How to make a wheel.
@@ -44,6 +52,7 @@ pub struct WheelOptions {
     start: Time,
     capacity: usize,
     max_pending: usize,
+    id_space: u64,
 }
 
 impl WheelOptions {
@@ -66,6 +75,11 @@ impl WheelOptions {
     pub fn max_pending(self, max_pending: usize) -> Self {
         Self { max_pending, ..self }
     }
+
+    /// Gives the wheel ids of its own, which a wheel with another number does not find. Number them from 1.
+    pub fn id_space(self, id_space: u64) -> Self {
+        Self { id_space, ..self }
+    }
 }
 
 /// A timer that has ended, with what its owner needs to release it.
@@ -81,10 +95,13 @@ pub(crate) struct Engine<T, A = (), S = Exact> {
     table: Table<T, A>,
     levels: Levels,
     groups: Groups,
+    clocks: Clocks,
     backlog: Backlog,
     /// What delays count from. It is ahead of the pass only where a clock sets it.
     now: Time,
     pass: Pass,
+    /// The run that the pass began last, and its deadline.
+    begun: (TimerId, Time),
     scale: S,
     ledger: Ledger,
     max_pending: u64,
@@ -100,18 +117,20 @@ impl<T, A> Engine<T, A> {
 
 impl<T, A, S: Scale> Engine<T, A, S> {
     pub fn with_scale(options: WheelOptions, scale: S) -> Result<Self, Error> {
-        let WheelOptions { start, capacity, max_pending } = options;
+        let WheelOptions { start, capacity, max_pending, id_space } = options;
         if start < 0 {
             return Err(Error::Argument("start is negative"));
         }
         let tick = scale.floor(start);
         let mut engine = Self {
-            table: Table::new(),
+            table: Table::new(IdSpace::numbered(id_space)),
             levels: Levels::new(tick as u64),
             groups: Groups::new(),
+            clocks: Clocks::default(),
             backlog: Backlog::new(),
             now: start,
             pass: Pass { now: start, tick, open: false },
+            begun: Default::default(),
             scale,
             ledger: Ledger::default(),
             max_pending: if max_pending == 0 { u64::MAX } else { max_pending as u64 },
@@ -139,6 +158,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         self.table.shrink(self.reserved);
         self.levels.lists.shrink(&mut self.table, self.reserved);
         self.groups.shrink(&self.table);
+        self.clocks.shrink();
         self.backlog.shrink(&self.table);
     }
 }

@@ -95,6 +95,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     pub fn enter_pass(&mut self, now: Time) {
         if self.prepare_pass(now) {
             self.pass = Pass { now: self.now, tick: self.scale.floor(self.now), open: true };
+            self.begun = Default::default();
         }
     }
 
@@ -137,7 +138,10 @@ impl<T, A, S: Scale> Engine<T, A, S> {
                 budget.runs -= 1;
                 Seek::Due(Due { index, is_from_backlog })
             }
-            Front::Timer(_) | Front::Refiling => Seek::More,
+            Front::Timer(_) | Front::Refiling => {
+                self.begun = Default::default();
+                Seek::More
+            }
             Front::Nothing => {
                 self.leave_pass();
                 self.levels.pace(&mut budget.refiling, &mut self.table, self.scale);

@@ -1,8 +1,8 @@
 //! Begin and finish: the one way in which a timer fires.
 
+use super::clock::{Clock, extended};
 use super::pass::Due;
 use super::{Ended, Engine};
-use crate::timer::When;
 use crate::wheel::scale::Scale;
 use crate::wheel::table::{Plan, State};
 use crate::{Cadence, End, Event, Time, TimerId};
@@ -32,7 +32,9 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         let now = self.pass.now;
         if let Some((id, due, payload)) = self.table.try_start_only_run(index) {
             self.ledger.spent += 1;
-            return view(&Event { id, due, now, run: 1, missed: 0, group: 0, last: true }, payload);
+            self.begun = (id, due);
+            let event = Event { id, due, now, run: 1, missed: 0, group: 0, tag: 0, last: true };
+            return view(&event, payload);
         }
         let (id, due, max_runs) =
             (self.table.id(index), self.table.due(index), self.table.max_runs(index));
@@ -41,16 +43,36 @@ impl<T, A, S: Scale> Engine<T, A, S> {
                 it.set_runs(it.runs() + 1);
                 (it.runs(), it.period, it.group, it.cadence())
             });
-        let (missed, next) = match cadence {
-            Cadence::Skip if period != 0 => skip(due, period, now),
-            Cadence::CatchUp => (0, due.saturating_add(period)),
-            _ => (0, due),
+        let (missed, next) = match (cadence, self.clock_of(index)) {
+            _ if period == 0 || cadence == Cadence::FixedDelay => (0, due),
+            (_, Some(exact)) => self.repeat_on_clock(index, exact, cadence, period),
+            (Cadence::Skip, None) => skip(due, period, now),
+            (_, None) => (0, due.saturating_add(period)),
         };
         let last = period == 0 || run == max_runs;
         let plan = Plan(if last { 0 } else { Plan::AGAIN });
         self.table.set_state(index, State::Running { next, plan });
         self.ledger.spent += u64::from(last);
-        view(&Event { id, due, now, run, missed, group, last }, self.table.payload(index))
+        self.begun = (id, due);
+        let event = Event { id, due, now, run, missed, group, tag: self.table.tag(index), last };
+        view(&event, self.table.payload(index))
+    }
+
+    /// Moves a countdown on to the next run. Returns the periods missed, and that run's deadline.
+    #[inline(never)]
+    fn repeat_on_clock(
+        &mut self,
+        index: u32,
+        (clock, countdown): (Clock, i128),
+        cadence: Cadence,
+        period: Time,
+    ) -> (u64, Time) {
+        let (late, period) =
+            (clock.elapsed(self.pass.now).saturating_sub(countdown), clock.span(period));
+        let missed = if cadence == Cadence::Skip { late.max(0) / period } else { 0 };
+        let next = extended(countdown, period.saturating_mul(missed.saturating_add(1)));
+        self.table.set_countdown(index, next);
+        (missed.try_into().unwrap_or(u64::MAX), clock.due(next))
     }
 
     /// Finishes a run. If the owner is `stopping`, a timer that would run again ends instead.
@@ -66,7 +88,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
 
     #[inline(never)]
     fn finish_any(&mut self, id: TimerId, stopping: bool) -> Finished<T, A> {
-        let Some((index, State::Running { next, plan })) = self.table.find(id) else {
+        let Some((index, state @ State::Running { plan, .. })) = self.table.find(id) else {
             return Finished::NotFound;
         };
         if !plan.has(Plan::AGAIN) {
@@ -77,27 +99,15 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             let why = if plan.has(Plan::CANCEL) { End::Cancelled } else { End::Stopped };
             return Finished::Ended(self.end(index, why));
         }
-        let (due, cadence) = self.next_run(index, next, plan);
+        let deadline = self.next_deadline(index, state);
         if plan.has(Plan::PAUSE) {
-            self.hold(index, due);
-        } else if cadence == Some(Cadence::CatchUp) {
-            self.file_catching_up(index, due);
+            self.hold(index, deadline);
+        } else if let Some((Cadence::CatchUp, _)) = self.repeat_of(index, state) {
+            self.file_catching_up(index, deadline.due);
         } else {
-            self.file(index, due);
+            self.wait_for(index, deadline);
         }
         Finished::Kept
-    }
-
-    /// The deadline that a running timer would get if it finished now, and the cadence that sets it, unless a
-    /// reset has.
-    #[inline(always)]
-    pub(super) fn next_run(&self, index: u32, next: Time, plan: Plan) -> (Time, Option<Cadence>) {
-        match self.table.details(index).filter(|_| !plan.has(Plan::RESET)) {
-            Some(it) if it.cadence() == Cadence::FixedDelay => {
-                (When::After(it.period).due(self.now), Some(Cadence::FixedDelay))
-            }
-            details => (next, details.map(|it| it.cadence())),
-        }
     }
 
     /// Whether a timer is in a run, and has another planned.

@@ -110,7 +110,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             return Status::Done;
         }
         let Some((index, state)) = self.find(id) else { return Status::NotFound };
-        let status = self.set_deadline(index, state, when.due(self.now));
+        let status = self.set_deadline(index, state, when);
         if let Some(details) = self.table.details_mut(index).filter(|_| status != Status::NotFound)
         {
             details.set_runs(0);
@@ -119,18 +119,20 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     }
 
     #[inline(always)]
-    fn set_deadline(&mut self, index: u32, state: State, due: Time) -> Status {
+    fn set_deadline(&mut self, index: u32, state: State, when: When) -> Status {
+        let deadline = self.deadline(self.clock_of(index).map(|it| it.0), when);
         match state {
             State::Running { plan, .. } if plan.has(Plan::CANCEL) => return Status::NotFound,
             State::Running { plan, .. } => {
                 self.ledger.spent -= u64::from(!plan.has(Plan::AGAIN));
                 self.note_peak();
                 let plan = Plan(plan.0 | Plan::AGAIN | Plan::RESET);
-                self.table.set_state(index, State::Running { next: due, plan });
+                let next = self.note(index, deadline);
+                self.table.set_state(index, State::Running { next, plan });
                 return Status::Running;
             }
-            State::Paused { .. } => self.hold(index, due),
-            _ => self.file(index, due),
+            State::Paused { .. } => self.hold(index, deadline),
+            _ => self.wait_for(index, deadline),
         }
         Status::Done
     }
@@ -147,7 +149,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         if matches!(state, State::Running { plan, .. } if !plan.has(Plan::AGAIN | Plan::CANCEL)) {
             return Ok(Status::Running);
         }
-        let status = self.set_deadline(index, state, When::After(remaining).due(self.now));
+        let status = self.set_deadline(index, state, When::After(remaining));
         if period != 0 && status != Status::NotFound {
             member_mut(&mut self.table, index).period = period;
         }
@@ -162,18 +164,21 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         if self.amend_plan(index, if paused { Plan::PAUSE } else { 0 }, Plan::PAUSE) {
             return Status::Running;
         }
-        match (self.table.state(index), paused) {
-            (State::Waiting { due }, true) => self.hold(index, due),
-            (State::Paused { remaining }, false) => {
-                self.file(index, When::After(remaining).due(self.now));
-            }
+        let state = self.table.state(index);
+        match (state, paused) {
+            (State::Waiting { .. }, true) => self.hold(index, self.next_deadline(index, state)),
+            (State::Paused { .. }, false) => self.wait_for(index, self.next_deadline(index, state)),
             _ => {}
         }
         Status::Done
     }
 
     /// Calls `action`, which may remove the member that it is given, for each one. Returns how many.
-    fn for_each_member(&mut self, group: u64, mut action: impl FnMut(&mut Self, u32)) -> usize {
+    pub(super) fn for_each_member(
+        &mut self,
+        group: u64,
+        mut action: impl FnMut(&mut Self, u32),
+    ) -> usize {
         let Some((mut index, last)) = self.groups.ends(group, &self.table) else { return 0 };
         for count in 1.. {
             let next = member_mut(&mut self.table, index).next;
@@ -191,7 +196,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         self.for_each_member(group, |engine, index| _ = engine.set_index_paused(index, paused))
     }
 
-    /// Cancels every member at once, and returns how many there were. Pass the rest to [`Self::reap`].
+    /// Cancels every member at once, forgets the clock, and returns how many there were. Pass the rest to [`Self::reap`].
     /// Until then, [`Self::doomed_by`] gives `canceller` for them.
     pub fn cancel_group(&mut self, group: u64, canceller: i64) -> (usize, Doomed) {
         let (mut doomed, mut last) = (Doomed { next: 0, left: 0 }, None);
@@ -206,6 +211,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
                 doomed.left += 1;
             }
         });
+        self.drop_clock(group);
         self.ledger.spent += doomed.left as u64;
         self.ledger.doomed += doomed.left as u64;
         (count, doomed)
@@ -235,11 +241,12 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         *from = index + 1;
         let info = self.info(self.table.id(index))?;
         let due = match info.state {
-            TimerState::Paused => When::After(info.remaining).due(self.now),
+            TimerState::Paused | TimerState::Frozen => When::After(info.remaining).due(self.now),
             _ => info.due,
         };
         let (id, now, run, group) = (info.id, self.now, info.runs + 1, info.group);
         let last = info.period == 0 || run == info.max_runs;
-        Some((Event { id, due, now, run, missed: 0, group, last }, self.end(index, End::Stopped)))
+        let event = Event { id, due, now, run, missed: 0, group, tag: info.tag, last };
+        Some((event, self.end(index, End::Stopped)))
     }
 }

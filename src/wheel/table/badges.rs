@@ -8,9 +8,10 @@ use std::ops::Range;
 
 use wide::{CmpEq, i8x16};
 
+use super::Identity;
+use crate::Error;
 use crate::error::OutOfMemory;
 use crate::wheel::blocks::{BLOCK, extend_to, prefetch, shrink_to};
-use crate::{Error, TimerId};
 
 pub(crate) const MAX_TIMERS: usize = 1 << 29;
 
@@ -131,10 +132,10 @@ impl Badges {
 
     /// The badge, if `id` is a live timer and its badge is young.
     #[inline(always)]
-    pub fn young_badge(&self, id: TimerId) -> Option<u8> {
-        let badge = *self.badges.get(id.index() as usize)?;
-        let is_recent = id.lap().wrapping_sub(self.oldest_young_lap) < 4 * EPOCH;
-        (is_recent && badge | MOVES == young(id.lap())).then_some(badge)
+    pub fn young_badge(&self, id: Identity) -> Option<u8> {
+        let badge = *self.badges.get(id.index as usize)?;
+        let is_recent = id.lap.wrapping_sub(self.oldest_young_lap) < 4 * EPOCH;
+        (is_recent && badge | MOVES == young(id.lap)).then_some(badge)
     }
 
     /// Counts a move of a timer whose badge is `young`, and returns its entry from now on.
@@ -201,12 +202,12 @@ impl Badges {
     ///
     /// One is at hand, and `index` is the first.
     #[inline(always)]
-    pub unsafe fn take_next(&mut self, index: u32) -> (TimerId, Entry) {
+    pub unsafe fn take_next(&mut self, index: u32) -> (Identity, Entry) {
         self.cursor.at_hand &= self.cursor.at_hand - 1;
         let lap = self.cursor.lap;
         // SAFETY: the block at hand is within the badges.
         unsafe { *self.badges.get_unchecked_mut(index as usize) = young(lap) };
-        (TimerId::new(index, lap), Entry::new(index, young(lap)))
+        (Identity { index, lap }, Entry::new(index, young(lap)))
     }
 
     /// Where a lap ends. It takes in one more index at first and twice as many after every 2^27 laps, so that even
@@ -314,7 +315,8 @@ impl Badges {
 
     /// Drops the vacant end beyond `keep`, and gives up the indices at hand.
     pub fn shrink(&mut self, keep: usize) {
-        let live_end = self.badges.iter().rposition(|&badge| badge != VACANT).map_or(0, |last| last + 1);
+        let live_end =
+            self.badges.iter().rposition(|&badge| badge != VACANT).map_or(0, |last| last + 1);
         self.badges.truncate(live_end.max(keep).next_multiple_of(BLOCK));
         self.may_have_vacancy.truncate(self.badges.len().div_ceil(REGION));
         self.may_have_vacancy.fill(true);

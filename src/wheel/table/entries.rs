@@ -2,8 +2,8 @@
 
 use std::mem::MaybeUninit;
 
-use super::record::Record;
 use super::badges::Entry;
+use super::record::Record;
 use super::{DETAILS, Table};
 use crate::error::OutOfMemory;
 use crate::wheel::blocks::prefetch;
@@ -87,7 +87,8 @@ impl<T, A> Table<T, A> {
     /// Ready to be moved, if the timer's badge is young.
     #[inline(always)]
     pub fn young(&mut self, id: TimerId) -> Option<Young<'_, T, A>> {
-        Some(Young { badge: self.badges.young_badge(id)?, index: id.index(), table: self })
+        let id = self.space.identity(id);
+        Some(Young { badge: self.badges.young_badge(id)?, index: id.index, table: self })
     }
 
     /// The tick that a cascade files a waiting timer by.

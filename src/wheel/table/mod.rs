@@ -1,32 +1,37 @@
 //! The timers, by index. A record holds a value exactly while its badge is live.
 
+mod badges;
 mod column;
 mod entries;
+mod extras;
+mod ids;
 mod record;
 mod restoring;
-mod badges;
 
-pub(super) use entries::Sieve;
-pub(super) use record::{Details, Plan, State};
 pub(super) use badges::{Cursor, Entry, MAX_TIMERS};
+pub(super) use entries::Sieve;
+pub(super) use ids::{IdSpace, Identity};
+pub(super) use record::{Details, Plan, State};
 
-use self::column::Column;
-use self::record::Record;
 use self::badges::Badges;
+use self::column::Column;
+use self::record::{Rare, Record};
 use super::blocks::{BLOCK, Blocks, ones, prefetch};
 use crate::error::OutOfMemory;
 use crate::{Error, Time, TimerId, TimerSpec};
 
 /// The flags of a badge, beside [`badges::ASK`].
 const DETAILS: u8 = 2;
-const HIGH_LIMIT: u8 = 4;
+const RARE: u8 = 4;
 const ATTACHMENT: u8 = 8;
 const SORT_TICK: u8 = 16;
 /// A catch-up repeat that is in the backlog.
 const OWED: u8 = 32;
+const TAG: u8 = 64;
 
 pub(super) struct Table<T, A> {
     badges: Badges,
+    pub space: IdSpace,
     /// The block of every live index, and of the indices at hand, is there.
     records: Blocks<Record<T>, { 4 * BLOCK }>,
     live: usize,
@@ -34,7 +39,8 @@ pub(super) struct Table<T, A> {
     /// Narrower than `live`, or the two would be updated as one vector, which waits for all earlier stores.
     unlisted: u32,
     details: Column<Details, DETAILS>,
-    high_limits: Column<u64, HIGH_LIMIT>,
+    rare: Column<Rare, RARE>,
+    tags: Column<u64, TAG>,
     attachments: Column<A, ATTACHMENT>,
     /// For an overdue timer that sorts at another tick than its deadline's, and has yet to cascade.
     sort_ticks: Column<i64, SORT_TICK>,
@@ -42,14 +48,16 @@ pub(super) struct Table<T, A> {
 
 /// Coming and going.
 impl<T, A> Table<T, A> {
-    pub fn new() -> Self {
+    pub fn new(space: IdSpace) -> Self {
         Self {
             badges: Badges::new(),
+            space,
             records: Blocks::new(),
             live: 0,
             unlisted: 0,
             details: Column::new(),
-            high_limits: Column::new(),
+            rare: Column::new(),
+            tags: Column::new(),
             attachments: Column::new(),
             sort_ticks: Column::new(),
         }
@@ -78,9 +86,9 @@ impl<T, A> Table<T, A> {
                 payload,
             ));
             let (id, entry) = self.badges.take_next(index);
-            record.lap = id.lap();
+            record.lap = id.lap;
             self.live += 1;
-            (id, entry)
+            (self.space.id(id), entry)
         }
     }
 
@@ -121,7 +129,8 @@ impl<T, A> Table<T, A> {
         let first = unsafe { self.records.address(start) };
         ones(lines).for_each(|offset| prefetch(first.wrapping_add(offset)));
         self.details.tidy(&self.badges, start);
-        self.high_limits.tidy(&self.badges, start);
+        self.rare.tidy(&self.badges, start);
+        self.tags.tidy(&self.badges, start);
         self.attachments.tidy(&self.badges, start);
         self.sort_ticks.tidy(&self.badges, start);
         Ok(())
@@ -133,67 +142,27 @@ impl<T, A> Table<T, A> {
         self.records.provide(start)
     }
 
-    /// Makes room for all that the next timer will have. An index is at hand.
+    /// Adds a timer that is in no list yet, after [`Self::provide_for_next`]. Returns its index.
     #[inline(always)]
-    pub fn provide_for_next(
-        &mut self,
-        spec: &TimerSpec,
-        attached: bool,
-    ) -> Result<(), OutOfMemory> {
-        self.provide_for(self.badges.next_index(), spec, attached)
-    }
-
-    #[inline(always)]
-    fn provide_for(
-        &mut self,
-        index: u32,
-        spec: &TimerSpec,
-        attached: bool,
-    ) -> Result<(), OutOfMemory> {
-        if spec.has_details() {
-            self.details.provide(index)?;
-        }
-        if spec.max_runs > Details::HIGHEST_LIMIT {
-            self.high_limits.provide(index)?;
-        }
-        if attached { self.attachments.provide(index) } else { Ok(()) }
-    }
-
-    /// Adds a timer that is in no list yet, after [`Self::provide_for_next`].
-    #[inline(always)]
-    pub fn insert(&mut self, spec: &TimerSpec, payload: T, attachment: Option<A>) -> TimerId {
+    pub fn insert(&mut self, spec: &TimerSpec, payload: T, attachment: Option<A>) -> u32 {
         assert!(self.has_index_at_hand());
         // SAFETY: an index is at hand.
         let (id, _) = unsafe { self.badges.take_next(self.badges.next_index()) };
         // SAFETY: so its block is there.
-        unsafe { self.write(id.index(), id.lap(), 0, None, payload) };
-        self.furnish(id.index(), spec, attachment);
-        id
-    }
-
-    #[inline(always)]
-    fn furnish(&mut self, index: u32, spec: &TimerSpec, attachment: Option<A>) {
-        let &TimerSpec { period, cadence, max_runs, group, .. } = spec;
-        if spec.has_details() {
-            let details = Details::new(index, period, cadence, max_runs, group);
-            self.details.put(&mut self.badges, index, details);
-        }
-        if max_runs > Details::HIGHEST_LIMIT {
-            self.high_limits.put(&mut self.badges, index, max_runs);
-        }
-        if let Some(attachment) = attachment {
-            self.attachments.put(&mut self.badges, index, attachment);
-        }
+        unsafe { self.write(id.index, id.lap, 0, None, payload) };
+        self.furnish(id.index, spec, attachment);
+        id.index
     }
 
     /// Ends a timer whose badge is young. If the payload is not used, its record is not touched. Cannot panic.
     #[inline(always)]
     pub fn try_remove(&mut self, id: TimerId) -> Option<T> {
+        let id = self.space.identity(id);
         self.badges.young_badge(id)?;
-        self.badges.vacate(id.index());
+        self.badges.vacate(id.index);
         self.live -= 1;
         // SAFETY: the badge was live, and now that it is not, the record is not read again.
-        Some(unsafe { self.records.get(id.index() as usize).assume_init_read() }.payload)
+        Some(unsafe { self.records.get(id.index as usize).assume_init_read() }.payload)
     }
 
     #[inline(always)]
@@ -202,7 +171,8 @@ impl<T, A> Table<T, A> {
         let mut attachment = None;
         if self.badges.flags(index) > badges::ASK {
             self.details.take(&mut self.badges, index);
-            self.high_limits.take(&mut self.badges, index);
+            self.rare.take(&mut self.badges, index);
+            self.tags.take(&mut self.badges, index);
             self.sort_ticks.take(&mut self.badges, index);
             attachment = self.attachments.take(&mut self.badges, index);
         }
@@ -215,28 +185,29 @@ impl<T, A> Table<T, A> {
     /// Takes a listed timer out of its list for its only run, if that is all that it has to record.
     #[inline(always)]
     pub fn try_start_only_run(&mut self, index: u32) -> Option<(TimerId, Time, &T)> {
-        if !self.badges.try_age(index, DETAILS | SORT_TICK) {
+        if !self.badges.try_age(index, DETAILS | SORT_TICK | TAG) {
             return None;
         }
         self.unlisted += 1;
         // SAFETY: the badge is live.
         let record = unsafe { self.records.get_mut(index as usize).assume_init_mut() };
         record.set_state(State::Running { next: record.due(), plan: Plan(0) });
-        Some((TimerId::new(index, record.lap), record.due(), &record.payload))
+        Some((self.space.id(Identity { index, lap: record.lap }), record.due(), &record.payload))
     }
 
     /// Ends a plain timer whose run is open, if nothing has been asked of it meanwhile.
     #[inline(always)]
     pub fn try_end_only_run(&mut self, id: TimerId) -> Option<T> {
-        if self.badges.get(id.index()) != badges::ASK {
+        let id = self.space.identity(id);
+        if self.badges.get(id.index) != badges::ASK {
             return None;
         }
         // SAFETY: the badge is live.
-        let record = unsafe { self.records.get(id.index() as usize).assume_init_ref() };
-        if record.lap != id.lap() || !record.is_running_with_no_plan() {
+        let record = unsafe { self.records.get(id.index as usize).assume_init_ref() };
+        if record.lap != id.lap || !record.is_running_with_no_plan() {
             return None;
         }
-        self.badges.vacate(id.index());
+        self.badges.vacate(id.index);
         (self.live, self.unlisted) = (self.live - 1, self.unlisted - 1);
         // SAFETY: now that the badge is not live, the record is not read again.
         Some(unsafe { std::ptr::read(&record.payload) })
@@ -259,14 +230,16 @@ impl<T, A> Table<T, A> {
         self.badges.shrink(keep);
         self.records.retain(|start| start < keep || self.badges.live_in(start) != 0);
         self.details.shrink(&self.badges);
-        self.high_limits.shrink(&self.badges);
+        self.rare.shrink(&self.badges);
+        self.tags.shrink(&self.badges);
         self.attachments.shrink(&self.badges);
         self.sort_ticks.shrink(&self.badges);
     }
 
     pub fn bytes(&self) -> usize {
-        let rare = self.high_limits.bytes() + self.attachments.bytes() + self.sort_ticks.bytes();
-        self.badges.bytes() + self.records.bytes() + self.details.bytes() + rare
+        let given = self.details.bytes() + self.tags.bytes() + self.attachments.bytes();
+        let rare = self.rare.bytes() + self.sort_ticks.bytes();
+        self.badges.bytes() + self.records.bytes() + given + rare
     }
 }
 
@@ -309,20 +282,23 @@ impl<T, A> Table<T, A> {
 
     #[inline(always)]
     pub fn find(&self, id: TimerId) -> Option<(u32, State)> {
-        let record = self.try_record(id.index()).filter(|record| record.lap == id.lap())?;
-        Some((id.index(), record.state()))
+        let id = self.space.identity(id);
+        let record = self.try_record(id.index).filter(|record| record.lap == id.lap)?;
+        Some((id.index, record.state()))
     }
 
     /// The live indices from `first` on.
     pub fn live_from(&self, first: u32) -> impl Iterator<Item = u32> {
         let starts = (first as usize / BLOCK * BLOCK..self.badges.len()).step_by(BLOCK);
-        let of_block = |start| ones(self.badges.live_in(start)).map(move |it| (start + it) as u32);
-        starts.flat_map(of_block).skip_while(move |&index| index < first)
+        starts.flat_map(move |start| {
+            let wanted = u64::MAX << (first as usize).saturating_sub(start);
+            ones(self.badges.live_in(start) & wanted).map(move |it| (start + it) as u32)
+        })
     }
 
     #[inline(always)]
     pub fn id(&self, index: u32) -> TimerId {
-        TimerId::new(index, self.record(index).lap)
+        self.space.id(Identity { index, lap: self.record(index).lap })
     }
 
     #[inline(always)]
@@ -361,7 +337,8 @@ impl<T, A> Table<T, A> {
 
     #[inline(always)]
     pub fn set_owed(&mut self, index: u32, is_owed: bool) {
-        self.badges.set_flags(index, self.badges.flags(index) & !OWED | if is_owed { OWED } else { 0 });
+        self.badges
+            .set_flags(index, self.badges.flags(index) & !OWED | if is_owed { OWED } else { 0 });
     }
 
     #[inline(always)]
@@ -374,33 +351,13 @@ impl<T, A> Table<T, A> {
         &mut self.record_mut(index).payload
     }
 
-    #[inline(always)]
-    pub fn attachment(&self, index: u32) -> Option<&A> {
-        self.attachments.get(&self.badges, index)
-    }
-
-    #[inline(always)]
-    pub fn details(&self, index: u32) -> Option<&Details> {
-        self.details.get(&self.badges, index)
-    }
-
-    #[inline(always)]
-    pub fn details_mut(&mut self, index: u32) -> Option<&mut Details> {
-        self.details.get_mut(&self.badges, index)
-    }
-
-    #[inline(always)]
-    pub fn max_runs(&self, index: u32) -> u64 {
-        let high = self.high_limits.get(&self.badges, index).copied();
-        high.or_else(|| self.details(index).map(Details::limit)).unwrap_or(0)
-    }
-
     /// Starts loading what any call on `id` looks at first, and perhaps its record.
     #[inline(always)]
     pub fn prefetch_id(&self, id: TimerId, with_record: bool) {
-        self.badges.prefetch(id.index());
+        let id = self.space.identity(id);
+        self.badges.prefetch(id.index);
         if with_record {
-            self.records.prefetch(id.index() as usize);
+            self.records.prefetch(id.index as usize);
         }
     }
 }
@@ -415,7 +372,8 @@ impl<T, A> Table<T, A> {
         assert_eq!(count(&|index| self.details(index).is_some()), self.with_details());
         for index in self.live_from(0).filter(|&index| self.badges.flags(index) == 0) {
             assert!(
-                self.badges.young_badge(self.id(index)).is_some() && self.position(index).is_some()
+                self.badges.young_badge(self.space.identity(self.id(index))).is_some()
+                    && self.position(index).is_some()
             );
         }
     }

@@ -1,6 +1,6 @@
 //! What every timer has, and what a timer with a period or a group has as well.
 
-use crate::{Cadence, Time};
+use crate::{Cadence, Time, TimerSpec};
 
 /// What a live timer is doing.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -123,7 +123,7 @@ impl<T> Record<T> {
 #[repr(C, align(32))]
 pub(crate) struct Details {
     pub period: Time,
-    /// From the top: the cadence in 2 bits; a bit that says whether a limit follows, in 30; and the runs.
+    /// From the top: the cadence in 2 bits; whether it is unscaled; whether a limit follows, in 29; and the runs.
     counts: u64,
     pub group: u64,
     /// The neighbours in the group's ring.
@@ -132,23 +132,25 @@ pub(crate) struct Details {
 }
 
 const CADENCES: [Cadence; 3] = [Cadence::Skip, Cadence::CatchUp, Cadence::FixedDelay];
-const HAS_LIMIT: u64 = 1 << 61;
+const UNSCALED: u64 = 1 << 61;
+const HAS_LIMIT: u64 = 1 << 60;
 
 impl Details {
-    /// A `max_runs` up to this is kept here, and a higher one in a column of its own.
-    pub(super) const HIGHEST_LIMIT: u64 = (1 << 30) - 1;
+    /// A `max_runs` up to this is kept here, and a higher one in [`Rare`].
+    pub(super) const HIGHEST_LIMIT: u64 = (1 << 29) - 1;
     pub const MOST_RUNS: u64 = HAS_LIMIT - 1;
 
-    pub(super) fn new(
-        index: u32,
-        period: Time,
-        cadence: Cadence,
-        max_runs: u64,
-        group: u64,
-    ) -> Self {
+    #[inline(always)]
+    pub(super) fn new(index: u32, spec: &TimerSpec) -> Self {
+        let &TimerSpec { period, cadence, max_runs, group, is_unscaled, .. } = spec;
         let has_limit = (1..=Self::HIGHEST_LIMIT).contains(&max_runs);
         let limit = if has_limit { HAS_LIMIT | max_runs << 31 } else { 0 };
-        Self { period, counts: (cadence as u64) << 62 | limit, group, previous: index, next: index }
+        let counts = (cadence as u64) << 62 | if is_unscaled { UNSCALED } else { 0 } | limit;
+        Self { period, counts, group, previous: index, next: index }
+    }
+
+    pub fn is_unscaled(&self) -> bool {
+        self.counts & UNSCALED != 0
     }
 
     #[inline(always)]
@@ -158,7 +160,7 @@ impl Details {
 
     #[inline(always)]
     fn runs_mask(&self) -> u64 {
-        if self.counts & HAS_LIMIT == 0 { Self::MOST_RUNS } else { Self::MOST_RUNS >> 30 }
+        if self.counts & HAS_LIMIT == 0 { Self::MOST_RUNS } else { Self::MOST_RUNS >> 29 }
     }
 
     #[inline(always)]
@@ -175,4 +177,18 @@ impl Details {
     pub(super) fn limit(&self) -> u64 {
         (self.counts & Self::MOST_RUNS & !self.runs_mask()) >> 31
     }
+}
+
+/// What few of those have.
+#[derive(Clone, Copy)]
+#[repr(C, packed(8))]
+pub(super) struct Rare {
+    /// The exact time to the next run, on the clock of the timer's group.
+    pub countdown: i128,
+    /// A `max_runs` that the details have no room for, or 0.
+    pub high_limit: u64,
+}
+
+impl Rare {
+    pub const NONE: Self = Self { countdown: i128::MIN, high_limit: 0 };
 }

@@ -1,13 +1,17 @@
 //! What saving and loading need.
 
-use super::{Cursor, Table};
+use super::{Cursor, Identity, Table};
+use crate::TimerSpec;
 use crate::error::OutOfMemory;
 use crate::wheel::blocks::BLOCK;
-use crate::{TimerId, TimerSpec};
 
 impl<T, A> Table<T, A> {
     pub fn cursor(&self) -> Cursor {
         self.badges.cursor()
+    }
+
+    pub fn lap(&self, index: u32) -> u32 {
+        self.record(index).lap
     }
 
     /// Which indices of the block from `start` are live.
@@ -18,16 +22,16 @@ impl<T, A> Table<T, A> {
     /// Adds a timer that is in no list, under the id that it had. Its index is vacant.
     pub fn restore(
         &mut self,
-        id: TimerId,
+        id: Identity,
         spec: &TimerSpec,
         payload: T,
         attachment: Option<A>,
     ) -> Result<(), OutOfMemory> {
-        let index = id.index();
+        let index = id.index;
         self.provide_block(index as usize / BLOCK * BLOCK)?;
         self.provide_for(index, spec, attachment.is_some())?;
         // SAFETY: its block is there.
-        unsafe { self.write(index, id.lap(), 0, None, payload) };
+        unsafe { self.write(index, id.lap, 0, None, payload) };
         self.badges.restore(index);
         self.furnish(index, spec, attachment);
         Ok(())

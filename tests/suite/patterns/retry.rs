@@ -97,3 +97,47 @@ fn a_limit_can_drop_the_oldest() {
     assert_eq!(notices.map(|it| it.so_far()), [vec![Done(RetryEnd::Dropped)], vec![], vec![]]);
     assert_eq!((retrier.in_flight(), scheduler.pending()), (Ok(2), Ok(2)));
 }
+
+#[test]
+fn no_attempt_begins_at_or_after_the_deadline() {
+    let spec = RetrySpec::new(Backoff::fixed(5 * S));
+    assert_eq!(failures(spec.clone().timeout(15 * S)), [0, 5, 10]);
+    assert_eq!(failures(spec.clone().timeout(5 * S).attempted()), []);
+
+    let scheduler = manual();
+    let retrier = retrier(&scheduler);
+    let (attempts, notices) = deferred(&retrier, spec.timeout(S));
+    pass_at(&scheduler, S);
+    assert_eq!((attempts.so_far().len(), notices.so_far()), (0, vec![Done(RetryEnd::Expired)]));
+}
+
+#[test]
+fn the_deadline_cuts_an_attempt_short() {
+    let scheduler = manual();
+    let retrier = retrier(&scheduler);
+    let (attempts, notices) =
+        deferred(&retrier, each_second().attempt_timeout(9 * S).timeout(4 * S));
+    run_until(&scheduler, 4 * S);
+    assert_eq!(notices.so_far(), [TimedOut(1), Done(RetryEnd::Expired)]);
+    assert!(!attempts.result().is_wanted());
+}
+
+#[test]
+fn an_attempt_names_the_next_gap_and_still_counts() {
+    let scheduler = manual();
+    let retrier = retrier(&scheduler);
+    let (attempts, notices) = deferred(&retrier, RetrySpec::new(Backoff::fixed(S).retries(1)));
+    pass_at(&scheduler, 0);
+    assert_eq!(attempts.result().retry_after(30 * S), Ok(true));
+    assert_eq!([30 * S - 1, 30 * S].map(|now| pass_at(&scheduler, now)), [0, 1]);
+    assert_eq!(attempts.result().retry_after(S), Ok(true));
+    assert_eq!(notices.so_far(), [Done(RetryEnd::Expired)]);
+}
+
+#[test]
+fn a_seed_fixes_the_jitter() {
+    let times =
+        |seed| failures(RetrySpec::new(Backoff::fixed(100 * S).retries(9).jitter(1.0).seed(seed)));
+    assert_eq!(times(1), times(1));
+    assert_ne!(times(1), times(2));
+}

@@ -95,6 +95,7 @@ macro_rules! call {
 
 // After the macro, which it uses.
 mod batches;
+mod groups;
 
 impl Handle {
     fn without_wheel(hook: impl Fn(&Handle, Notice) + 'static) -> Rc<Self> {
@@ -115,6 +116,7 @@ impl Handle {
             capacity: options.capacity,
             max_pending: options.max_pending,
             context: self.context(),
+            id_space: options.id_space,
             release: options.release.then_some(on_release::<false>),
             ..zeroed()
         }
@@ -151,7 +153,7 @@ impl Handle {
         assert_eq!(event.wheel, self.raw.get());
         assert_eq!(event.context, self.context());
         assert!(event.scheduler.is_null());
-        assert_eq!(event.reserved, [0; 2]);
+        assert_eq!(event.reserved, [0]);
         Event {
             id: event.id,
             data: event.user_data.addr(),
@@ -161,6 +163,7 @@ impl Handle {
             run: event.run,
             missed: event.missed,
             group: event.group,
+            tag: event.tag,
             flags: event.flags,
         }
     }
@@ -199,12 +202,13 @@ impl Handle {
         };
         let spec = tw_timer_spec {
             size: size_of::<tw_timer_spec>() as u32,
-            flags,
+            flags: flags | if spec.unscaled { TW_UNSCALED } else { 0 },
             first,
             period: spec.period,
             cadence: spec.cadence.into(),
             max_runs: spec.max_runs,
             group: spec.group,
+            tag: spec.tag,
             callback: spec.callback.then_some(on_run),
             release: spec.release.then_some(on_release::<true>),
             user_data: ptr::without_provenance_mut(spec.data),
@@ -242,21 +246,6 @@ impl Handle {
 
     pub fn resume(&self, id: tw_id) -> tw_status {
         call!(self, tw_wheel_resume(id))
-    }
-
-    pub fn cancel_group(&self, group: u64) -> (tw_status, usize) {
-        let mut count = JUNK as usize;
-        (call!(self, tw_wheel_cancel_group(group, &mut count)), count)
-    }
-
-    pub fn pause_group(&self, group: u64) -> (tw_status, usize) {
-        let mut count = JUNK as usize;
-        (call!(self, tw_wheel_pause_group(group, &mut count)), count)
-    }
-
-    pub fn resume_group(&self, group: u64) -> (tw_status, usize) {
-        let mut count = JUNK as usize;
-        (call!(self, tw_wheel_resume_group(group, &mut count)), count)
     }
 
     pub fn advance(&self, now: tw_time, budget: usize) -> (tw_status, usize) {
@@ -306,6 +295,15 @@ impl Handle {
             Some(group) => call!(self, tw_wheel_walk_group(group, Some(on_visit), arg)),
             None => call!(self, tw_wheel_walk(Some(on_visit), arg)),
         }
+    }
+
+    pub fn scan(&self) -> Vec<Info> {
+        let (mut cursor, mut infos) = (0, Vec::new());
+        let mut out = tw_timer_info { size: size_of::<tw_timer_info>() as u32, ..zeroed() };
+        while call!(self, tw_wheel_scan(&mut cursor, &mut out)) == TW_OK {
+            infos.push(info(&out));
+        }
+        infos
     }
 
     fn raw_counters(&self) -> tw_counters {
@@ -383,6 +381,8 @@ fn info(raw: &tw_timer_info) -> Info {
         runs: raw.runs,
         max_runs: raw.max_runs,
         group: raw.group,
+        tag: raw.tag,
+        unscaled: raw.flags == TW_UNSCALED.into(),
         callback: raw.callback.is_some(),
         release: raw.release.is_some(),
         data: raw.user_data.addr(),

@@ -11,6 +11,14 @@ pub struct Options {
     pub capacity: u64,
     pub max_pending: u64,
     pub release: bool,
+    pub id_space: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ClockChange {
+    Freeze,
+    Thaw,
+    Rate(u32, u32),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +34,8 @@ pub struct Spec {
     pub cadence: u32,
     pub max_runs: u64,
     pub group: u64,
+    pub tag: u64,
+    pub unscaled: bool,
     pub callback: bool,
     pub release: bool,
     pub data: usize,
@@ -40,6 +50,8 @@ impl Spec {
             cadence: 0,
             max_runs: 0,
             group: 0,
+            tag: 0,
+            unscaled: false,
             callback: true,
             release: false,
             data: 0,
@@ -57,6 +69,7 @@ pub struct Event {
     pub run: u64,
     pub missed: u64,
     pub group: u64,
+    pub tag: u64,
     pub flags: u64,
 }
 
@@ -81,6 +94,8 @@ pub struct Info {
     pub runs: u64,
     pub max_runs: u64,
     pub group: u64,
+    pub tag: u64,
+    pub unscaled: bool,
     pub callback: bool,
     pub release: bool,
     pub data: usize,

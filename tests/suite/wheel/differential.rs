@@ -66,6 +66,18 @@ fn wheels_with_no_release_function_match_the_model() {
 }
 
 #[test]
+fn groups_with_clocks_and_travels_match_the_model() {
+    for_seeds(400, |seed| {
+        play(Choices::from_seed(seed), 30, 500, |profile| {
+            (profile.features, profile.clocks, profile.travels, profile.reentrant) =
+                (true, true, true, true);
+            profile.delay_bits = profile.delay_bits.min(9);
+            profile.step_bits = profile.delay_bits - 1;
+        });
+    });
+}
+
+#[test]
 fn any_bytes_can_drive_the_comparison() {
     for_seeds(50, |seed| {
         let mut bytes = vec![0; seed as usize % 50 * 400];

@@ -218,7 +218,11 @@ impl Player {
     fn call(&self, wheel: &Handle, op: Op) -> Call {
         let refusals = allocator::usage().refusals;
         self.frames.borrow_mut().push(Vec::new());
-        let reply = self.dispatch(wheel, op);
+        let (reply, moves) = match op {
+            Op::RoundTrip(group, start, as_bytes) => self.round_trip(wheel, group, start, as_bytes),
+            _ => (self.dispatch(wheel, op), Vec::new()),
+        };
+        moves.iter().for_each(|&(_, id)| self.moves.borrow_mut().note_issued(id));
         if let (TW_OK, Output::Id(id)) = reply {
             self.moves.borrow_mut().note_issued(id);
         }
@@ -227,6 +231,8 @@ impl Player {
             reply,
             starved: allocator::usage().refusals > refusals,
             upcalls: self.frames.borrow_mut().pop().unwrap(),
+            moves,
+            scanned: if let Op::Scan = op { wheel.scan() } else { Vec::new() },
         }
     }
 
@@ -291,10 +297,39 @@ impl Player {
         TW_OK
     }
 
+    /// The group is lost if the wheel does not take it back.
+    fn round_trip(
+        &self,
+        wheel: &Handle,
+        group: u64,
+        start: tw_time,
+        as_bytes: bool,
+    ) -> (Reply, Vec<(tw_id, tw_id)>) {
+        let options =
+            Options { start, max_pending: 0, id_space: 77, ..self.moves.borrow().profile.options };
+        let (other, third) = (Wheel::silent(options), Wheel::silent(options));
+        let (status, out) = wheel.move_group(group, &other, 5);
+        if status != TW_OK {
+            return ((status, Output::None), out);
+        }
+        other.check();
+        let (from, between) = match as_bytes {
+            true => (&third, third.load_group(5, &other.save_group(5).unwrap()).1),
+            false => (&other, out.iter().map(|&(_, id)| (id, id)).collect()),
+        };
+        let (status, back) = from.move_group(5, wheel, group);
+        assert!(out.iter().map(|it| it.1).eq(between.iter().map(|it| it.0)));
+        assert!(status != TW_OK || between.iter().map(|it| it.1).eq(back.iter().map(|it| it.0)));
+        (
+            (status, Output::Count(out.len())),
+            out.iter().zip(back).map(|(out, back)| (out.0, back.1)).collect(),
+        )
+    }
+
     fn reload(&self, wheel: &Handle) -> tw_status {
         let Profile { options, saving, .. } = self.moves.borrow().profile;
         if saving == Saving::Really {
-            return wheel.reload(Options { start: 0, max_pending: 0, ..options });
+            return wheel.reload(Options { start: 0, max_pending: 0, id_space: 0, ..options });
         }
         let open_runs = self.referee.borrow().open_runs_by_index();
         for id in open_runs {
@@ -333,6 +368,12 @@ impl Player {
             }
             Op::PauseGroup(group) => count(wheel.pause_group(group)),
             Op::ResumeGroup(group) => count(wheel.resume_group(group)),
+            Op::ChangeClock(group, change) => time(wheel.change_clock(group, change)),
+            Op::GroupInfo(group) => {
+                let (status, info) = wheel.group_info(group);
+                (status, Output::Group(info))
+            }
+            Op::RoundTrip(..) | Op::Scan => bare(TW_OK),
             Op::Advance(now, budget) => count(wheel.advance(now, budget)),
             Op::Next(now, held) => {
                 let (status, event) = wheel.next(now, held);

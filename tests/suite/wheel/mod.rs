@@ -15,7 +15,9 @@ mod transcript;
 
 mod batches;
 mod differential;
+mod groups;
 mod ids;
+mod looking;
 mod memory_use;
 mod out_of_memory;
 mod pacing;

@@ -1,5 +1,7 @@
 //! The timer contract, written as plainly as possible over sorted maps.
 
+mod clock;
+mod groups;
 mod timer;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use timewheel::ffi::*;
 
 use crate::support::values::{Counters, Ending, Event, Info, Options, Spec, TW_NEVER, When};
+use clock::{Clock, Deadline, PARTS, parts, rounded_up, sum};
 pub use timer::Rank;
 use timer::{Place, Run, State, Then, Timer};
 
@@ -24,11 +27,17 @@ pub struct Model {
     /// Every other timer that waits for a deadline short of `TW_NEVER`.
     later: BTreeMap<Place, tw_id>,
     sequence: u64,
+    sequence_at_pass: u64,
+    clocks: BTreeMap<u64, Clock>,
+    /// The run that the pass began last, and its deadline.
+    pub begun: Option<(tw_id, tw_time)>,
+    /// The latest time that a run has sorted at, or a pass has ended at.
+    reached: tw_time,
 }
 
 impl Model {
     pub fn new(options: Options) -> Self {
-        Self { options, now: options.start, ..Self::default() }
+        Self { options, now: options.start, reached: options.start, ..Self::default() }
     }
 
     pub fn len(&self) -> usize {
@@ -56,7 +65,7 @@ impl Model {
 
     /// The earliest deadline, or now if that has passed.
     pub fn earliest(&self) -> Option<tw_time> {
-        let (time, _) = self.pass.keys().chain(self.later.keys()).next()?;
+        let (time, ..) = self.pass.keys().chain(self.later.keys()).next()?;
         Some(self.now.max(*time))
     }
 
@@ -67,7 +76,7 @@ impl Model {
     pub fn rank(&self, id: tw_id) -> Rank {
         match self.timers[&id].state {
             State::Running(_) => Rank::Running,
-            State::Waiting { due: TW_NEVER, .. } => Rank::Never,
+            State::Waiting { deadline: Deadline { due: TW_NEVER, .. }, .. } => Rank::Never,
             State::Waiting { place, .. } => Rank::Waiting(place),
             State::Paused { .. } => Rank::Paused,
         }
@@ -76,10 +85,15 @@ impl Model {
     pub fn info(&self, id: tw_id) -> Option<Info> {
         let timer = self.timers.get(&id)?;
         let (state, due, remaining) = match timer.state {
-            State::Waiting { due, .. } => (TW_TIMER_WAITING, due, self.until(due)),
-            State::Paused { remaining } => (TW_TIMER_PAUSED, TW_NEVER, remaining),
-            State::Running(run) => match self.planned(run) {
-                Some(due) => (TW_TIMER_RUNNING, due, self.until(due)),
+            State::Waiting { deadline, .. } if self.clock(id).is_some_and(|it| it.freezes != 0) => {
+                (TW_TIMER_FROZEN, TW_NEVER, self.left(id, deadline))
+            }
+            State::Waiting { deadline, .. } => {
+                (TW_TIMER_WAITING, deadline.due, self.left(id, deadline))
+            }
+            State::Paused { left } => (TW_TIMER_PAUSED, TW_NEVER, left),
+            State::Running(run) => match self.planned(id, run) {
+                Some(deadline) => (TW_TIMER_RUNNING, deadline.due, self.left(id, deadline)),
                 None => (TW_TIMER_RUNNING, TW_NEVER, 0),
             },
         };
@@ -87,12 +101,14 @@ impl Model {
             id,
             state,
             due,
-            remaining,
+            remaining: rounded_up(remaining, PARTS, 0),
             period: timer.spec.period,
             cadence: timer.spec.cadence.into(),
             runs: timer.runs,
             max_runs: timer.spec.max_runs,
             group: timer.spec.group,
+            tag: timer.spec.tag,
+            unscaled: timer.spec.unscaled,
             callback: timer.spec.callback,
             release: timer.spec.release,
             data: timer.spec.data,
@@ -101,14 +117,14 @@ impl Model {
 
     pub fn add(&mut self, id: tw_id, spec: Spec) {
         let joined = self.next_in_sequence();
-        let timer = Timer { spec, joined, runs: 0, state: State::Paused { remaining: 0 } };
+        let timer = Timer { spec, joined, runs: 0, state: State::Paused { left: 0 } };
         self.timers.insert(id, timer);
         if spec.group != 0 {
             self.groups.insert((spec.group, joined, id));
         }
         self.counters.scheduled += 1;
         self.count_pending();
-        self.wait(id, self.deadline(spec.first));
+        self.wait(id, self.deadline(id, spec.first));
     }
 
     /// Also gives the release call that is now owed, if any.
@@ -125,7 +141,7 @@ impl Model {
     }
 
     pub fn reset(&mut self, id: tw_id, when: When) -> tw_status {
-        let due = self.deadline(when);
+        let due = self.deadline(id, when);
         let status = match self.state(id) {
             _ if self.stopped => return TW_ERR_STOPPED,
             None => return TW_NOT_FOUND,
@@ -176,7 +192,7 @@ impl Model {
         match self.state(id) {
             None => return TW_NOT_FOUND,
             Some(State::Running(run)) => return self.pause_at_finish(id, run, true),
-            Some(State::Waiting { due, .. }) => self.hold(id, due),
+            Some(State::Waiting { deadline, .. }) => self.hold(id, deadline),
             Some(State::Paused { .. }) => {}
         }
         TW_OK
@@ -187,7 +203,13 @@ impl Model {
             _ if self.stopped => return TW_ERR_STOPPED,
             None => return TW_NOT_FOUND,
             Some(State::Running(run)) => return self.pause_at_finish(id, run, false),
-            Some(State::Paused { remaining }) => self.wait(id, self.now.saturating_add(remaining)),
+            Some(State::Paused { left }) => self.wait(
+                id,
+                match self.clock(id) {
+                    Some(clock) => clock.at(sum(clock.reading(self.now), left)),
+                    None => self.deadline(id, When::After(rounded_up(left, PARTS, 0))),
+                },
+            ),
             Some(State::Waiting { .. }) => {}
         }
         TW_OK
@@ -199,7 +221,8 @@ impl Model {
             return;
         }
         self.now = self.now.max(now);
-        self.pass_is_open = true;
+        (self.pass_is_open, self.begun) = (true, None);
+        self.sequence_at_pass = self.sequence;
         while let Some(first) = self.later.first_entry().filter(|e| e.key().0 <= self.now) {
             let (place, id) = first.remove_entry();
             self.pass.insert(place, id);
@@ -209,21 +232,41 @@ impl Model {
     /// Closes the pass if it has nothing left to run, and says whether it did.
     pub fn try_close_pass(&mut self) -> bool {
         self.pass_is_open = !self.pass.is_empty();
+        if !self.pass_is_open {
+            self.reached = self.now;
+        }
         !self.pass_is_open
     }
 
     pub fn begin(&mut self) -> Option<Event> {
         let id = *self.pass.values().next().filter(|_| !self.stopped)?;
-        let Some(State::Waiting { due, .. }) = self.state(id) else {
+        let Some(State::Waiting { deadline: Deadline { due, reading }, place }) = self.state(id)
+        else {
             unreachable!("only waiting timers are in a pass");
         };
+        (self.begun, self.reached) = (Some((id, due)), self.reached.max(place.0));
         self.counters.runs += 1;
         self.timer(id).runs += 1;
         let Timer { spec, runs, .. } = self.timers[&id];
         let skips = spec.period != 0 && spec.cadence == TW_CADENCE_SKIP;
-        let missed = if skips { self.now.abs_diff(due) / spec.period as u64 } else { 0 };
-        let next = i128::from(due) + (i128::from(missed) + 1) * i128::from(spec.period);
-        let next = next.try_into().unwrap_or(TW_NEVER);
+        let (missed, next) = match self.clock(id).zip(reading) {
+            Some((clock, reading)) => {
+                let missed = if skips {
+                    (clock.reading(self.now) - reading).max(0) / parts(spec.period)
+                } else {
+                    0
+                };
+                (
+                    missed.try_into().unwrap_or(u64::MAX),
+                    clock.at(sum(reading, parts(spec.period) * (missed + 1))),
+                )
+            }
+            None => {
+                let missed = if skips { self.now.abs_diff(due) / spec.period as u64 } else { 0 };
+                let next = i128::from(due) + (i128::from(missed) + 1) * i128::from(spec.period);
+                (missed, Deadline { due: next.try_into().unwrap_or(TW_NEVER), reading: None })
+            }
+        };
         let then = match spec.cadence {
             _ if spec.period == 0 || runs == spec.max_runs => Then::End,
             TW_CADENCE_SKIP => Then::At(next),
@@ -243,6 +286,7 @@ impl Model {
             run: runs,
             missed,
             group: spec.group,
+            tag: spec.tag,
             flags: if last { TW_EVENT_LAST.into() } else { 0 },
         })
     }
@@ -251,15 +295,16 @@ impl Model {
         let Some(State::Running(run)) = self.state(id) else {
             unreachable!("only a running timer is finished");
         };
-        let Some(due) = self.planned(run) else {
+        let Some(deadline) = self.planned(id, run) else {
             return self.stop(id);
         };
         if run.paused {
-            self.hold(id, due);
+            self.hold(id, deadline);
         } else if matches!(run.then, Then::CatchUp(_)) {
-            self.file(id, due, due, self.pass_is_open && due <= self.now);
+            let place = (deadline.due, self.next_in_sequence(), 0);
+            self.file(id, deadline, place, self.pass_is_open && deadline.due <= self.now);
         } else {
-            self.wait(id, due);
+            self.wait(id, deadline);
         }
         None
     }
@@ -278,6 +323,7 @@ impl Model {
         self.unfile(id);
         let Timer { spec, joined, .. } = self.timers.remove(&id).unwrap();
         self.groups.remove(&(spec.group, joined, id));
+        self.review_clock(spec.group);
         self.counters.pending -= u64::from(why != TW_END_FIRED);
         match why {
             TW_END_FIRED => self.counters.fired += 1,
@@ -292,27 +338,35 @@ impl Model {
         })
     }
 
-    fn deadline(&self, when: When) -> tw_time {
-        match when {
-            When::After(delay) => self.now.saturating_add(delay.max(0)),
-            When::At(due) => due,
-        }
+    fn clock(&self, id: tw_id) -> Option<Clock> {
+        let spec = self.timers.get(&id)?.spec;
+        self.clocks.get(&spec.group).copied().filter(|_| !spec.unscaled)
     }
 
-    fn until(&self, due: tw_time) -> tw_time {
-        match due {
-            TW_NEVER => TW_NEVER,
-            _ => due.saturating_sub(self.now).max(0),
+    fn deadline(&self, id: tw_id, when: When) -> Deadline {
+        let due = match when {
+            When::After(delay) => self.now.saturating_add(delay.max(0)),
+            When::At(due) => due,
+        };
+        self.clock(id)
+            .map_or(Deadline { due, reading: None }, |clock| clock.deadline(when, self.now))
+    }
+
+    /// The parts of a tick from now to a deadline.
+    fn left(&self, id: tw_id, deadline: Deadline) -> i128 {
+        match self.clock(id).zip(deadline.reading) {
+            Some((clock, reading)) => sum(reading, -clock.reading(self.now)).max(0),
+            None => sum(parts(deadline.due), -i128::from(self.now) * PARTS).max(0),
         }
     }
 
     /// The next deadline, were the run to finish now.
-    fn planned(&self, run: Run) -> Option<tw_time> {
+    fn planned(&self, id: tw_id, run: Run) -> Option<Deadline> {
         match run.then {
             _ if run.cancelled => None,
             Then::End => None,
-            Then::At(due) | Then::CatchUp(due) => Some(due),
-            Then::After(period) => Some(self.now.saturating_add(period)),
+            Then::At(deadline) | Then::CatchUp(deadline) => Some(deadline),
+            Then::After(period) => Some(self.deadline(id, When::After(period))),
         }
     }
 
@@ -321,21 +375,21 @@ impl Model {
         TW_RUNNING
     }
 
-    fn hold(&mut self, id: tw_id, due: tw_time) {
-        let remaining = self.until(due);
-        self.set(id, State::Paused { remaining });
+    fn hold(&mut self, id: tw_id, deadline: Deadline) {
+        let left = self.left(id, deadline);
+        self.set(id, State::Paused { left });
     }
 
-    fn wait(&mut self, id: tw_id, due: tw_time) {
-        self.file(id, due, due.max(self.now), false);
+    fn wait(&mut self, id: tw_id, deadline: Deadline) {
+        let place = (deadline.due.max(self.now), self.next_in_sequence(), 0);
+        self.file(id, deadline, place, false);
     }
 
-    fn file(&mut self, id: tw_id, due: tw_time, sorts_at: tw_time, joins_pass: bool) {
-        let place = (sorts_at, self.next_in_sequence());
-        self.set(id, State::Waiting { due, place });
-        if due != TW_NEVER && joins_pass {
+    fn file(&mut self, id: tw_id, deadline: Deadline, place: Place, joins_pass: bool) {
+        self.set(id, State::Waiting { deadline, place });
+        if deadline.due != TW_NEVER && joins_pass {
             self.pass.insert(place, id);
-        } else if due != TW_NEVER {
+        } else if deadline.due != TW_NEVER {
             self.later.insert(place, id);
         }
     }

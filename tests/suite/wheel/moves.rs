@@ -6,7 +6,7 @@ use timewheel::ffi::*;
 use super::referee::Referee;
 use super::transcript::Op;
 use crate::support::choices::Choices;
-use crate::support::values::{Options, Spec, TW_NEVER, When};
+use crate::support::values::{ClockChange, Options, Spec, TW_NEVER, When};
 
 /// What a run does about saving.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -30,6 +30,10 @@ pub struct Profile {
     pub population: usize,
     /// Whether timers may repeat and join groups.
     pub features: bool,
+    /// Whether groups may be frozen and given rates.
+    pub clocks: bool,
+    /// Whether groups may go to other wheels.
+    pub travels: bool,
     /// Whether timers may have release functions of their own.
     pub own_releases: bool,
     /// Whether callbacks make calls.
@@ -58,11 +62,14 @@ impl Profile {
                 capacity: choices.pick(&[0, 0, limit]),
                 max_pending: choices.pick(&[0, 0, 0, limit]),
                 release: releases && choices.one_in(2),
+                id_space: choices.pick(&[0, 0, 1, u64::MAX]),
             },
             delay_bits,
             step_bits: delay_bits.saturating_sub(choices.up_to(9) as u32),
             population,
             features: !choices.one_in(4),
+            clocks: choices.one_in(2),
+            travels: choices.one_in(2),
             own_releases: releases && !choices.one_in(4),
             reentrant: !choices.one_in(4),
             frees: choices.one_in(4),
@@ -111,7 +118,7 @@ impl Moves {
         // A call that visits many timers comes more rarely in a crowd.
         let sweeps = self.choices.one_in(1 + view.model.len() as u64 / 64);
         let saves = self.profile.saving != Saving::Never;
-        match self.choices.up_to(51) {
+        match self.choices.up_to(59) {
             0..=9 => self.add(view),
             10..=11 => Op::Cancel(id),
             12..=13 => Op::Discard(id),
@@ -136,6 +143,12 @@ impl Moves {
             45 => Op::Remaining(id),
             46..=48 => Op::Retime(id, self.delay(now), self.new_period()),
             49 if sweeps && saves => Op::Save,
+            50..=54 if sweeps && self.profile.clocks => {
+                Op::ChangeClock(self.group(), self.clock_change())
+            }
+            55 if sweeps => Op::GroupInfo(self.group()),
+            56 if sweeps && self.profile.travels => self.round_trip(now),
+            57 if sweeps => Op::Scan,
             _ => Op::Info(id),
         }
     }
@@ -175,6 +188,10 @@ impl Moves {
         spec.release = self.profile.own_releases && self.choices.one_in(2);
         if self.profile.features && self.choices.one_in(2) {
             spec.group = self.group();
+            spec.unscaled = spec.group != 0 && self.choices.one_in(5);
+        }
+        if self.profile.features && self.choices.one_in(4) {
+            spec.tag = self.choices.up_to(u64::MAX);
         }
         if self.profile.features && self.choices.one_in(2) {
             let period = self.choices.magnitude(self.profile.delay_bits).max(1);
@@ -225,6 +242,18 @@ impl Moves {
         let usual = self.choices.magnitude(self.profile.delay_bits);
         let extreme = self.choices.pick(&[-1, 1, TW_NEVER]);
         self.choices.pick(&[0, 0, usual, usual, extreme])
+    }
+
+    fn clock_change(&mut self) -> ClockChange {
+        let terms = [1, 1, 2, 3, 7, 100, 0];
+        let rate = ClockChange::Rate(self.choices.pick(&terms), self.choices.pick(&terms));
+        self.choices.pick(&[ClockChange::Freeze, ClockChange::Thaw, ClockChange::Thaw, rate, rate])
+    }
+
+    /// By way of a wheel whose time is no later, so that no deadline saturates there.
+    fn round_trip(&mut self, now: tw_time) -> Op {
+        let earlier = (now - self.choices.magnitude(self.profile.delay_bits)).max(0);
+        Op::RoundTrip(self.group(), self.choices.pick(&[now, earlier]), self.choices.one_in(2))
     }
 
     fn group(&mut self) -> u64 {

@@ -130,8 +130,11 @@ fn random_calls_match_the_model_with_no_memory_at_all() {
         let mut choices = Choices::from_seed(seed);
         let population = [10, 300, 3000][seed as usize % 3];
         // What no memory does to an abandoned pass has a test of its own.
-        let profile =
-            Profile { abandons_passes: false, ..Profile::choose(&mut choices, population) };
+        let profile = Profile {
+            abandons_passes: false,
+            travels: false,
+            ..Profile::choose(&mut choices, population)
+        };
         let driver = Driver::new(choices, profile);
         driver.populate(population);
         refusing(Refuse::From(1), || {

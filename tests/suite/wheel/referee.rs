@@ -23,6 +23,8 @@ pub struct Referee {
     /// The runs begun by `next` and not yet finished.
     pub open_runs: Vec<tw_id>,
     issued: HashSet<tw_id>,
+    /// The low half of the first id, whose index is 0.
+    flipped_bits: Option<u32>,
     callbacks_in_progress: u32,
     /// Whether free is ending timers, which it does in no set order.
     tearing_down: bool,
@@ -48,7 +50,7 @@ impl Referee {
     /// In the order in which a load finishes them.
     pub fn open_runs_by_index(&self) -> Vec<tw_id> {
         let mut ids = self.open_runs.clone();
-        ids.sort_by_key(|&id| id as u32);
+        ids.sort_by_key(|&id| id as u32 ^ self.flipped_bits.unwrap());
         ids
     }
 
@@ -78,6 +80,32 @@ impl Referee {
             Op::PauseGroup(group) => self.for_members(group, Model::pause),
             Op::ResumeGroup(_) if self.model.stopped => (TW_ERR_STOPPED, Output::Count(0)),
             Op::ResumeGroup(group) => self.for_members(group, Model::resume),
+            Op::ChangeClock(..) if call.starved && call.reply.0 == TW_ERR_MEMORY => call.reply,
+            Op::ChangeClock(group, change) => {
+                let (status, at) = self.model.change_clock(group, change);
+                (status, Output::Time(at))
+            }
+            Op::GroupInfo(0) => (TW_ERR_ARGUMENT, Output::Group([0; 4])),
+            Op::GroupInfo(group) => (TW_OK, Output::Group(self.model.group_info(group))),
+            Op::RoundTrip(0, ..) => bare(TW_ERR_ARGUMENT),
+            Op::RoundTrip(group, start, _) => {
+                assert!(call.moves.iter().all(|&(_, id)| self.issued.insert(id)));
+                let (status, count) = self.model.round_trip(group, start, &call.moves);
+                self.open_runs.retain(|&id| self.model.has(id));
+                (status, Output::Count(count))
+            }
+            Op::Scan => {
+                let mut scanned = call.scanned.clone();
+                scanned.sort_by_key(|info| info.id);
+                assert!(
+                    scanned.into_iter().eq(self
+                        .model
+                        .ids()
+                        .into_iter()
+                        .flat_map(|id| self.model.info(id)))
+                );
+                bare(TW_OK)
+            }
             Op::Advance(..) if in_callback => (TW_ERR_STATE, Output::Count(0)),
             Op::Advance(now, budget) => self.advance(now, budget, call.reply, upcalls),
             Op::Next(..) if in_callback => bare(TW_ERR_STATE),
@@ -129,6 +157,7 @@ impl Referee {
             (TW_ERR_MEMORY, _) if call.starved => TW_ERR_MEMORY,
             (TW_OK, Output::Id(id)) => {
                 assert!(id != 0 && self.issued.insert(id), "id {id} is not new");
+                self.flipped_bits.get_or_insert(id as u32);
                 self.model.add(id, spec);
                 return call.reply;
             }
@@ -147,6 +176,7 @@ impl Referee {
     fn cancel_group(&mut self, group: u64, upcalls: &mut Upcalls) -> Reply {
         let members = self.model.members(group);
         let endings: Vec<_> = members.iter().map(|&id| self.model.cancel(id).1).collect();
+        self.model.drop_clock(group);
         for ending in endings {
             self.expect_release(ending, upcalls);
         }
@@ -184,11 +214,12 @@ impl Referee {
             if event.callback {
                 self.expect(Cause::Run(event), upcalls);
             }
-            if !self.model.stopped {
+            if !self.model.stopped && self.model.has(event.id) {
                 let ending = self.model.finish(event.id);
                 self.expect_release(ending, upcalls);
             }
         };
+        self.model.begun = None;
         (status, Output::Count(runs))
     }
 

@@ -2,7 +2,7 @@
 
 use timewheel::ffi::{tw_id, tw_status, tw_time};
 
-use crate::support::values::{Counters, Ending, Event, Info, Spec, When};
+use crate::support::values::{ClockChange, Counters, Ending, Event, Info, Spec, When};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Op {
@@ -20,6 +20,11 @@ pub enum Op {
     CancelGroup(u64),
     PauseGroup(u64),
     ResumeGroup(u64),
+    ChangeClock(u64, ClockChange),
+    GroupInfo(u64),
+    /// Takes a group to a new wheel that starts at this time, and back: as bytes, if the flag is set.
+    RoundTrip(u64, tw_time, bool),
+    Scan,
     /// The time and the budget.
     Advance(tw_time, usize),
     /// The time and the id that the event holds.
@@ -49,6 +54,7 @@ pub enum Output {
     Event(Event),
     Info(Info),
     Counters(Counters),
+    Group([u64; 4]),
 }
 
 /// Functions with no status are recorded as `TW_OK`.
@@ -61,6 +67,9 @@ pub struct Call {
     /// Whether an allocation was refused during the call.
     pub starved: bool,
     pub upcalls: Vec<Upcall>,
+    /// The old and new ids of a round trip.
+    pub moves: Vec<(tw_id, tw_id)>,
+    pub scanned: Vec<Info>,
 }
 
 /// A call from the library to its user, and the calls that the user made from there.

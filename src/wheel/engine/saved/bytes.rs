@@ -32,7 +32,7 @@ macro_rules! numbers {
         }
     )*};
 }
-numbers!(u8, u32, u64, i64);
+numbers!(u8, u32, u64, i64, i128);
 
 pub(super) struct Writer(pub Vec<u8>);
 

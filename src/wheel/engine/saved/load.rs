@@ -2,10 +2,11 @@ use super::bytes::{DAMAGED, Reader, require};
 use super::*;
 use crate::wheel::blocks::{BLOCK, ones};
 use crate::wheel::engine::backlog::Entry;
+use crate::wheel::engine::clock::Clock;
 use crate::wheel::engine::pass::Pass;
 use crate::wheel::engine::{Engine, WheelOptions};
 use crate::wheel::lists::DEFERRED;
-use crate::wheel::table::{Cursor, Details, MAX_TIMERS, Plan, State};
+use crate::wheel::table::{Cursor, Details, IdSpace, Identity, MAX_TIMERS, Plan, State};
 use crate::{Error, NEVER, Time, TimerId, TimerSpec};
 
 /// Bytes of a version that we know, whose checksum holds.
@@ -16,12 +17,17 @@ pub(crate) struct Saved<'a> {
 }
 
 impl<'a> Saved<'a> {
-    pub fn open(bytes: &'a [u8]) -> Result<Self, Error> {
+    pub fn open(bytes: &'a [u8], form: Form) -> Result<Self, Error> {
         const TRUNCATED: Error = Error::Format("the saved wheel is truncated");
-        if bytes.iter().zip(MAGIC).any(|(&byte, expected)| byte != expected) {
-            return Err(Error::Format("the bytes are not a saved wheel"));
+        let may_be = |form: Form| bytes.iter().zip(form.magic()).all(|(byte, magic)| byte == magic);
+        if !may_be(form) {
+            return Err(Error::Format(match (may_be(Form::Wheel), may_be(Form::Group)) {
+                (true, _) => "the bytes are a saved wheel, not a saved group",
+                (_, true) => "the bytes are a saved group, not a saved wheel",
+                _ => "the bytes are not a saved wheel or group",
+            }));
         }
-        let mut header = Reader(bytes.get(MAGIC.len()..).ok_or(TRUNCATED)?);
+        let mut header = Reader(bytes.get(form.magic().len()..).ok_or(TRUNCATED)?);
         let version = header.get().or(Err(TRUNCATED))?;
         match version {
             1..=VERSION => {}
@@ -61,21 +67,26 @@ impl<'a> Saved<'a> {
         })
     }
 
-    /// Builds the wheel, and calls `decode` for each timer. Its open runs are for the caller to finish.
+    /// Builds the wheel, and calls `decode` with each timer's id, tag and bytes. Its open runs are for the caller to finish.
     pub fn load<T, A>(
         &self,
         options: WheelOptions,
-        mut decode: impl FnMut(TimerId, &[u8]) -> Result<(T, Option<A>), Error>,
+        mut decode: impl FnMut(TimerId, u64, &[u8]) -> Result<(T, Option<A>), Error>,
     ) -> Result<Engine<T, A>, Error> {
         if options.start != 0 {
             return Err(Error::Argument("start is set, but a saved wheel has its own time"));
+        }
+        if options.id_space != 0 {
+            return Err(Error::Argument("id_space is set, but a saved wheel has its own ids"));
         }
         let (input, mut payloads) = (&mut self.state.clone(), self.payloads());
         let (mut engine, cancelled) = Engine::load_scalars(input, self.version, options)?;
         let mut tally = Tally::default();
         let load_timer = |input: &mut Reader<'_>, id, is_extended| {
-            let payload = decode(id, payloads.next().ok_or(DAMAGED)??)?;
-            engine.load_timer(input, id, is_extended, payload, &mut tally)
+            let timer = SavedTimer::read(input, is_extended, self.version)?;
+            let bytes = payloads.next().ok_or(DAMAGED)??;
+            let payload = decode(engine.table.space.id(id), timer.spec.tag, bytes)?;
+            engine.load_timer(timer, id, payload, &mut tally)
         };
         let read_timers = if self.version == 1 { version_1::read_timers } else { read_timers };
         let cursor = read_timers(input, &mut { load_timer })?;
@@ -85,7 +96,10 @@ impl<'a> Saved<'a> {
             tally.unfiled -= engine.load_list(input)?;
         }
         for _ in 0..input.get::<u32>()? {
-            tally.members -= engine.load_group(input)?;
+            tally.members -= engine.load_members(input)?;
+        }
+        for _ in 0..if self.version == 1 { 0 } else { input.count()? } {
+            engine.load_clock(input)?;
         }
         require(tally.unfiled == 0 && tally.members == 0)?;
         require(input.0.is_empty() && payloads.next().is_none())?;
@@ -102,7 +116,8 @@ impl<'a> Saved<'a> {
 }
 
 /// Takes a timer's id and whether it is extended, and reads the rest of it.
-pub(super) type LoadTimer<'a> = dyn FnMut(&mut Reader<'_>, TimerId, bool) -> Result<(), Error> + 'a;
+pub(super) type LoadTimer<'a> =
+    dyn FnMut(&mut Reader<'_>, Identity, bool) -> Result<(), Error> + 'a;
 
 /// Returns where the next id comes from.
 fn read_timers(input: &mut Reader<'_>, load_timer: &mut LoadTimer<'_>) -> Result<Cursor, Error> {
@@ -118,7 +133,7 @@ fn read_timers(input: &mut Reader<'_>, load_timer: &mut LoadTimer<'_>) -> Result
             // Otherwise the cursor could come to the same id again.
             require(lap != 0 && (lap < cursor.lap || lap == cursor.lap && index < end))?;
             let is_extended = input.flag()?;
-            load_timer(input, TimerId::new(index as u32, lap), is_extended)?;
+            load_timer(input, Identity { index: index as u32, lap }, is_extended)?;
         }
     }
     Ok(cursor)
@@ -139,13 +154,15 @@ struct SavedTimer {
     spec: TimerSpec,
     runs: u64,
     stamp: u64,
+    countdown: Option<i128>,
 }
 
 impl SavedTimer {
-    fn read(input: &mut Reader<'_>, is_extended: bool) -> Result<Self, Error> {
+    fn read(input: &mut Reader<'_>, is_extended: bool, version: u32) -> Result<Self, Error> {
         let (state, time) = (input.get()?, input.get()?);
         let spec = TimerSpec::at(time);
-        let plain = Self { state, sorts_at: time, due: time, spec, runs: 0, stamp: 0 };
+        let plain =
+            Self { state, sorts_at: time, due: time, spec, runs: 0, stamp: 0, countdown: None };
         if !is_extended {
             return Ok(plain);
         }
@@ -153,8 +170,15 @@ impl SavedTimer {
         let (spec, stamp) =
             (spec.every(period).max_runs(input.get()?).group(input.get()?), input.get()?);
         let spec = spec.cadence(*CADENCES.get(usize::from(input.get::<u8>()?)).ok_or(DAMAGED)?);
-        require(spec.validate().is_ok() && runs < Details::MOST_RUNS / 2)?;
-        Ok(Self { due, spec, runs, stamp, ..plain })
+        let flags: u8 = if version == 1 { 0 } else { input.get()? };
+        let tag = if flags & HAS_TAG == 0 { 0 } else { input.get()? };
+        let countdown = (flags & HAS_COUNTDOWN != 0).then(|| input.get()).transpose()?;
+        let spec = TimerSpec { tag, is_unscaled: flags & IS_UNSCALED != 0, ..spec };
+        require(
+            flags < 2 * HAS_COUNTDOWN && spec.validate().is_ok() && runs < Details::MOST_RUNS / 2,
+        )?;
+        require(countdown.is_none() || spec.group != 0 && !spec.is_unscaled)?;
+        Ok(Self { due, spec, runs, stamp, countdown, ..plain })
     }
 }
 
@@ -173,6 +197,8 @@ impl<T, A> Engine<T, A> {
             (now, Pass { now: pass_now, tick: pass_now, open: input.flag()? });
         if version == 1 {
             let _batches_discards = input.flag()?;
+        } else {
+            engine.table.space = IdSpace::from_bits(input.get()?).ok_or(DAMAGED)?;
         }
         let max_pending = input.get()?;
         require(max_pending != 0)?;
@@ -198,14 +224,12 @@ impl<T, A> Engine<T, A> {
 
     fn load_timer(
         &mut self,
-        input: &mut Reader<'_>,
-        id: TimerId,
-        is_extended: bool,
+        timer: SavedTimer,
+        id: Identity,
         (payload, attachment): (T, Option<A>),
         tally: &mut Tally,
     ) -> Result<(), Error> {
-        let SavedTimer { state: code, sorts_at, due, spec, runs, stamp } =
-            SavedTimer::read(input, is_extended)?;
+        let SavedTimer { state: code, sorts_at, due, spec, runs, stamp, countdown } = timer;
         let state = match code {
             // At the end of time an overdue timer sorts at `NEVER`, though its deadline is earlier.
             LISTED if due != NEVER && due <= sorts_at => State::Waiting { due },
@@ -227,10 +251,14 @@ impl<T, A> Engine<T, A> {
             self.backlog.reserve_one()?;
             self.backlog.admit();
         }
-        let index = id.index();
+        let index = id.index;
         self.table.restore(id, &spec, payload, attachment)?;
         self.table.set_state(index, state);
         self.table.details_mut(index).into_iter().for_each(|details| details.set_runs(runs));
+        if let Some(countdown) = countdown {
+            self.table.provide_countdown(index)?;
+            self.table.set_countdown(index, countdown);
+        }
         if code == LISTED && sorts_at != due {
             self.table.provide_sort_tick(index)?;
             self.table.set_sort_tick(index, sorts_at, self.scale);
@@ -272,8 +300,17 @@ impl<T, A> Engine<T, A> {
         Ok(count)
     }
 
+    fn load_clock(&mut self, input: &mut Reader<'_>) -> Result<(), Error> {
+        let (group, since, freezes, parts) =
+            (input.get()?, input.get()?, input.count()?, input.get()?);
+        let clock = Clock { since, freezes, parts, rate: (input.get()?, input.get()?) };
+        require(group != 0 && self.clocks.get(group).is_none())?;
+        require(clock.is_sound() && (0..=self.now).contains(&since))?;
+        Ok(self.clocks.set(group, clock)?)
+    }
+
     /// Returns how many timers joined.
-    fn load_group(&mut self, input: &mut Reader<'_>) -> Result<usize, Error> {
+    fn load_members(&mut self, input: &mut Reader<'_>) -> Result<usize, Error> {
         let (members, mut group) = (input.list()?, None);
         let count = members.len();
         for index in members {

@@ -4,15 +4,33 @@
 //! out. The loader trusts none of it.
 
 mod bytes;
+mod group;
 mod load;
 mod save;
 mod version_1;
 
 pub(crate) use load::Saved;
+#[cfg(feature = "c-api")]
+pub(crate) use save::Draft;
 
 use crate::Cadence;
 
-const MAGIC: [u8; 8] = *b"\x89TWHEEL\n";
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    Wheel,
+    /// A wheel that holds one group, whose payloads end with the ids that they had.
+    Group,
+}
+
+impl Form {
+    fn magic(self) -> &'static [u8; 8] {
+        match self {
+            Self::Wheel => b"\x89TWHEEL\n",
+            Self::Group => b"\x89TWGROUP",
+        }
+    }
+}
+
 const VERSION: u32 = 2;
 /// Magic, version, length, and where the payloads start.
 const HEADER: usize = 8 + 4 + 8 + 8;
@@ -27,6 +45,11 @@ const BEHIND: u8 = 3;
 const LISTED_CATCHING_UP: u8 = 4;
 /// Plus the flags of a running timer's plan.
 const RUNNING: u8 = 16;
+
+/// An extended timer's flags, each of which but the first has a number follow.
+const IS_UNSCALED: u8 = 1;
+const HAS_TAG: u8 = 2;
+const HAS_COUNTDOWN: u8 = 4;
 
 /// In place of the tick of a run of listed timers.
 const OWN_TICKS: i64 = -1;

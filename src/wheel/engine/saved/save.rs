@@ -14,10 +14,13 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
-    /// The payloads, if each has `SIZE` bytes.
     #[cfg(feature = "c-api")]
-    pub fn payloads<const SIZE: usize>(&mut self) -> impl Iterator<Item = &mut [u8; SIZE]> {
-        self.out.0[self.payloads..].chunks_exact_mut(4 + SIZE).filter_map(|it| it.last_chunk_mut())
+    pub fn payloads(&mut self) -> impl Iterator<Item = &mut [u8]> {
+        let mut rest = &mut self.out.0[self.payloads..];
+        std::iter::from_fn(move || {
+            let length = u32::from_le_bytes(*rest.split_off_mut(..4)?.first_chunk()?);
+            rest.split_off_mut(..length as usize)
+        })
     }
 
     pub fn seal(mut self) -> Result<Vec<u8>, Error> {
@@ -30,21 +33,22 @@ impl Draft {
 }
 
 impl<T, A> Engine<T, A> {
-    /// `encode` gives each live timer's payload as bytes, of which it expects about `typical` each.
-    pub fn save(
+    pub(super) fn save_as(
         &self,
+        form: Form,
         typical: usize,
         mut encode: impl FnMut(TimerId, &T, Option<&A>, &mut Vec<u8>),
     ) -> Result<Draft, Error> {
         let mut out = Writer(Vec::new());
         out.0.try_reserve(1024 + (23 + typical) * self.table.live()).map_err(OutOfMemory::from)?;
-        out.bytes(&MAGIC)?;
+        out.bytes(form.magic())?;
         out.put([VERSION])?;
         out.put([0u64; 2])?;
         self.save_scalars(&mut out)?;
         self.save_timers(&mut out)?;
         self.save_order(&mut out)?;
         self.save_groups(&mut out)?;
+        self.save_clocks(&mut out)?;
 
         let (payloads, mut encoded) = (out.0.len(), Vec::new());
         encoded.try_reserve(typical).map_err(OutOfMemory::from)?;
@@ -64,7 +68,7 @@ impl<T, A> Engine<T, A> {
             self.counters();
         out.put([self.now, self.pass.now, self.levels.cursor() as i64])?;
         out.put([u8::from(self.pass.open)])?;
-        out.put([self.max_pending, self.backlog.last_stamp])?;
+        out.put([self.table.space.to_bits(), self.max_pending, self.backlog.last_stamp])?;
         out.put([peak, scheduled, refused, runs, fired, cancelled, stopped])
     }
 
@@ -78,8 +82,7 @@ impl<T, A> Engine<T, A> {
         for start in (0..blocks).map(|block| block * BLOCK as u32) {
             let live = self.table.live_in(start);
             out.put([live])?;
-            let lap_of =
-                |offset| (live >> offset & 1 != 0).then(|| self.table.id(start + offset).lap());
+            let lap_of = |offset| (live >> offset & 1 != 0).then(|| self.table.lap(start + offset));
             out.put((0..BLOCK as u32).filter(|_| live != 0).map(|it| lap_of(it).unwrap_or(0)))?;
             for index in ones(live).map(|offset| start + offset as u32) {
                 self.save_timer(out, index, stamps.get(&index).copied())?;
@@ -103,15 +106,25 @@ impl<T, A> Engine<T, A> {
             }
         };
         let sorts_at = if state == LISTED { self.table.sort_tick(index, self.scale) } else { due };
-        let is_extended = sorts_at != due || self.table.details(index).is_some();
+        let is_extended =
+            sorts_at != due || self.table.details(index).is_some() || self.table.tag(index) != 0;
         out.put([u8::from(is_extended), state])?;
         out.put([sorts_at])?;
         if is_extended {
             let info = self.info(self.table.id(index)).expect("the timer is live");
+            let (tag, countdown) =
+                (Some(info.tag).filter(|&it| it != 0), self.table.countdown(index));
+            let flags = [
+                (info.is_unscaled, IS_UNSCALED),
+                (tag.is_some(), HAS_TAG),
+                (countdown.is_some(), HAS_COUNTDOWN),
+            ];
             let cadence = CADENCES.iter().take_while(|&&other| other != info.cadence).count();
             out.put([due, info.period])?;
             out.put([info.runs, info.max_runs, info.group, stamp.unwrap_or(0)])?;
-            out.put([cadence as u8])?;
+            out.put([cadence as u8, flags.iter().filter(|it| it.0).map(|it| it.1).sum()])?;
+            out.put(tag)?;
+            out.put(countdown)?;
         }
         Ok(())
     }
@@ -127,6 +140,19 @@ impl<T, A> Engine<T, A> {
                 _ => self.levels.only_tick_of(list).map_or(OWN_TICKS, |tick| tick as i64),
             }])?;
             out.list(lists.timers(list, &self.table))?;
+        }
+        Ok(())
+    }
+
+    fn save_clocks(&self, out: &mut Writer) -> Result<(), OutOfMemory> {
+        let mut clocks = Vec::new();
+        clocks.try_reserve_exact(self.clocks.all().count())?;
+        clocks.extend(self.clocks.all());
+        clocks.sort_unstable_by_key(|&(group, _)| group);
+        out.put([clocks.len() as u64])?;
+        for (group, clock) in clocks {
+            out.put([group, clock.since as u64, clock.freezes, clock.parts])?;
+            out.put([clock.rate.0, clock.rate.1])?;
         }
         Ok(())
     }

@@ -1,9 +1,9 @@
-//! The one section in which version 1 differs: its records, each with a generation where version 2 has a lap.
+//! The section that version 1 has in place of the timers: its records, each with a generation where version 2 has a lap.
 
 use super::bytes::{Reader, require};
 use super::load::LoadTimer;
-use crate::wheel::table::{Cursor, MAX_TIMERS};
-use crate::{Error, TimerId};
+use crate::Error;
+use crate::wheel::table::{Cursor, Identity, MAX_TIMERS};
 
 const PAGE: u32 = 1 << 14;
 const GENERATIONS: u32 = 1 << 30;
@@ -34,7 +34,7 @@ pub(super) fn read_timers(
             require((kind == RETIRED) == (generation == 0))?;
             highest = highest.max(if kind == RETIRED { GENERATIONS } else { generation });
             if let PLAIN | EXTENDED = kind {
-                load_timer(input, TimerId::new(index, generation), kind == EXTENDED)?;
+                load_timer(input, Identity { index, lap: generation }, kind == EXTENDED)?;
             }
         }
     }

@@ -59,7 +59,7 @@ impl Handle {
     }
 }
 
-unsafe extern "C" fn encode(
+pub(super) unsafe extern "C" fn encode(
     _: *mut c_void,
     _: tw_id,
     pointers: *const tw_pointers,
@@ -73,7 +73,7 @@ unsafe extern "C" fn encode(
     0
 }
 
-unsafe extern "C" fn decode(
+pub(super) unsafe extern "C" fn decode(
     _: *mut c_void,
     _: tw_id,
     numbers: *const tw_numbers,
@@ -87,7 +87,11 @@ unsafe extern "C" fn decode(
     (numbers.callback > 1 || numbers.release > 1).into()
 }
 
-unsafe extern "C" fn write(arg: *mut c_void, bytes: *const c_void, length: usize) -> i32 {
+pub(super) unsafe extern "C" fn write(
+    arg: *mut c_void,
+    bytes: *const c_void,
+    length: usize,
+) -> i32 {
     // SAFETY: `arg` is the vector in `save`, and the bytes last for the call.
     let (out, bytes) =
         unsafe { (&mut *arg.cast::<Vec<u8>>(), slice::from_raw_parts(bytes.cast(), length)) };

@@ -2,10 +2,12 @@
 
 use timewheel::ffi::tw_time;
 
+use super::clock::Deadline;
 use crate::support::values::Spec;
 
-/// A place in the firing order: the time a timer sorts at, then the order in which it was set.
-pub type Place = (tw_time, u64);
+/// A place in the firing order: the time a timer sorts at, then the order in which it was set. The last
+/// number orders those that a change of clock has put into a pass, ahead of the timers set during that pass.
+pub type Place = (tw_time, u64, u64);
 
 /// A place in a walk. Timers of equal rank may come in any order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,8 +28,14 @@ pub struct Timer {
 
 #[derive(Clone, Copy, Debug)]
 pub enum State {
-    Waiting { due: tw_time, place: Place },
-    Paused { remaining: tw_time },
+    Waiting {
+        deadline: Deadline,
+        place: Place,
+    },
+    /// In parts of a tick.
+    Paused {
+        left: i128,
+    },
     Running(Run),
 }
 
@@ -42,7 +50,7 @@ pub struct Run {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Then {
     End,
-    At(tw_time),
-    CatchUp(tw_time),
+    At(Deadline),
+    CatchUp(Deadline),
     After(tw_time),
 }

@@ -32,6 +32,10 @@ struct Draft {
     timers: Vec<Timer>,
     order: Vec<(i64, Vec<u32>)>,
     groups: Vec<Vec<u32>>,
+    /// Of each extended timer.
+    flags: u8,
+    /// Group, last change, freezes, parts, and the rate's two terms in one word.
+    clocks: Vec<[i64; 5]>,
     stray_bytes: Vec<u8>,
     payloads: usize,
 }
@@ -66,6 +70,8 @@ fn sound() -> Draft {
         ],
         order: vec![(-1, vec![0]), (-2, vec![2, 7])],
         groups: vec![vec![3, 4], vec![5]],
+        flags: 0,
+        clocks: vec![[9, 100, 1, 6, 3 << 32 | 2]],
         stray_bytes: Vec::new(),
         payloads: 8,
     }
@@ -88,7 +94,7 @@ impl Draft {
         let timers = self.timers.len() as i64;
         let mut out =
             [&b"\x89TWHEEL\n\x02\0\0\0"[..], &[0; 16], &words(&self.times), &[1]].concat();
-        out.extend(words(&[-1, 1, timers, timers + self.stopped, 0, 0, 0, 0, self.stopped]));
+        out.extend(words(&[0, -1, 1, timers, timers + self.stopped, 0, 0, 0, 0, self.stopped]));
         out.extend([self.lap, self.end].map(u32::to_le_bytes).concat());
         out.extend([&words(&[self.at_hand])[..], &self.blocks.to_le_bytes()].concat());
         out.extend(words(&[(1 << timers) - 1]));
@@ -97,13 +103,16 @@ impl Draft {
             out.extend([timer.extension.is_some().into(), timer.state]);
             out.extend(timer.time.to_le_bytes());
             if let Some((numbers, cadence)) = timer.extension {
-                out.extend([words(&numbers), vec![cadence]].concat());
+                out.extend([words(&numbers), vec![cadence, self.flags]].concat());
             }
         }
         out.extend(count(self.order.len()));
         out.extend(self.order.iter().flat_map(|(tick, it)| [words(&[*tick]), list(it)].concat()));
         out.extend(count(self.groups.len()));
         out.extend(self.groups.iter().flat_map(|members| list(members)));
+        out.extend(
+            [words(&[self.clocks.len() as i64]), words(self.clocks.as_flattened())].concat(),
+        );
         out.extend(&self.stray_bytes);
         let payloads = out.len() as i64;
         out.extend([&count(24)[..], &words(&[1, 0, 0])].concat().repeat(self.payloads));
@@ -161,7 +170,14 @@ fn each_contradiction_is_refused() {
         ("the first member twice", |it| it.groups[0] = vec![3, 3]),
         ("a later member twice", |it| it.groups = vec![vec![3, 4, 4]]),
         ("two groups in one list", |it| it.groups = vec![vec![3, 4, 5]]),
-        ("bytes after the groups", |it| it.stray_bytes.push(0)),
+        ("an unknown flag", |it| it.flags = 8),
+        ("unscaled with no group", |it| it.flags = 1),
+        ("a clock twice", |it| it.clocks.push(it.clocks[0])),
+        ("a clock of no group", |it| it.clocks[0][0] = 0),
+        ("a clock changed in the future", |it| it.clocks[0][1] = 101),
+        ("parts that do not fit the rate", |it| it.clocks[0][3] = 7),
+        ("a rate of 0", |it| it.clocks[0][4] = 3 << 32),
+        ("bytes after the clocks", |it| it.stray_bytes.push(0)),
         ("a payload too many", |it| it.payloads += 1),
     ];
     for (name, fault) in faults {

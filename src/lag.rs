@@ -1,0 +1,59 @@
+//! Noticing the runs that are late or slow.
+
+use std::time::Instant;
+
+use crate::{Error, Time, nanoseconds};
+
+/// Which runs to report. At least one limit must be set.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct LagLimits {
+    late: Time,
+    slow: Time,
+}
+
+/// How a run that is reported went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Lag {
+    /// How long after its deadline it started, in the owner's unit.
+    pub late: Time,
+    /// How long its callback took, in real nanoseconds.
+    pub took: Time,
+}
+
+impl LagLimits {
+    /// No limit is set.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reports a run that starts at least this long after its deadline, in the owner's unit. 0 means no limit.
+    pub fn late(self, late: Time) -> Self {
+        Self { late, ..self }
+    }
+
+    /// Reports a callback that takes at least this many real nanoseconds. 0 means no limit.
+    pub fn slow(self, slow: Time) -> Self {
+        Self { slow, ..self }
+    }
+
+    pub(crate) fn validate(self) -> Result<Self, Error> {
+        match (self.late, self.slow) {
+            (..0, _) | (_, ..0) => Err(Error::Argument("late or slow is negative")),
+            (0, 0) => Err(Error::Argument("on_lag is set, but neither late nor slow")),
+            _ => Ok(self),
+        }
+    }
+
+    /// Makes a run, and returns how it went if that is to be reported.
+    #[inline(never)]
+    pub(crate) fn measure(self, due: Time, now: Time, run: &mut dyn FnMut()) -> Option<Lag> {
+        let reaches = |span, limit| limit != 0 && span >= limit;
+        let late = now.saturating_sub(due);
+        let start = (self.slow != 0 || reaches(late, self.late)).then(Instant::now);
+        run();
+        let took = nanoseconds(start?.elapsed());
+        (reaches(late, self.late) || reaches(took, self.slow)).then_some(Lag { late, took })
+    }
+}
