@@ -3,8 +3,8 @@ use std::ops::Deref;
 use std::sync::{Mutex, PoisonError};
 use std::{fmt, mem};
 
-use super::driving::Next;
 use super::hooks::{Timers, contain};
+use super::lending::Next;
 use super::options::OnLag;
 use super::state::{Core, Host};
 use super::{SchedulerCounters, SchedulerOptions};

@@ -1,4 +1,4 @@
-//! Running timers: poll, wait, next and finish, and the threads that are loops over poll.
+//! Running timers: poll and wait, and the threads that are loops over poll.
 
 use super::state::{Core, Guard, Host, State};
 use super::sys;
@@ -19,13 +19,6 @@ impl Allowance {
     }
 }
 
-pub(crate) enum Next<P> {
-    Lent(Event, P),
-    RanHook,
-    /// The pass has ended.
-    Done,
-}
-
 fn take_one(left: &mut usize) -> bool {
     left.checked_sub(1).map(|fewer| *left = fewer).is_some()
 }
@@ -41,7 +34,7 @@ pub(super) fn limit_of(max_wait: Time) -> Result<Time, Error> {
 
 impl<H: Host> State<H> {
     /// Looks for the open pass's next run, with one slice of refiling.
-    fn seek(&mut self) -> Seek {
+    pub(super) fn seek(&mut self) -> Seek {
         let mut budget = Budget::new(1);
         let seek = self.engine.seek(&mut budget, |_| {});
         if let Seek::Done = seek {
@@ -50,7 +43,7 @@ impl<H: Host> State<H> {
         seek
     }
 
-    fn begin(&mut self, due: Due) -> (Event, H::Payload) {
+    pub(super) fn begin(&mut self, due: Due) -> (Event, H::Payload) {
         let (event, payload) = self.engine.begin(due, |event, payload| (*event, payload.clone()));
         self.counters.count_lateness(self.engine.now().saturating_sub(event.due));
         (event, payload)
@@ -70,13 +63,13 @@ impl<H: Host> Core<H> {
         }
     }
 
-    fn lock_to_fire(&self) -> Result<Guard<'_, H>, Error> {
+    pub(super) fn lock_to_fire(&self) -> Result<Guard<'_, H>, Error> {
         let state = self.host_driven()?.lock_now()?;
         if state.activities.is_in_callback() { Err(Error::FROM_CALLBACK) } else { Ok(state) }
     }
 
     /// Starts a pass, unless one is open and must go on. True if it did.
-    fn enter_pass(&self, state: &mut State<H>) -> bool {
+    pub(super) fn enter_pass(&self, state: &mut State<H>) -> bool {
         let goes_on = |pass_now| self.manual_time.is_none() || pass_now == self.now();
         if state.engine.open_pass().is_some_and(goes_on) {
             return false;
@@ -169,7 +162,7 @@ impl<H: Host> Core<H> {
         Ok(progress)
     }
 
-    fn run<'a>(
+    pub(super) fn run<'a>(
         &'a self,
         state: Guard<'a, H>,
         event: &Event,
@@ -205,59 +198,5 @@ impl<H: Host> Core<H> {
         self.wake_by(&mut state, due);
         self.announce(&mut state);
         Ok(state)
-    }
-
-    /// Finishes the run `held`, if the host holds it, then begins the next and lends it to the host.
-    /// A pattern's timer is run here instead.
-    pub fn next(&self, held: TimerId) -> Result<Next<H::Payload>, Error> {
-        let mut state = self.lock_to_fire()?;
-        if state.activities.take_back(held) {
-            state = self.finish_locked(state, held)?;
-        }
-        state.activities.pass_on();
-        loop {
-            if state.is_stopped {
-                return Err(Error::Stopped);
-            }
-            self.enter_pass(&mut state);
-            match state.seek() {
-                Seek::More => state = self.state.give_way(state),
-                Seek::Done => {
-                    self.set_alarm(&mut state);
-                    return Ok(Next::Done);
-                }
-                Seek::Due(due) => {
-                    state.activities.reserve_loan()?;
-                    let (event, payload) = state.begin(due);
-                    if state.hook_of(event.id).is_none() {
-                        state.activities.lend(&event);
-                        return Ok(Next::Lent(event, payload));
-                    }
-                    return self.run(state, &event, payload).map(|_| Next::RanHook);
-                }
-            }
-        }
-    }
-
-    /// Moves a lent run to this thread. False if the host holds no such run.
-    #[cfg(feature = "c-api")]
-    pub fn start_run(&self, id: TimerId) -> Result<bool, Error> {
-        Ok(self.host_driven()?.lock()?.activities.start(id))
-    }
-
-    /// Finishes a lent run. False if the host holds no such run.
-    pub fn finish(&self, id: TimerId) -> Result<bool, Error> {
-        let mut state = self.host_driven()?.lock_now()?;
-        Ok(state.activities.take_back(id) && self.finish_locked(state, id).map(|_| true)?)
-    }
-
-    /// Moves a lent run to this thread, calls it and finishes it. False if the host holds no such run.
-    pub fn dispatch(&self, event: &Event) -> Result<bool, Error> {
-        let mut state = self.host_driven()?.lock()?;
-        if !state.activities.take_back(event.id) {
-            return Ok(false);
-        }
-        let payload = state.engine.payload(event.id).expect("a running timer is live").clone();
-        self.run(state, event, payload).map(|_| true)
     }
 }

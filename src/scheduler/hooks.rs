@@ -3,34 +3,12 @@
 //! They count as pending like any other, but the host never sees them: not in `next`, a walk, a stop or a
 //! release function.
 
-use super::state::{Core, Host, State};
+use super::attached::{Attached, Hook};
+use super::state::{Core, Host};
 use super::sys;
 use crate::memory::Arc;
 use crate::timer::When;
-use crate::{End, Error, NEVER, Time, TimerId, TimerSpec};
-
-/// A pattern's side of its timers, each known to it by a number. Both calls count as callbacks.
-pub(crate) trait Hook: Send + Sync {
-    /// The deadline has come, unless another thread has just moved it. The timer then waits for a new one.
-    fn fire(&self, number: u64, timer: TimerId);
-    /// Once, after the last `fire` has returned.
-    fn ended(&self, number: u64, why: End);
-}
-
-pub(crate) enum Attached<A> {
-    Host(A),
-    Hook(Arc<dyn Hook>, u64),
-}
-
-impl<H: Host> State<H> {
-    #[inline]
-    pub fn hook_of(&self, id: TimerId) -> Option<(Arc<dyn Hook>, u64)> {
-        match self.engine.attachment(id)? {
-            Attached::Hook(hook, number) => Some((hook.clone(), *number)),
-            Attached::Host(_) => None,
-        }
-    }
-}
+use crate::{Error, NEVER, Time, TimerId, TimerSpec};
 
 pub(crate) trait Timers: Send + Sync {
     fn now(&self) -> Time;

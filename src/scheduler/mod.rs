@@ -13,8 +13,10 @@
 
 mod activities;
 mod api;
+mod attached;
 mod driving;
 mod hooks;
+mod lending;
 mod options;
 mod sleeping;
 mod state;
@@ -24,12 +26,13 @@ mod verbs;
 mod waiting;
 
 pub use api::{Run, Scheduler, SchedulerHandle, Unfired};
-pub(crate) use hooks::{Hook, Timers, contain};
+pub(crate) use attached::Hook;
+pub(crate) use hooks::{Timers, contain};
 pub use options::SchedulerOptions;
 pub use state::SchedulerCounters;
 pub(crate) use sync::{Lock, MutexGuard, Thread};
 #[cfg(feature = "c-api")]
 pub(crate) use {
-    driving::Next,
+    lending::Next,
     state::{Core, Host},
 };

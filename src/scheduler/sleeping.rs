@@ -15,35 +15,6 @@ const RINGING: Time = Time::MIN;
 /// A slot that has grown crowded needs a wake-up before its first deadline, so look every so often.
 const REVIEW_EVERY: u32 = 1024;
 
-pub(super) struct Sleep {
-    /// What the alarm is set to, in the scheduler's time.
-    alarm: Time,
-    has_sleeper: bool,
-    has_descriptor: bool,
-    waiting_their_turn: usize,
-    deadlines_set: u32,
-    /// The last pass left some of its refiling undone.
-    pub owes_refiling: bool,
-}
-
-impl Sleep {
-    pub fn new() -> Self {
-        Self {
-            alarm: NEVER,
-            has_sleeper: false,
-            has_descriptor: false,
-            waiting_their_turn: 0,
-            deadlines_set: 0,
-            owes_refiling: false,
-        }
-    }
-
-    #[inline(always)]
-    pub fn has_listener(&self) -> bool {
-        self.has_sleeper | self.has_descriptor
-    }
-}
-
 impl<H: Host> Core<H> {
     /// Brings the alarm forward if a deadline that has just been set needs it.
     #[inline(always)]

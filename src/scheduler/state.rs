@@ -5,13 +5,14 @@ use std::thread::JoinHandle;
 
 use super::SchedulerOptions;
 use super::activities::Activities;
-use super::hooks::Attached;
-use super::sleeping::Sleep;
+use super::attached::{Attached, Hook};
 use super::sync::{Lock, MutexGuard, Signal};
 use super::sys::{self, Alarm};
 use crate::memory::{Arc, shared};
 use crate::wheel::{Ended, Engine, Rounded};
-use crate::{Counters, Error, Event, Lag, LagLimits, MICROSECOND, Time, TimerId, WheelOptions};
+use crate::{
+    Counters, Error, Event, Lag, LagLimits, MICROSECOND, NEVER, Time, TimerId, WheelOptions,
+};
 
 /// The language that a scheduler's timers belong to. Its functions run under no lock, and do not unwind.
 pub(crate) trait Host: Send + Sync + 'static {
@@ -43,6 +44,36 @@ impl SchedulerCounters {
     pub(super) fn count_lateness(&mut self, lateness: Time) {
         let bucket = Time::BITS - (lateness.max(0) / MICROSECOND).leading_zeros();
         self.lateness[(bucket as usize).min(self.lateness.len() - 1)] += 1;
+    }
+}
+
+/// Who waits for the alarm, and what it is set to.
+pub(super) struct Sleep {
+    /// What the alarm is set to, in the scheduler's time.
+    pub alarm: Time,
+    pub has_sleeper: bool,
+    pub has_descriptor: bool,
+    pub waiting_their_turn: usize,
+    pub deadlines_set: u32,
+    /// The last pass left some of its refiling undone.
+    pub owes_refiling: bool,
+}
+
+impl Sleep {
+    pub fn new() -> Self {
+        Self {
+            alarm: NEVER,
+            has_sleeper: false,
+            has_descriptor: false,
+            waiting_their_turn: 0,
+            deadlines_set: 0,
+            owes_refiling: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn has_listener(&self) -> bool {
+        self.has_sleeper | self.has_descriptor
     }
 }
 
@@ -212,6 +243,14 @@ impl<H: Host> State<H> {
     #[inline(always)]
     pub fn accepting(&self) -> Result<(), Error> {
         if self.is_stopped { Err(Error::Stopped) } else { Ok(()) }
+    }
+
+    #[inline]
+    pub fn hook_of(&self, id: TimerId) -> Option<(Arc<dyn Hook>, u64)> {
+        match self.engine.attachment(id)? {
+            Attached::Hook(hook, number) => Some((hook.clone(), *number)),
+            Attached::Host(_) => None,
+        }
     }
 
     pub fn is_idle(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The wheel's verbs and questions, under the lock.
 
-use super::hooks::Attached;
+use super::attached::Attached;
 use super::state::{Core, Guard, Host, SchedulerCounters, State};
 use super::sync::Thread;
 use crate::timer::When;

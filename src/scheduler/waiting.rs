@@ -1,8 +1,8 @@
 //! The calls that wait for user code on other threads: `cancel_wait`, `join`, `stop` and `close`.
 
 use super::activities::{Awaited, Threads};
+use super::attached::Attached;
 use super::driving::limit_of;
-use super::hooks::Attached;
 use super::state::{Core, Guard, Host, State};
 use super::sync::Thread;
 use super::sys;
