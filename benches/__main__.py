@@ -10,6 +10,7 @@ from .errors import BenchError
 from .patterns import suite as patterns
 from .python import suite as python
 from .queue import suite as queue
+from .runtimes import suite as runtimes
 from .saving import suite as saving
 from .scheduler import suite as scheduler
 from .selection import Selection
@@ -18,6 +19,7 @@ from .wheel import suite as wheel
 SUITES: dict[str, Callable[[Selection], None]] = {
     "wheel": wheel.run,
     "scheduler": scheduler.run,
+    "runtimes": runtimes.run,
     "patterns": patterns.run,
     "saving": saving.run,
     "python": python.run,

@@ -1,4 +1,4 @@
-"""Building the C benchmarks, and finding the libraries that they link."""
+"""Building the C and C++ benchmarks, and finding the libraries that they link."""
 
 from __future__ import annotations
 
@@ -11,11 +11,14 @@ from pathlib import Path
 from .errors import BenchError
 from .paths import EXECUTABLES, INCLUDE, RELEASE, ROOT
 
-FLAGS = ("-std=c11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror")
+FLAGS = ("-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror")
 
 
-def run_compiler(*arguments: str, source: str = "") -> subprocess.CompletedProcess[str]:
-    command = [*shlex.split(os.environ.get("CC") or "cc"), *arguments]
+def run_compiler(
+    *arguments: str, source: str = "", is_cpp: bool = False
+) -> subprocess.CompletedProcess[str]:
+    variable, default = ("CXX", "c++") if is_cpp else ("CC", "cc")
+    command = [*shlex.split(os.environ.get(variable) or default), *arguments]
     try:
         return subprocess.run(
             command, input=source, capture_output=True, text=True, check=False
@@ -31,7 +34,7 @@ def compiler_version() -> str:
 
 
 def has_header(header: str) -> bool:
-    found = run_compiler("-E", "-xc", "-", source=f"#include <{header}>\n")
+    found = run_compiler("-E", "-xc++", "-", source=f"#include <{header}>\n", is_cpp=True)
     return found.returncode == 0
 
 
@@ -54,7 +57,9 @@ def build(source: Path, name: str, library: str | None, tree: Path = ROOT) -> Pa
         require_our_library()
     EXECUTABLES.mkdir(parents=True, exist_ok=True)
     executable = EXECUTABLES / name
+    is_cpp = source.suffix == ".cpp"
     done = run_compiler(
+        "-std=c++17" if is_cpp else "-std=c11",
         *FLAGS,
         "-g",  # lets perf annotate a row
         f"-I{include}",
@@ -66,6 +71,7 @@ def build(source: Path, name: str, library: str | None, tree: Path = ROOT) -> Pa
         "-ldl",
         "-lm",
         "-pthread",
+        is_cpp=is_cpp,
     )
     if done.returncode != 0:
         raise BenchError(f"{source.name} did not compile\n{done.stderr}")

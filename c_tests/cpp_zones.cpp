@@ -59,11 +59,11 @@ static void callables_and_timers_follow_a_move() {
     {
         tw::Wheel here;
         timer = here.add(tw::TimerSpec::after(10).every(10).group(orc).tag(4), counting_death(deaths));
-        stranger = here.after(10, nullptr);
+        stranger = tw::Wheel().after(10, nullptr);
+        CHECK_EQ(stranger.id(), timer.id());
         here.advance(13);
-        const auto moved = here.move_group(orc, there);
-        CHECK(moved.size() == 1 && moved[0].tag == 4 && !timer.active());
-        CHECK(there.attach(timer, moved) && !there.attach(stranger, moved));
+        const auto moved = here.move_group(orc, there, {&stranger, &timer});
+        CHECK(moved.size() == 1 && moved[0].tag == 4 && !stranger.active());
     }
     CHECK(deaths == 0 && timer.remaining() == 7);
     timer = {};
@@ -85,6 +85,18 @@ static void a_callable_outlasts_its_run_even_if_the_other_wheel_ends_it() {
         }).detach();
     here.advance(1);
     CHECK_EQ(length, 99);
+}
+
+static void a_run_that_waits_to_be_called_holds_up_a_move() {
+    tw::Wheel here, there;
+    int runs = 0;
+    here.add(tw::TimerSpec::after(1).every(1).max_runs(2).group(orc), [&] { runs++; }).detach();
+    auto run = here.next(1);
+    REFUSED(bad_argument, "call it first", here.move_group(orc, there));
+    (*run)();
+    here.move_group(orc, there);
+    there.advance(1);
+    CHECK_EQ(runs, 2);
 }
 
 static void members_are_attached_again_by_their_tags() {
@@ -126,6 +138,7 @@ int main() {
     late_runs_are_reported();
     callables_and_timers_follow_a_move();
     a_callable_outlasts_its_run_even_if_the_other_wheel_ends_it();
+    a_run_that_waits_to_be_called_holds_up_a_move();
     members_are_attached_again_by_their_tags();
     posts_are_told_apart_by_their_tags();
 }

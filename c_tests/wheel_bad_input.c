@@ -96,8 +96,10 @@ static void bad_specs(void) {
     REFUSED(tw_wheel_add(wheel, SPEC(.max_runs = 1), NULL), "max_runs");
     REFUSED(tw_wheel_add(wheel, SPEC(.period = 1, .cadence = 99), NULL), "cadence");
     REFUSED(tw_wheel_add(wheel, SPEC(.period = 1, .cadence = 1ull << 32), NULL), "cadence");
+    REFUSED(tw_wheel_add(wheel, SPEC(.flags = TW_UNSCALED), NULL), "no group");
     for (int bit = 0; bit < 32; bit++) {
-        if (1u << bit != TW_ABSOLUTE) REFUSED(tw_wheel_add(wheel, SPEC(.flags = 1u << bit), NULL), "flag");
+        if (1u << bit & ~(TW_ABSOLUTE | TW_UNSCALED))
+            REFUSED(tw_wheel_add(wheel, SPEC(.flags = 1u << bit), NULL), "flag");
     }
 }
 

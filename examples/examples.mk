@@ -13,8 +13,8 @@ target/examples/%: examples/%.cpp library
 	$(CXX) -std=c++17 $(CXXFLAGS) $(EXAMPLE_FLAGS) $< -o $@ -ltimewheel $(EXAMPLE_LIBRARIES)
 
 # A need is a header or a program, then a colon and its Debian package if that has another name.
-has_header = $(shell $(CC) $(CFLAGS) -E -include $1 -x c /dev/null >/dev/null 2>&1 && echo yes)
-has = $(if $(filter %.h,$1),$(call has_header,$1),$(shell command -v $1))
+has_header = $(shell $(CXX) $(CXXFLAGS) -E -include $1 -x c++ /dev/null >/dev/null 2>&1 && echo yes)
+has = $(if $(filter %.h %.hpp,$1),$(call has_header,$1),$(shell command -v $1))
 package_if_missing = $(if $(call has,$(word 1,$1)),,$(lastword $1))
 missing = $(sort $(foreach need,$1,$(call package_if_missing,$(subst :, ,$(need)))))
 demand = $(if $1,$(error Missing $1. On Debian or Ubuntu: sudo apt-get install $1))
@@ -48,6 +48,7 @@ example-unpaid_orders.py: queue
 $(call example,game_server.c)
 $(call example,game_session.c)
 $(call example,epoll_server.cpp)
+$(call example,asio_coroutines.cpp,,asio.hpp:libasio-dev,-std=c++20)
 $(call example,libuv_loop.c,,uv.h:libuv1-dev,-luv)
 $(call example,coroutines.lua,LD_LIBRARY_PATH=$(RELEASE) luajit,luajit)
 

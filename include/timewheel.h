@@ -53,7 +53,8 @@
 //     the owner's. Fractions of a tick are kept, and only `due` and `remaining` are rounded, upward.
 //     A change to a clock takes effect at the `due` of the run in progress that the pass began last, but
 //     not before that clock's previous change; with no such run, now. It sets the members' deadlines
-//     anew, in order of joining. One that falls after the change and within the pass runs in that pass.
+//     anew, in order of joining. One that falls after the change and within the pass runs in that pass,
+//     despite rule 4. So does a TW_UNSCALED timer that is set for a time after that run's `due`.
 //
 // THE PATTERNS: tw_retrier, tw_idle, tw_lease_keeper and tw_purgatory
 //
@@ -1208,7 +1209,8 @@ tw_status tw_scheduler_pause_group(struct tw_scheduler *scheduler, uint64_t grou
 // As tw_wheel_resume_group.
 tw_status tw_scheduler_resume_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
 
-// As tw_wheel_freeze_group. A change takes effect at a run's `due` only if it is made on that run's thread.
+// As tw_wheel_freeze_group. A change from a callback takes effect at that run's `due`, and one from any other
+// thread now.
 tw_status tw_scheduler_freeze_group(struct tw_scheduler *scheduler, uint64_t group, tw_time *at);
 
 // As tw_wheel_thaw_group.

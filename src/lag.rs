@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::{Error, Time, nanoseconds};
+use crate::{Delay, Error, Time, nanoseconds};
 
 /// Which runs to report. At least one limit must be set.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,8 +34,8 @@ impl LagLimits {
     }
 
     /// Reports a callback that takes at least this many real nanoseconds. 0 means no limit.
-    pub fn slow(self, slow: Time) -> Self {
-        Self { slow, ..self }
+    pub fn slow(self, slow: impl Delay) -> Self {
+        Self { slow: nanoseconds(slow), ..self }
     }
 
     pub(crate) fn validate(self) -> Result<Self, Error> {

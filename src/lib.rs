@@ -23,6 +23,7 @@
 #[cfg(feature = "abi")]
 #[doc(hidden)]
 pub mod abi;
+mod delay;
 mod error;
 #[cfg(feature = "c-api")]
 #[doc(hidden)]
@@ -37,15 +38,17 @@ mod timer;
 mod unix_time;
 mod wheel;
 
+pub use delay::{Delay, nanoseconds};
 pub use error::{Error, Refused};
 pub use inbox::Inbox;
 pub use lag::{Lag, LagLimits};
 pub use scheduler::{
-    Run, Scheduler, SchedulerCounters, SchedulerHandle, SchedulerOptions, Unfired,
+    Interval, Run, Scheduler, SchedulerCounters, SchedulerHandle, SchedulerOptions, Sleep, Timeout,
+    TimeoutError, Unfired,
 };
 pub use timer::{
     Cadence, Counters, End, Event, GroupInfo, HOUR, MICROSECOND, MILLISECOND, MINUTE, Moved, NEVER,
-    SECOND, Status, Time, TimerId, TimerInfo, TimerSpec, TimerState, nanoseconds,
+    SECOND, Status, Time, TimerId, TimerInfo, TimerSpec, TimerState,
 };
 #[doc(hidden)]
 pub use unix_time::check_span;

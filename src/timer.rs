@@ -1,6 +1,7 @@
 //! The vocabulary that every owner of timers shares.
 
-use crate::Error;
+use crate::delay::is_duration;
+use crate::{Delay, Error, nanoseconds};
 
 /// A point in time or a delay, in the owner's unit.
 pub type Time = i64;
@@ -18,11 +19,6 @@ pub const SECOND: Time = 1_000 * MILLISECOND;
 pub const MINUTE: Time = 60 * SECOND;
 /// In a scheduler's unit, the nanosecond.
 pub const HOUR: Time = 60 * MINUTE;
-
-/// A duration in a scheduler's unit. One of 292 years or more is [`NEVER`].
-pub fn nanoseconds(duration: std::time::Duration) -> Time {
-    duration.as_nanos().try_into().unwrap_or(NEVER)
-}
 
 /// Names one timer to its owner. Once the timer has ended, the id names nothing for good.
 ///
@@ -57,7 +53,25 @@ pub enum Cadence {
     FixedDelay,
 }
 
-/// When a timer runs, how often, and in which group.
+impl Cadence {
+    /// For a run that was `due` and is made `now`: the periods missed, and the next deadline.
+    #[inline(always)]
+    pub(crate) fn after_run(self, due: Time, period: Time, now: Time) -> (u64, Time) {
+        match self {
+            Self::Skip => {
+                let (late, period) = (now.abs_diff(due), period as u64);
+                // Most runs are less than a period late, and then need no division.
+                let (missed, into_period) =
+                    if late < period { (0, late) } else { (late / period, late % period) };
+                (missed, now.saturating_add((period - into_period) as Time))
+            }
+            Self::CatchUp => (0, due.saturating_add(period)),
+            Self::FixedDelay => (0, now.saturating_add(period)),
+        }
+    }
+}
+
+/// When a timer runs, how often, and in which group. For a scheduler its spans may be `Duration`s.
 ///
 /// ```
 /// # use timewheel::{Cadence, TimerSpec};
@@ -73,12 +87,14 @@ pub struct TimerSpec {
     pub(crate) group: u64,
     pub(crate) is_unscaled: bool,
     pub(crate) tag: u64,
+    /// A span was given as a `Duration`, which means nothing to a wheel.
+    pub(crate) is_in_real_time: bool,
 }
 
 impl TimerSpec {
     /// One run, `delay` from now. A delay of zero or less is due at once.
-    pub const fn after(delay: Time) -> Self {
-        Self::once(When::After(delay))
+    pub const fn after(delay: impl Delay) -> Self {
+        Self { is_in_real_time: is_duration(delay), ..Self::once(When::After(nanoseconds(delay))) }
     }
 
     /// One run at `due`. A past deadline is due at once.
@@ -87,13 +103,22 @@ impl TimerSpec {
     }
 
     pub(crate) const fn once(first: When) -> Self {
-        let cadence = Cadence::Skip;
-        Self { first, period: 0, cadence, max_runs: 0, group: 0, is_unscaled: false, tag: 0 }
+        Self {
+            first,
+            period: 0,
+            cadence: Cadence::Skip,
+            is_in_real_time: false,
+            max_runs: 0,
+            group: 0,
+            is_unscaled: false,
+            tag: 0,
+        }
     }
 
     /// Repeats after the first run. A period of 0 means one run.
-    pub const fn every(self, period: Time) -> Self {
-        Self { period, ..self }
+    pub const fn every(self, period: impl Delay) -> Self {
+        let is_in_real_time = self.is_in_real_time || is_duration(period);
+        Self { period: nanoseconds(period), is_in_real_time, ..self }
     }
 
     /// Chooses how a repeating timer copes with falling behind.
@@ -129,6 +154,7 @@ impl TimerSpec {
     #[inline(always)]
     pub(crate) fn validate(&self) -> Result<(), Error> {
         let cause = match self.period {
+            _ if self.is_in_real_time => "a wheel counts ticks, so it takes no Duration",
             ..0 => "period is negative",
             0 if self.cadence != Cadence::Skip => "cadence is set, but period is 0",
             0 if self.max_runs != 0 => "max_runs is set, but period is 0",

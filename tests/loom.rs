@@ -4,8 +4,10 @@
 //! The clock is manual and the models' own threads poll, since loom knows neither time nor real threads.
 
 use std::mem::ManuallyDrop;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::task::{Context, Poll, Waker};
 
 use loom::thread::{self, JoinHandle};
 use timewheel::{
@@ -217,5 +219,75 @@ fn stop_wakes_every_blocked_poller() {
         let pollers = [(); 2].map(|()| poller(scheduler, NEVER));
         scheduler.stop().unwrap();
         assert_eq!(pollers.map(|poller| poller.join().unwrap()), [Err(Error::Stopped); 2]);
+    });
+}
+
+/// Polls a future to its end. A wake-up that is lost shows as a deadlock.
+fn block_on<F: Future + Unpin>(future: &mut F, after_first_poll: impl FnOnce(&mut F)) -> F::Output {
+    struct Task(loom::sync::Notify);
+    impl std::task::Wake for Task {
+        fn wake(self: Arc<Self>) {
+            self.0.notify();
+        }
+    }
+    let task = Arc::new(Task(loom::sync::Notify::new()));
+    let (waker, mut after_first_poll) = (task.clone().into(), Some(after_first_poll));
+    loop {
+        if let Poll::Ready(output) = Pin::new(&mut *future).poll(&mut Context::from_waker(&waker)) {
+            return output;
+        }
+        if let Some(action) = after_first_poll.take() {
+            action(future);
+        }
+        task.0.wait();
+    }
+}
+
+#[test]
+fn a_sleep_is_woken_however_a_reset_meets_its_timer() {
+    for new_deadline in [SECOND, 3 * SECOND] {
+        explore(PREEMPTIONS_AMONG_THREE, move |scheduler| {
+            let mut sleep = scheduler.sleep(2 * SECOND);
+            let driver = on_thread(scheduler, |scheduler| {
+                scheduler.set_time(2 * SECOND).unwrap();
+                scheduler.poll(0, 0).unwrap();
+                scheduler.set_time(3 * SECOND).unwrap();
+                while scheduler.poll(NEVER, 0).is_ok() {}
+            });
+            let mut deadline = 2 * SECOND;
+            let slept = block_on(&mut sleep, |sleep| {
+                deadline = new_deadline;
+                sleep.reset_at(deadline).unwrap();
+            });
+            assert!(slept.is_ok() && scheduler.now() >= deadline);
+            drop(sleep);
+            scheduler.stop().unwrap();
+            driver.join().unwrap();
+        });
+    }
+}
+
+#[test]
+fn a_stop_ends_a_sleep_whenever_it_comes() {
+    explore(None, |scheduler| {
+        let mut sleep = scheduler.sleep(HOUR);
+        let stopper = on_thread(scheduler, |scheduler| scheduler.stop().unwrap().len());
+        assert_eq!(block_on(&mut sleep, |_| {}), Err(Error::Stopped));
+        assert_eq!(stopper.join().unwrap(), 0);
+    });
+}
+
+#[test]
+fn a_sleep_that_is_dropped_as_it_fires_ends_once() {
+    explore(None, |scheduler| {
+        let mut sleep = scheduler.sleep(SECOND);
+        assert!(Pin::new(&mut sleep).poll(&mut Context::from_waker(Waker::noop())).is_pending());
+        scheduler.set_time(SECOND).unwrap();
+        let poller = poller(scheduler, 0);
+        drop(sleep);
+        assert!(scheduler.join(NEVER).unwrap());
+        let (fired, counters) =
+            (poller.join().unwrap().unwrap(), scheduler.counters().unwrap().timers);
+        assert_eq!((counters.fired, counters.cancelled), (fired as u64, 1 - fired as u64));
     });
 }

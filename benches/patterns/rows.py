@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..scheduler.rows import Measure
+from ..wheel.release import COMMIT
 
 TIMEWHEEL = "timewheel"
+RELEASE = "release"
 CLOCK = "clock"
-LABELS = {TIMEWHEEL: "libtimewheel", CLOCK: "bare clock_gettime"}
+LABELS = {TIMEWHEEL: "libtimewheel", RELEASE: f"release {COMMIT}", CLOCK: "bare clock_gettime"}
 
 CALL_CPU = Measure("CPU per call, ns", "cpu_ns")
 RATE = Measure("rate held, per second", "per_second")
@@ -39,7 +41,7 @@ DELAYED = Row(
     "delayed",
     "delayed operations",
     1_000_000,
-    {TIMEWHEEL: "delayed"},
+    {TIMEWHEEL: "delayed", RELEASE: "delayed"},
     (RATE, LATENESS, OPERATION_CPU, EXPIRED),
 )
 

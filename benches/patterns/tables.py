@@ -9,11 +9,11 @@ from ..machine import describe_machine
 from ..markdown import figure, table
 from ..scheduler.rows import Measure
 from ..verdicts import at_least, at_most, captioned, quotient
-from .rows import ACTIVITY, CALL_CPU, CLOCK, DELAYED, LABELS, RATE, ROWS, TIMEWHEEL, Row
+from .rows import ACTIVITY, CALL_CPU, CLOCK, DELAYED, LABELS, RATE, RELEASE, ROWS, TIMEWHEEL, Row
 from .running import Results
 
 MOST_CLOCK_READS = 1.5
-LEAST_RATE = 1_000_000
+LEAST_GAIN = 2
 
 
 def value(results: Results, row: Row, measure: Measure, contender: str) -> float | None:
@@ -35,7 +35,7 @@ def figure_blocks(results: Results, contenders: Sequence[str], runs: int) -> lis
 
 def target_blocks(results: Results) -> list[str]:
     mark, clock = (value(results, ACTIVITY, CALL_CPU, by) for by in (TIMEWHEEL, CLOCK))
-    rate = value(results, DELAYED, RATE, TIMEWHEEL)
+    rate, old = (value(results, DELAYED, RATE, by) for by in (TIMEWHEEL, RELEASE))
     lines = [
         [
             ACTIVITY.label,
@@ -44,8 +44,8 @@ def target_blocks(results: Results) -> list[str]:
         ],
         [
             DELAYED.label,
-            f"at least {LEAST_RATE:,} a second",
-            at_least(quotient(rate, LEAST_RATE), 1),
+            f"at least {LEAST_GAIN}x the rate of {LABELS[RELEASE]}",
+            at_least(quotient(rate, old), LEAST_GAIN),
         ],
     ]
     header = ["Row", "Target", "Measured"]

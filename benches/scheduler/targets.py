@@ -34,9 +34,9 @@ class Target:
 
 
 TARGETS = (
-    Target(rows.RPC_1, rows.CPU, 0.5, NETTY),
-    Target(rows.RPC_2, rows.CPU, 1, NETTY),
-    Target(rows.RPC_8, rows.CPU, 1, NETTY),
+    Target(rows.RPC_1, rows.CPU, 0.33, NETTY),
+    Target(rows.RPC_2, rows.CPU, 0.5, NETTY),
+    Target(rows.RPC_8, rows.CPU, 0.5, NETTY),
     Target(rows.LATENESS, rows.P50, 0.6, NETTY),
     Target(rows.LATENESS, rows.P99, 0.6, NETTY),
     Target(rows.LATENESS, rows.EARLY, 0),

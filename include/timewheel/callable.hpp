@@ -229,10 +229,14 @@ struct BoxInUse {
 
 inline thread_local BoxInUse *innermost_box = nullptr;
 
+inline BoxInUse *use_of(void *box) noexcept {
+    BoxInUse *use = innermost_box;
+    while (use && use->box != box) use = use->outer;
+    return use;
+}
+
 template <class Fn> void delete_boxed(void *user_data, void *, tw_id, std::int32_t) noexcept {
-    for (BoxInUse *use = innermost_box; use; use = use->outer) {
-        if (use->box == user_data) return static_cast<void>(use->is_released = true);
-    }
+    if (BoxInUse *const use = use_of(user_data)) return static_cast<void>(use->is_released = true);
     delete static_cast<Fn *>(user_data);
 }
 

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "calls.hpp"
+#include "sleep.hpp"
 
 namespace tw {
 
@@ -50,6 +51,7 @@ template <class Api> struct Shared final : TimerCalls {
         Api::destroy(handle);
     }
 
+    tw_status add(const tw_timer_spec &spec, Id *id) noexcept { return Api::add(handle, &spec, id); }
     tw_status cancel(Id id) noexcept override { return Api::cancel(handle, id); }
     tw_status cancel_wait(Id id) noexcept override {
         // A Run that waits in a queue would be called after its Timer, and what the callable uses, are gone.
@@ -146,6 +148,12 @@ public:
         if (const char *const cause = spec.objection(timebase())) return refuse(cause), Timer();
         return start(spec.in(timebase()), std::move(fn));
     }
+
+    // For co_await, in C++20. The coroutine goes on as a callable would, and destroying it first cancels the timer.
+    // If the timer is refused, or the owner stops, co_await throws tw::Error, or without exceptions gives its Status.
+
+    Sleep<Shared<Api>> sleep(Delay delay) noexcept { return {shared_, 0, delay}; }
+    Sleep<Shared<Api>> sleep_until(Deadline due) noexcept { return {shared_, TW_ABSOLUTE, due}; }
 
     // The inverse of Timer::detach, also for a timer that was posted or loaded.
     Timer adopt(Id id) noexcept {
@@ -291,6 +299,8 @@ protected:
         static constexpr Timebase after_a_move;
         return view_ ? view_->timebase : after_a_move;
     }
+
+    bool is_owner_of(const Timer &timer) const noexcept { return timer.owner_.lock() == shared_; }
 
     template <class Call> Status rethrowing(Call &&call) const {
         return detail::rethrowing(view_ ? view_->sink : nullptr, call);

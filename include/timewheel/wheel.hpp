@@ -72,26 +72,24 @@ public:
         return std::move(loading.moved);
     }
 
-    // Moves a group to another wheel with its callables, as tw_wheel_move_group does. The timers are detached there.
-    std::vector<Moved> move_group(std::uint64_t group, Wheel &to) { return move_group(group, to, group); }
-
-    std::vector<Moved> move_group(std::uint64_t group, Wheel &to, std::uint64_t new_group) {
-        if (*this && to && timebase().contradicts(to.timebase())) {
-            return detail::refuse("move_group: the wheels' ticks are not the same length"), std::vector<Moved>();
+    // Moves a group to another wheel with its callables, as tw_wheel_move_group does. Each of the `followers` whose
+    // timer moves goes on owning it, and the other timers are detached there. A `new_group` of 0 keeps the number.
+    std::vector<Moved> move_group(std::uint64_t group, Wheel &to, const std::vector<Timer *> &followers = {},
+                                  std::uint64_t new_group = 0) {
+        if (const char *const cause = *this && to ? objection_to_move(group, to) : nullptr) {
+            return detail::refuse(cause), std::vector<Moved>();
         }
         detail::Arriving arriving;
         arriving.moved.reserve(group_info(group).members);
-        detail::check(tw_wheel_move_group(native_handle(), group, to.native_handle(), new_group, arriving.note, &arriving));
-        for (const Moved &timer : arriving.moved) {
-            detail::Access::sink(to)->changed.take_over(detail::Access::sink(*this)->changed, timer.old_id, timer.id);
+        detail::check(tw_wheel_move_group(native_handle(), group, to.native_handle(), new_group ? new_group : group,
+                                          arriving.note, &arriving));
+        for (const Moved &moved : arriving.moved) {
+            detail::Access::sink(to)->changed.take_over(detail::Access::sink(*this)->changed, moved.old_id, moved.id);
+            for (Timer *const timer : followers) {
+                if (timer->id() == moved.old_id && is_owner_of(*timer)) *timer = to.adopt(moved.id);
+            }
         }
         return std::move(arriving.moved);
-    }
-
-    // Makes a Timer follow its timer to this wheel. False, with nothing done, if that is not among those that moved.
-    bool attach(Timer &timer, const std::vector<Moved> &moved) noexcept {
-        const auto it = std::find_if(moved.begin(), moved.end(), [&](const Moved &one) { return one.old_id == timer.id(); });
-        return it != moved.end() && (timer = adopt(it->id), true);
     }
 
     // Moves time to `now` and runs what is due, at most `budget` runs unless that is 0. If a callable throws,
@@ -132,6 +130,16 @@ private:
             }
         }
         return status;
+    }
+
+    const char *objection_to_move(std::uint64_t group, const Wheel &to) const {
+        if (timebase().contradicts(to.timebase())) return "move_group: the wheels' ticks are not the same length";
+        const auto has_no_run_waiting = [](const TimerInfo &timer) {
+            const bool runs_again = timer.due != TW_NEVER || timer.remaining != 0;
+            return timer.state != TW_TIMER_RUNNING || !runs_again || !timer.callback || detail::use_of(timer.user_data);
+        };
+        const bool would_lose_a_run = shared_ && shared_->has_lent_runs && walk_group(group, has_no_run_waiting) == Status::more;
+        return would_lose_a_run ? "move_group: a member's Run has not been called; call it first" : nullptr;
     }
 
     template <class Encode, class Call, class... Args> std::string saving(Encode &encode, Call call, Args... args) {

@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use timewheel::{Cadence, Event, Scheduler, SchedulerOptions, TimerId, TimerSpec, nanoseconds};
+use timewheel::{
+    Cadence, Delay, Event, Scheduler, SchedulerOptions, TimerId, TimerSpec, nanoseconds,
+};
 
 use crate::clock::{duration, time_left};
 use crate::handling::InHand;
@@ -36,8 +38,8 @@ impl ConsumerOptions {
     }
 
     /// How soon a message is delivered again if this process dies. It is extended at each third.
-    pub fn lease(self, lease: Time) -> Self {
-        Self { lease, ..self }
+    pub fn lease(self, lease: impl Delay) -> Self {
+        Self { lease: nanoseconds(lease), ..self }
     }
 
     /// The gaps after failed attempts. A failure with no gap left makes a dead letter, and so does a last
@@ -126,7 +128,8 @@ impl Consumer {
     }
 
     /// Claims one message, and extends its lease until it is reported. `None` after `max_wait`.
-    pub fn next(&self, max_wait: Time) -> Result<Option<Message>, Error> {
+    pub fn next(&self, max_wait: impl Delay) -> Result<Option<Message>, Error> {
+        let max_wait = nanoseconds(max_wait);
         let store = self.queue.with_store(|store| Ok(store.clone()))?;
         let lease = self.options.lease;
         let deadline = Instant::now() + duration(max_wait);

@@ -1,6 +1,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use timewheel::{Delay, nanoseconds};
+
 use crate::log::Log;
 use crate::message::check_length;
 use crate::{Error, MAX_ID, SECOND, Time};
@@ -39,8 +41,8 @@ impl QueueOptions {
     }
 
     /// How long a call waits for a locked file or for a server, in nanoseconds.
-    pub fn timeout(self, timeout: Time) -> Self {
-        Self { timeout, ..self }
+    pub fn timeout(self, timeout: impl Delay) -> Self {
+        Self { timeout: nanoseconds(timeout), ..self }
     }
 
     /// For tests: time starts at 0, and moves only by [`set_time`](crate::DelayQueue::set_time).

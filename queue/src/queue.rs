@@ -3,6 +3,8 @@ use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
+use timewheel::{Delay, nanoseconds};
+
 use crate::bell::Bell;
 use crate::clock::{Clock, duration, time_left};
 use crate::handling::InHand;
@@ -85,14 +87,21 @@ impl DelayQueue {
     /// Takes up to `limit` due messages, each for `lease`. It returns as soon as any is due, and empty
     /// after `max_wait`. It takes no more once their payloads reach 64 MiB. A message that is damaged
     /// becomes a dead letter instead.
-    pub fn claim(&self, limit: usize, max_wait: Time, lease: Time) -> Result<Vec<Message>, Error> {
+    pub fn claim(
+        &self,
+        limit: usize,
+        max_wait: impl Delay,
+        lease: impl Delay,
+    ) -> Result<Vec<Message>, Error> {
+        let lease = nanoseconds(lease);
+        let max_wait = nanoseconds(max_wait);
         let found = self.claim_unless(limit, max_wait, lease, || Ok(()))?;
         Ok(found.into_iter().map(|found| found.message).collect())
     }
 
     /// Waits until something is due, and claims nothing. False if `max_wait` ran out first.
-    pub fn wait(&self, max_wait: Time) -> Result<bool, Error> {
-        self.wait_unless(Instant::now() + duration(max_wait), &|| Ok(()))
+    pub fn wait(&self, max_wait: impl Delay) -> Result<bool, Error> {
+        self.wait_unless(Instant::now() + duration(nanoseconds(max_wait)), &|| Ok(()))
     }
 
     /// Removes a claimed message. False if the claim is void.
@@ -120,8 +129,8 @@ impl DelayQueue {
     }
 
     /// Makes the claim last until `lease` from now. False if it is void.
-    pub fn extend(&self, message: &Message, lease: Time) -> Result<bool, Error> {
-        self.settle_one(message.receipt(), Change::Lease(lease))
+    pub fn extend(&self, message: &Message, lease: impl Delay) -> Result<bool, Error> {
+        self.settle_one(message.receipt(), Change::Lease(nanoseconds(lease)))
     }
 
     /// Sets a claimed message aside until it is requeued or cancelled. False if the claim is void.

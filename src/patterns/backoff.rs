@@ -3,7 +3,7 @@ use std::hash::BuildHasher;
 use fastrand::Rng;
 use foldhash::quality::RandomState;
 
-use crate::{Error, NEVER, Time, check_span};
+use crate::{Delay, Error, NEVER, Time, check_span, nanoseconds};
 
 /// The gaps between attempts, in nanoseconds. `n` gaps give `n + 1` attempts.
 ///
@@ -31,24 +31,28 @@ enum Gaps {
 
 impl Backoff {
     /// The same gap, for ever unless [`retries`](Self::retries) says otherwise.
-    pub fn fixed(gap: Time) -> Self {
-        Self::exponential(gap, 1.0)
+    pub fn fixed(gap: impl Delay) -> Self {
+        Self::exponential(nanoseconds(gap), 1.0)
     }
 
     /// Each gap is `factor` times the one before.
-    pub fn exponential(first: Time, factor: f64) -> Self {
+    pub fn exponential(first: impl Delay, factor: f64) -> Self {
+        let first = nanoseconds(first);
         let gaps = Gaps::Growing { first, factor };
         Self { gaps, cap: NEVER, retries: u64::MAX, jitter: 0.0, seed: None }
     }
 
     /// Exactly these gaps.
-    pub fn ladder(gaps: impl Into<Vec<Time>>) -> Self {
-        Self { gaps: Gaps::Ladder(gaps.into()), ..Self::fixed(0) }
+    pub fn ladder<D: Delay>(gaps: impl Into<Vec<D>>) -> Self {
+        Self {
+            gaps: Gaps::Ladder(gaps.into().into_iter().map(nanoseconds).collect()),
+            ..Self::fixed(0)
+        }
     }
 
     /// No gap is longer.
-    pub fn cap(self, cap: Time) -> Self {
-        Self { cap, ..self }
+    pub fn cap(self, cap: impl Delay) -> Self {
+        Self { cap: nanoseconds(cap), ..self }
     }
 
     /// At most this many attempts follow the first.

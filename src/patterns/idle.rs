@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use super::table::after;
 use crate::memory::{Arc, boxed, erased, shared};
 use crate::scheduler::{Hook, Timers, contain};
-use crate::{End, Error, NEVER, SchedulerHandle, Time, TimerId, check_span};
+use crate::{Delay, End, Error, NEVER, SchedulerHandle, Time, TimerId, check_span, nanoseconds};
 
 /// Which silence has lasted too long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,18 +34,18 @@ impl IdleThresholds {
     }
 
     /// For [`Idle::Read`].
-    pub fn read(self, threshold: Time) -> Self {
-        Self { read: Some(threshold), ..self }
+    pub fn read(self, threshold: impl Delay) -> Self {
+        Self { read: Some(nanoseconds(threshold)), ..self }
     }
 
     /// For [`Idle::Write`].
-    pub fn write(self, threshold: Time) -> Self {
-        Self { write: Some(threshold), ..self }
+    pub fn write(self, threshold: impl Delay) -> Self {
+        Self { write: Some(nanoseconds(threshold)), ..self }
     }
 
     /// For [`Idle::Both`].
-    pub fn both(self, threshold: Time) -> Self {
-        Self { both: Some(threshold), ..self }
+    pub fn both(self, threshold: impl Delay) -> Self {
+        Self { both: Some(nanoseconds(threshold)), ..self }
     }
 
     fn silences(self, now: Time) -> Result<[Silence; 3], Error> {

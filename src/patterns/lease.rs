@@ -5,7 +5,7 @@ use super::table::{Entry, Guard, Index, Locked, after};
 use super::{Outcome, nesting};
 use crate::memory::{Arc, boxed, erased, shared};
 use crate::scheduler::{Hook, Timers, contain};
-use crate::{End, Error, NEVER, SchedulerHandle, Time, TimerId, check_span};
+use crate::{Delay, End, Error, NEVER, SchedulerHandle, Time, TimerId, check_span, nanoseconds};
 
 const RENEWALS_PER_TTL: Time = 3;
 const TRIES_PER_TTL: Time = 10;
@@ -270,11 +270,13 @@ impl LeaseKeeper {
     /// all holds of its key. Fails unless `ttl` is positive.
     pub fn new(
         scheduler: &SchedulerHandle,
-        ttl: Time,
+        ttl: impl Delay,
         renew: impl Fn(Renewal) + Send + Sync + 'static,
         on_lost: impl Fn(&[u8], Loss) + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        Self::on(scheduler.timers(), ttl, renew, move |_, key, loss| on_lost(key, loss))
+        Self::on(scheduler.timers(), nanoseconds(ttl), renew, move |_, key, loss| {
+            on_lost(key, loss)
+        })
     }
 
     pub(crate) fn on(

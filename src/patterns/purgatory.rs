@@ -6,7 +6,7 @@ use super::table::{Entry, Guard, Index, Locked, after, is_listed};
 use super::watchers::{Keys, Watchers, copy_keys};
 use crate::memory::{Arc, boxed, erased, shared};
 use crate::scheduler::{Hook, Thread, Timers, contain};
-use crate::{End, Error, SchedulerHandle, Time, TimerId, check_span};
+use crate::{Delay, End, Error, SchedulerHandle, Time, TimerId, check_span, nanoseconds};
 
 /// Names an operation to its [`Purgatory`], and to no other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -193,11 +193,11 @@ impl Purgatory {
     pub fn watch<K: AsRef<[u8]>>(
         &self,
         keys: impl IntoIterator<Item = K>,
-        timeout: Time,
+        timeout: impl Delay,
         ready: impl FnMut() -> bool + Send + 'static,
         done: impl FnOnce(Completion) + Send + 'static,
     ) -> Result<OperationId, Error> {
-        self.watch_noting(keys, timeout, boxed((ready, done))?, |_| {})
+        self.watch_noting(keys, nanoseconds(timeout), boxed((ready, done))?, |_| {})
     }
 
     /// `accepted` gets the id before any hook can run.

@@ -4,7 +4,7 @@ use super::table::{Entry, Guard, Index, Locked, after};
 use super::{Outcome, RetryEnd, RetryId, RetryLimit, RetrySpec, RetryTask};
 use crate::memory::{Arc, boxed, erased, shared};
 use crate::scheduler::{Hook, Timers, contain};
-use crate::{End, Error, NEVER, SchedulerHandle, Time, TimerId, check_span};
+use crate::{Delay, End, Error, NEVER, SchedulerHandle, Time, TimerId, check_span, nanoseconds};
 
 struct Retry {
     retrier: Arc<Shared>,
@@ -153,7 +153,8 @@ impl Attempt {
 
     /// Reports [`Outcome::Again`], with `delay` in place of the backoff's next gap, as a server's `Retry-After` asks.
     /// A Unix time given as the delay is refused, and the backoff's gap applies.
-    pub fn retry_after(mut self, delay: Time) -> Result<bool, Error> {
+    pub fn retry_after(mut self, delay: impl Delay) -> Result<bool, Error> {
+        let delay = nanoseconds(delay);
         check_span(delay).map(|()| self.report_once(Outcome::Again, Some(delay)))
     }
 

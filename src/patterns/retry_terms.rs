@@ -1,7 +1,7 @@
 //! What a user tells a retrier, and what it answers.
 
 use super::{Attempt, Backoff};
-use crate::{NEVER, Time};
+use crate::{Delay, NEVER, Time, nanoseconds};
 
 /// Names a retry to its [`Retrier`](super::Retrier), and to no other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,14 +55,14 @@ impl RetrySpec {
     }
 
     /// An attempt that has not reported within this time has failed.
-    pub fn attempt_timeout(self, attempt_timeout: Time) -> Self {
-        Self { attempt_timeout, ..self }
+    pub fn attempt_timeout(self, attempt_timeout: impl Delay) -> Self {
+        Self { attempt_timeout: nanoseconds(attempt_timeout), ..self }
     }
 
     /// The whole retry ends within this time of its start. An attempt in progress then times out. A failure ends it
     /// at once if the next attempt would come too late.
-    pub fn timeout(self, timeout: Time) -> Self {
-        Self { timeout, ..self }
+    pub fn timeout(self, timeout: impl Delay) -> Self {
+        Self { timeout: nanoseconds(timeout), ..self }
     }
 
     /// The caller has made the first attempt already, and it has just failed.

@@ -1,60 +1,26 @@
 use std::hash::Hash;
 use std::ops::Deref;
-use std::sync::{Mutex, PoisonError};
 use std::{fmt, mem};
 
-use super::hooks::{Timers, contain};
+use super::callbacks::{Callback, Closures};
+use super::hooks::Timers;
 use super::lending::Next;
-use super::options::OnLag;
-use super::state::{Core, Host};
+use super::state::Core;
 use super::{SchedulerCounters, SchedulerOptions};
 use crate::error::OutOfMemory;
-use crate::memory::{Arc, erased, shared};
+use crate::memory::{Arc, erased};
 use crate::tally::tally;
 use crate::timer::When;
-use crate::wheel::{ClockChange, Ended};
-use crate::{Error, Event, GroupInfo, Lag, Progress, Status, Time, TimerId, TimerInfo, TimerSpec};
-
-/// Runs of one timer never overlap, so the mutex is never contended. A pattern's timer has none.
-type Callback = Option<Arc<Mutex<dyn FnMut(&Event) + Send>>>;
-
-fn share(callback: impl FnMut(&Event) + Send + 'static) -> Result<Callback, Error> {
-    Ok(Some(erased!(shared(Mutex::new(callback))?)))
-}
+use crate::wheel::ClockChange;
+use crate::{
+    Delay, Error, Event, GroupInfo, Progress, Status, Time, TimerId, TimerInfo, TimerSpec,
+    nanoseconds,
+};
 
 fn room_for<Answer>(count: usize) -> Result<Vec<Answer>, Error> {
     let mut answers = Vec::new();
     answers.try_reserve_exact(count).map_err(OutOfMemory::from)?;
     Ok(answers)
-}
-
-fn call(callback: Callback, event: &Event) {
-    if let Some(callback) = callback {
-        callback.lock().unwrap_or_else(PoisonError::into_inner)(event);
-    }
-}
-
-pub(crate) struct Closures(Option<OnLag>);
-
-impl Host for Closures {
-    type Payload = Callback;
-    type Attachment = ();
-
-    fn call(&self, callback: Callback, event: &Event) {
-        contain(move || call(callback, event));
-    }
-
-    fn tell_lag(&self, _: Callback, event: &Event, lag: Lag) {
-        contain(|| self.0.as_ref().map(|on_lag| on_lag.0(event, lag)));
-    }
-
-    fn releases_all(&self) -> bool {
-        true
-    }
-
-    fn release(&self, ended: Ended<Callback, ()>) {
-        contain(move || drop(ended));
-    }
 }
 
 /// Timers in real time, for any thread. Times are nanoseconds of `CLOCK_MONOTONIC`.
@@ -116,7 +82,7 @@ impl Drop for Scheduler {
 /// [`Error::Forked`]; once the scheduler has stopped, those that set a deadline fail with [`Error::Stopped`].
 #[derive(Clone)]
 pub struct SchedulerHandle {
-    core: Arc<Core<Closures>>,
+    pub(super) core: Arc<Core<Closures>>,
 }
 
 impl SchedulerHandle {
@@ -127,10 +93,10 @@ impl SchedulerHandle {
     /// Calls `callback` once, `delay` from now. If a reset revives the timer, nothing more is called.
     pub fn schedule(
         &self,
-        delay: Time,
+        delay: impl Delay,
         callback: impl FnOnce(&Event) + Send + 'static,
     ) -> Result<TimerId, Error> {
-        self.add(TimerSpec::after(delay), at_most_once(callback))
+        self.add(TimerSpec::after(nanoseconds(delay)), at_most_once(callback))
     }
 
     /// Like [`schedule`](Self::schedule), at a point in time.
@@ -148,19 +114,24 @@ impl SchedulerHandle {
         spec: TimerSpec,
         callback: impl FnMut(&Event) + Send + 'static,
     ) -> Result<TimerId, Error> {
-        Ok(self.core.add(&spec, share(callback)?, None, |_| {})?)
+        Ok(self.core.add(
+            &TimerSpec { is_in_real_time: false, ..spec },
+            Callback::closure(callback)?,
+            None,
+            |_| {},
+        )?)
     }
 
     /// [`schedule`](Self::schedule) for each delay and callback in turn, under one lock and one reading of the clock.
     /// Returns what each would have.
     pub fn schedule_many<F: FnOnce(&Event) + Send + 'static>(
         &self,
-        timers: impl IntoIterator<Item = (Time, F)>,
+        timers: impl IntoIterator<Item = (impl Delay, F)>,
     ) -> Result<Vec<Result<TimerId, Error>>, Error> {
         let mut prepared = Vec::new();
         for (delay, callback) in timers {
             prepared.try_reserve(1).map_err(OutOfMemory::from)?;
-            prepared.push((delay, share(at_most_once(callback))?));
+            prepared.push((nanoseconds(delay), Callback::closure(at_most_once(callback))?));
         }
         // The originals are dropped here, so that no refused callback is dropped under the lock.
         let mut answers = room_for(prepared.len())?;
@@ -177,10 +148,11 @@ impl SchedulerHandle {
     /// The same for [`reset`](Self::reset), with each id and delay.
     pub fn reset_many(
         &self,
-        timers: &[(TimerId, Time)],
+        timers: &[(TimerId, impl Delay)],
     ) -> Result<Vec<Result<Status, Error>>, Error> {
         let mut answers = room_for(timers.len())?;
-        self.core.reset_many(timers.iter().copied(), |_, it| answers.push(it)).map(|()| answers)
+        let timers = timers.iter().map(|&(id, delay)| (id, nanoseconds(delay)));
+        self.core.reset_many(timers, |_, it| answers.push(it)).map(|()| answers)
     }
 
     /// Ends a timer. During its run, the run goes on and no other will start.
@@ -197,8 +169,8 @@ impl SchedulerHandle {
     }
 
     /// Sets the next run to `delay` from now and restarts the run count. The id stays.
-    pub fn reset(&self, id: TimerId, delay: Time) -> Result<Status, Error> {
-        self.core.reset(id, When::After(delay))
+    pub fn reset(&self, id: TimerId, delay: impl Delay) -> Result<Status, Error> {
+        self.core.reset(id, When::After(nanoseconds(delay)))
     }
 
     /// Like [`reset`](Self::reset), to a point in time.
@@ -207,8 +179,14 @@ impl SchedulerHandle {
     }
 
     /// Changes the time remaining and, unless it is 0, the period. The run count and a pause stay.
-    pub fn retime(&self, id: TimerId, remaining: Time, period: Time) -> Result<Status, Error> {
-        self.core.retime(id, remaining, period)
+    pub fn retime(
+        &self,
+        id: TimerId,
+        remaining: impl Delay,
+        period: impl Delay,
+    ) -> Result<Status, Error> {
+        let period = nanoseconds(period);
+        self.core.retime(id, nanoseconds(remaining), period)
     }
 
     /// Stops a timer's countdown and keeps the time remaining. It stays pending.
@@ -237,7 +215,7 @@ impl SchedulerHandle {
     }
 
     /// Stops a group's clock until each freeze has been thawed. Returns when it took effect: at its `due` for a
-    /// callback, unless another thread has begun a later run, and otherwise now.
+    /// callback, and otherwise now.
     pub fn freeze_group(&self, group: u64) -> Result<Time, Error> {
         self.core.change_clock(group, ClockChange::Freeze).map(Option::unwrap_or_default)
     }
@@ -265,28 +243,31 @@ impl SchedulerHandle {
     }
 
     /// Waits until nothing is pending or running. False if `max_wait` ran out first.
-    pub fn join(&self, max_wait: Time) -> Result<bool, Error> {
-        self.core.join(max_wait)
+    pub fn join(&self, max_wait: impl Delay) -> Result<bool, Error> {
+        self.core.join(nanoseconds(max_wait))
     }
 
     /// Lets no more runs begin, waits for those in progress as [`cancel_wait`](Self::cancel_wait) does,
-    /// and hands back the timers that were still pending.
+    /// and hands back the timers that were still pending. Futures that are waiting get [`Error::Stopped`].
     pub fn stop(&self) -> Result<Vec<Unfired>, Error> {
         let mut unfired = Vec::new();
-        self.core
-            .stop(|&event, callback| unfired.push(Unfired { event, callback: callback.clone() }))?;
+        self.core.stop(|&event, callback| {
+            if let Callback::Closure(_) = callback {
+                unfired.push(Unfired { event, callback: callback.clone() })
+            }
+        })?;
         Ok(unfired)
     }
 
     /// Host-driven only: waits up to `max_wait` for a timer to be due, then runs one pass on this thread,
     /// of at most `budget` runs. A budget of 0 means no limit.
-    pub fn poll(&self, max_wait: Time, budget: usize) -> Result<Progress, Error> {
-        self.core.poll(max_wait, budget)
+    pub fn poll(&self, max_wait: impl Delay, budget: usize) -> Result<Progress, Error> {
+        self.core.poll(nanoseconds(max_wait), budget)
     }
 
     /// Host-driven only: waits up to `max_wait` for a timer to be due, and says whether one is.
-    pub fn wait(&self, max_wait: Time) -> Result<bool, Error> {
-        self.core.wait(max_wait)
+    pub fn wait(&self, max_wait: impl Delay) -> Result<bool, Error> {
+        self.core.wait(nanoseconds(max_wait))
     }
 
     /// Host-driven only: begins the next run, to be made on any thread. `None` ends the pass.
@@ -376,6 +357,8 @@ impl SchedulerHandle {
     }
 }
 
+impl Unpin for SchedulerHandle {}
+
 impl fmt::Debug for SchedulerHandle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SchedulerHandle").field("now", &self.now()).finish_non_exhaustive()
@@ -436,7 +419,7 @@ impl Unfired {
 
     /// Calls the callback now.
     pub fn call(self) {
-        call(self.callback, &self.event);
+        self.callback.call(&self.event);
     }
 }
 

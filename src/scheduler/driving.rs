@@ -1,10 +1,19 @@
 //! Running timers: poll and wait, and the threads that are loops over poll.
 
+use std::cell::Cell;
+
+use smallvec::SmallVec;
+
 use super::state::{Core, Guard, Host, State};
 use super::sys;
 use crate::timer::When;
 use crate::wheel::{Budget, Due, Finished, Seek};
 use crate::{Error, Event, NEVER, Progress, Time, TimerId};
+
+std::thread_local! {
+    /// The address of the scheduler whose callback this thread is in, and that run's deadline.
+    static CALLING: Cell<(usize, Time)> = const { Cell::new((0, 0)) };
+}
 
 /// What a call may still do. Refiling comes in slices, between which others get the lock.
 struct Allowance {
@@ -41,6 +50,11 @@ impl<H: Host> State<H> {
             self.sleep.owes_refiling = budget.has_run_out_of_refiling();
         }
         seek
+    }
+
+    #[inline(always)]
+    fn is_only_released(&self, due: Due) -> bool {
+        H::is_only_released(self.engine.payload_of(due))
     }
 
     pub(super) fn begin(&mut self, due: Due) -> (Event, H::Payload) {
@@ -146,6 +160,12 @@ impl<H: Host> Core<H> {
                 state = match state.seek() {
                     Seek::Done => break,
                     Seek::More if take_one(&mut allowance.slices) => self.state.give_way(state),
+                    Seek::Due(due) if allowance.runs != 0 && state.is_only_released(due) => {
+                        let (next_state, fired) = self.release_batch(state, due, allowance.runs)?;
+                        (progress.fired, allowance.runs) =
+                            (progress.fired + fired, allowance.runs - fired);
+                        next_state
+                    }
                     Seek::Due(due) if take_one(&mut allowance.runs) => {
                         progress.fired += 1;
                         let (event, payload) = state.begin(due);
@@ -162,6 +182,34 @@ impl<H: Host> Core<H> {
         Ok(progress)
     }
 
+    /// Fires up to `most` timers in a row that have nothing to call, and lets go of the lock once for them all.
+    fn release_batch<'a>(
+        &'a self,
+        mut state: Guard<'a, H>,
+        mut due: Due,
+        most: usize,
+    ) -> Result<(Guard<'a, H>, usize), Error> {
+        const BATCH: usize = 64;
+        let (mut batch, mut fired) = (SmallVec::<[_; BATCH]>::new(), 0);
+        loop {
+            let (id, deadline) = state.engine.begin(due, |event, _| (event.id, event.due));
+            let lateness = state.engine.now().saturating_sub(deadline);
+            state.counters.count_lateness(lateness);
+            if let Finished::Ended(ended) = state.engine.finish(id, false) {
+                batch.push(ended);
+            }
+            fired += 1;
+            match (fired < most.min(BATCH)).then(|| state.seek()) {
+                Some(Seek::Due(next)) if state.is_only_released(next) => due = next,
+                _ => break,
+            }
+        }
+        let release_all = || batch.drain(..).for_each(|ended| self.hand_back(ended));
+        state = self.call_out(state, TimerId::default(), release_all)?;
+        self.announce(&mut state);
+        Ok((state, fired))
+    }
+
     pub(super) fn run<'a>(
         &'a self,
         state: Guard<'a, H>,
@@ -171,9 +219,9 @@ impl<H: Host> Core<H> {
         let (hook, mut lagged) = (state.hook_of(event.id), None);
         let mut state = self.call_out(state, event.id, || match (hook, self.lag_limits) {
             (Some((hook, number)), _) => hook.fire(number, event.id),
-            (None, None) => self.host.call(payload, event),
+            (None, None) => self.call(payload, event),
             (None, Some(limits)) => {
-                let call = &mut || self.host.call(payload.clone(), event);
+                let call = &mut || self.call(payload.clone(), event);
                 lagged = limits.measure(event.due, self.now(), call).zip(Some(payload));
             }
         })?;
@@ -182,6 +230,17 @@ impl<H: Host> Core<H> {
             state = self.call_out(state, event.id, || self.host.tell_lag(payload, event, lag))?;
         }
         self.finish_locked(state, event.id)
+    }
+
+    fn call(&self, payload: H::Payload, event: &Event) {
+        let outer = CALLING.replace((std::ptr::from_ref(self).addr(), event.due));
+        self.host.call(payload, event);
+        CALLING.set(outer);
+    }
+
+    pub(super) fn due_of_callback(&self) -> Option<Time> {
+        let (scheduler, due) = CALLING.get();
+        (scheduler == std::ptr::from_ref(self).addr()).then_some(due)
     }
 
     pub(super) fn finish_locked<'a>(

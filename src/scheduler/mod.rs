@@ -14,7 +14,9 @@
 mod activities;
 mod api;
 mod attached;
+mod callbacks;
 mod driving;
+mod futures;
 mod hooks;
 mod lending;
 mod options;
@@ -27,6 +29,7 @@ mod waiting;
 
 pub use api::{Run, Scheduler, SchedulerHandle, Unfired};
 pub(crate) use attached::Hook;
+pub use futures::{Interval, Sleep, Timeout, TimeoutError};
 pub(crate) use hooks::{Timers, contain};
 pub use options::SchedulerOptions;
 pub use state::SchedulerCounters;

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Error, Event, Lag, LagLimits, MICROSECOND, MILLISECOND, Time};
+use crate::{Delay, Error, Event, Lag, LagLimits, MICROSECOND, MILLISECOND, Time, nanoseconds};
 
 const MAX_THREADS: usize = 1024;
 
@@ -57,8 +57,8 @@ impl SchedulerOptions {
     }
 
     /// Future deadlines round up to a multiple of this many nanoseconds. At least 1 µs.
-    pub fn tick(self, tick: Time) -> Self {
-        Self { tick, ..self }
+    pub fn tick(self, tick: impl Delay) -> Self {
+        Self { tick: nanoseconds(tick), ..self }
     }
 
     /// Refuses new timers while this many are pending, or have begun a last [`Run`](crate::Run) that waits

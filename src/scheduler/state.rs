@@ -22,6 +22,10 @@ pub(crate) trait Host: Send + Sync + 'static {
 
     fn call(&self, payload: Self::Payload, event: &Event);
     fn tell_lag(&self, payload: Self::Payload, event: &Event, lag: Lag);
+    /// Whether a run has nothing to call, so that the timer can end as it begins.
+    fn is_only_released(_: &Self::Payload) -> bool {
+        false
+    }
     /// Whether even a timer with no attachment needs [`Self::release`].
     fn releases_all(&self) -> bool;
     fn release(&self, ended: Ended<Self::Payload, Self::Attachment>);

@@ -1,5 +1,6 @@
 //! The lock, and the primitives that loom replaces.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -19,26 +20,53 @@ const POISONED: &str = "an earlier call failed; only free is valid now";
 const SPINS_BETWEEN_TRIES: u32 = 256;
 const TRIES_BEFORE_BLOCKING: u32 = if cfg!(feature = "loom") { 0 } else { 8 };
 
+/// A thread that has been calling this often, this many times, gains nothing from a second core: its calls would
+/// only take turns with the other thread's. So it sleeps through that one's turn, where any other would spin.
+const BUSY_GAP: Time = MICROSECOND / 2;
+const BUSY_CALLS: Time = 32;
+const TURN: Duration = Duration::from_micros(50);
+
+std::thread_local! {
+    /// Since this thread last had to wait for a lock: the locks that it has taken, and when that was.
+    static CALLS: Cell<Time> = const { Cell::new(0) };
+    static WAITED_AT: Cell<Time> = const { Cell::new(0) };
+}
+
 pub(crate) struct Lock<T> {
     mutex: primitives::Mutex<T>,
     contenders: AtomicU32,
+    sleepers: AtomicU32,
     /// Times that a contender has got the lock.
     handovers: AtomicU32,
 }
 
 impl<T> Lock<T> {
     pub fn new(value: T) -> Self {
-        Self { mutex: primitives::Mutex::new(value), contenders: 0.into(), handovers: 0.into() }
+        Self {
+            mutex: primitives::Mutex::new(value),
+            contenders: 0.into(),
+            sleepers: 0.into(),
+            handovers: 0.into(),
+        }
     }
 
     #[inline(always)]
     pub fn lock(&self) -> MutexGuard<'_, T> {
+        CALLS.set(CALLS.get() + 1);
         // A poisoned lock's error holds the guard, and must go before the next try.
         self.mutex.try_lock().ok().unwrap_or_else(|| self.contend())
     }
 
     #[cold]
     fn contend(&self) -> MutexGuard<'_, T> {
+        let calls = CALLS.take();
+        if !cfg!(feature = "loom")
+            && calls >= BUSY_CALLS
+            && sys::now() - WAITED_AT.get() < calls * BUSY_GAP
+        {
+            std::thread::sleep(TURN * (self.sleepers.fetch_add(1, Relaxed) + 1));
+            self.sleepers.fetch_sub(1, Relaxed);
+        }
         self.contenders.fetch_add(1, Relaxed);
         let guard = (0..TRIES_BEFORE_BLOCKING).find_map(|_| {
             (0..SPINS_BETWEEN_TRIES).for_each(|_| std::hint::spin_loop());
@@ -47,6 +75,7 @@ impl<T> Lock<T> {
         let guard = guard.map_or_else(|| self.mutex.lock(), Ok);
         self.contenders.fetch_sub(1, Relaxed);
         self.handovers.fetch_add(1, Relaxed);
+        WAITED_AT.set(sys::now());
         guard.expect(POISONED)
     }
 

@@ -25,7 +25,7 @@ impl<H: Host> Core<H> {
     }
 
     #[inline(always)]
-    fn check(&self, when: When) -> Result<(), Error> {
+    pub(super) fn check(&self, when: When) -> Result<(), Error> {
         match when {
             When::After(delay) => check_span(delay),
             When::At(due) => check_moment(due, || self.now()),
@@ -49,7 +49,7 @@ impl<H: Host> Core<H> {
     }
 
     #[inline(always)]
-    fn add_locked(
+    pub(super) fn add_locked(
         &self,
         state: &mut State<H>,
         spec: &TimerSpec,
@@ -216,8 +216,9 @@ impl<H: Host> Core<H> {
     pub fn change_clock(&self, group: u64, change: ClockChange) -> Result<Option<Time>, Error> {
         let mut state = self.lock_accepting()?;
         let is_here = |id| state.activities.thread_of(id) == Some(Thread::current());
-        let run = state.engine.current_run().filter(|&(id, _)| is_here(id));
-        let moment = state.engine.change_clock(group, change, run)?;
+        let lent = || state.engine.current_run().filter(|&(id, _)| is_here(id)).map(|(_, due)| due);
+        let due = self.due_of_callback().or_else(lent);
+        let moment = state.engine.change_clock_at(group, change, due)?;
         self.set_alarm(&mut state);
         Ok(moment)
     }

@@ -37,12 +37,12 @@ impl<T> Wheel<T> {
     /// # Ok::<(), timewheel::Error>(())
     /// ```
     pub fn freeze_group(&mut self, group: u64) -> Result<Time, Error> {
-        self.change_clock(group, ClockChange::Freeze).map(Option::unwrap_or_default)
+        self.engine.change_clock(group, ClockChange::Freeze).map(Option::unwrap_or_default)
     }
 
     /// Takes back one freeze. Returns when that took effect, or `None` if the group is not frozen.
     pub fn thaw_group(&mut self, group: u64) -> Result<Option<Time>, Error> {
-        self.change_clock(group, ClockChange::Thaw)
+        self.engine.change_clock(group, ClockChange::Thaw)
     }
 
     /// Makes a group's clock run at exactly this ratio to the wheel's, each term from 1 to 1,000,000.
@@ -55,12 +55,9 @@ impl<T> Wheel<T> {
         numerator: u32,
         denominator: u32,
     ) -> Result<Time, Error> {
-        self.change_clock(group, ClockChange::Rate(numerator, denominator))
+        self.engine
+            .change_clock(group, ClockChange::Rate(numerator, denominator))
             .map(Option::unwrap_or_default)
-    }
-
-    fn change_clock(&mut self, group: u64, change: ClockChange) -> Result<Option<Time>, Error> {
-        self.engine.change_clock(group, change, self.engine.current_run())
     }
 
     /// A group's size and clock.

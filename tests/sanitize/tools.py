@@ -31,7 +31,7 @@ class Tool:
 
     def build(self, source, folder, *flags):
         compiler = (
-            ["cc", "-std=c11"] if source.suffix == ".c" else ["c++", "-std=c++17"]
+            ["cc", "-std=c11"] if source.suffix == ".c" else ["c++", "-std=c++20"]
         )
         program, code = folder / source.stem, folder / f"{source.stem}.o"
         succeed(

@@ -64,6 +64,11 @@ fn timers_callables_and_owners_can_die_in_any_order() {
 }
 
 #[test]
+fn coroutines_sleep_and_can_be_destroyed_first() {
+    build("c_tests/cpp_coroutines.cpp", &[SANITIZED, &["-std=c++20"]].concat()).run();
+}
+
+#[test]
 fn destructors_wait_for_other_threads() {
     build("c_tests/cpp_threads.cpp", SANITIZED).run();
 }

@@ -60,7 +60,8 @@ unsafe fn group_call(
     }
 }
 
-/// As tw_wheel_freeze_group. A change takes effect at a run's `due` only if it is made on that run's thread.
+/// As tw_wheel_freeze_group. A change from a callback takes effect at that run's `due`, and one from any other
+/// thread now.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_scheduler_freeze_group(
     scheduler: *mut tw_scheduler,

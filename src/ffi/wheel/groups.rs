@@ -128,8 +128,7 @@ unsafe fn change_clock(
     unsafe {
         let at = Out::new(at, 0);
         tw_wheel::enter(wheel, name, |wheel| {
-            let moment =
-                wheel.accepting()?.engine(|it| it.change_clock(group, change, it.current_run()))?;
+            let moment = wheel.accepting()?.engine(|it| it.change_clock(group, change))?;
             Ok(found(moment.inspect(|&moment| at.set(moment)).is_some()))
         })
     }

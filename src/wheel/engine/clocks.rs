@@ -1,7 +1,7 @@
 //! The clocks that groups have been given, and changing them.
 //!
 //! A member is filed by its deadline in the wheel's time, like any other timer, so a change refiles the members.
-//! A frozen one waits for [`NEVER`].
+//! A frozen one waits for `NEVER`.
 
 use std::hash::BuildHasher;
 
@@ -14,7 +14,7 @@ use crate::error::OutOfMemory;
 use crate::timer::When;
 use crate::wheel::scale::Scale;
 use crate::wheel::table::State;
-use crate::{Cadence, Error, GroupInfo, NEVER, Time, TimerId};
+use crate::{Error, GroupInfo, Time, TimerId};
 
 const SHARDS: usize = 64;
 
@@ -93,24 +93,29 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         (self.pass.open && is_running).then_some(self.begun)
     }
 
+    /// Changes a group's clock as of the current run.
+    pub fn change_clock(&mut self, group: u64, change: ClockChange) -> Result<Option<Time>, Error> {
+        self.change_clock_at(group, change, self.current_run().map(|(_, due)| due))
+    }
+
     pub fn group_info(&self, group: u64) -> GroupInfo {
         let Clock { freezes, rate, .. } = self.clocks.get(group).unwrap_or(Clock::ORDINARY);
         GroupInfo { members: self.groups.members(group, &self.table).count(), freezes, rate }
     }
 
-    /// Changes a group's clock as of the `run` that asks for it, or else as of now. Returns that time, or `None`
+    /// Changes a group's clock as of `moment`, or else as of now. Returns that time, or `None`
     /// for a thaw with no freeze.
-    pub fn change_clock(
+    pub fn change_clock_at(
         &mut self,
         group: u64,
         change: ClockChange,
-        run: Option<(TimerId, Time)>,
+        moment: Option<Time>,
     ) -> Result<Option<Time>, Error> {
         if group == 0 {
             return Err(Error::NO_GROUP);
         }
         let old = self.clocks.get(group).unwrap_or(Clock::ORDINARY);
-        let moment = run.map_or(self.now, |(_, due)| due).max(old.since);
+        let moment = moment.unwrap_or(self.now).clamp(old.since, self.now);
         let Some(new) = old.changed(change, moment)? else { return Ok(None) };
         if self.clocks.get(group).is_none() {
             self.start_clock(group)?;
@@ -150,7 +155,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         Ok(())
     }
 
-    /// True if a catch-up timer has joined the open pass, and so may enter the backlog again.
+    /// Returns as [`Self::file_after`] does.
     fn follow_change(&mut self, index: u32, old: &Clock, new: &Clock) -> bool {
         let Some(countdown) = self.table.countdown(index) else { return false };
         let state = self.table.state(index);
@@ -164,18 +169,8 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         if keeps_its_place || !matches!(state, State::Waiting { .. }) {
             return false;
         }
-        // What comes due after the change runs in its turn. It is strictly later, so the pass still ends.
         let due = new.due(countdown);
-        let ticks_ahead = self.levels.cursor() as i64..=self.pass.tick;
-        let is_ahead =
-            due > new.since && due != NEVER && ticks_ahead.contains(&self.scale.ceil(due));
-        if !(self.pass.open && is_ahead) {
-            self.file(index, due);
-            return false;
-        }
-        self.table.set_state(index, State::Waiting { due });
-        self.levels.file(self.scale.ceil(due) as u64, index, &mut self.table);
-        self.table.details(index).is_some_and(|it| it.cadence() == Cadence::CatchUp)
+        self.file_after(index, due, new.since)
     }
 
     /// For a group with no members. While it has any, even an ordinary clock keeps their fractions of a tick.

@@ -97,7 +97,16 @@ impl<T, A, S: Scale> Engine<T, A, S> {
     #[inline(always)]
     pub(super) fn wait_for(&mut self, index: u32, deadline: Deadline) {
         let due = self.note(index, deadline);
-        self.file(index, due);
+        // The end of a stun must come in its turn, or a later stun in the same step would get ahead of it.
+        let is_unscaled =
+            due <= self.now && self.table.details(index).is_some_and(|it| it.is_unscaled());
+        match is_unscaled.then(|| self.current_run()).flatten() {
+            None => self.file(index, due),
+            Some((_, moment)) if self.file_after(index, due, moment) => {
+                self.backlog.drop_dead(&self.table)
+            }
+            Some(_) => {}
+        }
     }
 
     /// Leaves a timer paused, with the time from now to the deadline remaining. Its countdown is then that time.

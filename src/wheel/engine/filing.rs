@@ -25,6 +25,21 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         }
     }
 
+    /// The same, but a deadline that is after `moment` and within the open pass runs in its turn. It is strictly
+    /// later, so the pass still ends. True if the backlog must then drop its dead entries, which could come alive.
+    #[must_use]
+    pub(super) fn file_after(&mut self, index: u32, due: Time, moment: Time) -> bool {
+        let (tick, ticks_ahead) =
+            (self.scale.ceil(due), self.levels.cursor() as i64..=self.pass.tick);
+        if !(self.pass.open && due > moment && due != NEVER && ticks_ahead.contains(&tick)) {
+            self.file(index, due);
+            return false;
+        }
+        self.table.set_state(index, State::Waiting { due });
+        self.levels.file(tick as u64, index, &mut self.table);
+        self.table.details(index).is_some_and(|it| it.cadence() == Cadence::CatchUp)
+    }
+
     /// The same for the repeat of a catch-up timer, which sorts at its own deadline however late.
     pub(super) fn file_catching_up(&mut self, index: u32, due: Time) {
         if due > self.now || due == NEVER {

@@ -16,6 +16,11 @@ pub(crate) enum Finished<T, A> {
 }
 
 impl<T, A, S: Scale> Engine<T, A, S> {
+    #[inline(always)]
+    pub fn payload_of(&self, due: Due) -> &T {
+        self.table.payload(due.index)
+    }
+
     /// Begins the run that `seek` has just found, and shows it to `view` with the timer's payload.
     ///
     /// An event returned instead would be merged from both kinds of timer in memory, and reading that
@@ -46,8 +51,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         let (missed, next) = match (cadence, self.clock_of(index)) {
             _ if period == 0 || cadence == Cadence::FixedDelay => (0, due),
             (_, Some(exact)) => self.repeat_on_clock(index, exact, cadence, period),
-            (Cadence::Skip, None) => skip(due, period, now),
-            (_, None) => (0, due.saturating_add(period)),
+            (_, None) => cadence.after_run(due, period, now),
         };
         let last = period == 0 || run == max_runs;
         let plan = Plan(if last { 0 } else { Plan::AGAIN });
@@ -122,14 +126,4 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         *from = index + 1;
         Some(self.table.id(index))
     }
-}
-
-/// The periods that a late timer has missed, and its next deadline in the same phase.
-#[inline(always)]
-fn skip(due: Time, period: Time, now: Time) -> (u64, Time) {
-    let (late, period) = (now.abs_diff(due), period as u64);
-    // Most runs are less than a period late, and then need no division.
-    let (missed, into_period) =
-        if late < period { (0, late) } else { (late / period, late % period) };
-    (missed, now.saturating_add((period - into_period) as Time))
 }

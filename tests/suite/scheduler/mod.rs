@@ -11,6 +11,7 @@ mod counters;
 mod crowded;
 mod differential;
 mod executor;
+mod futures;
 mod manual_clock;
 mod misuse;
 mod real_time;

@@ -5,7 +5,8 @@ use std::sync::{Arc, Barrier};
 use std::thread;
 
 use timewheel::{
-    Cadence, HOUR, MICROSECOND, NEVER, SchedulerHandle, SchedulerOptions, Status, TimerSpec,
+    Cadence, Event, HOUR, MICROSECOND, MILLISECOND, NEVER, Scheduler, SchedulerHandle,
+    SchedulerOptions, Status, TimerSpec,
 };
 
 use super::rig::*;
@@ -189,4 +190,18 @@ fn the_descriptor_is_readable_only_while_there_is_work() {
     assert!(is_readable());
     let poll = || (scheduler.poll(0, 1).unwrap().more, is_readable());
     assert_eq!([poll(), poll()], [(true, true), (false, false)]);
+}
+
+#[test]
+fn a_freeze_dates_from_its_own_callback_though_another_thread_has_gone_on() {
+    let scheduler = Scheduler::with_options(SchedulerOptions::new().threads(2)).unwrap();
+    let (handle, (sender, lags)) = (scheduler.handle(), std::sync::mpsc::channel());
+    let stun = move |event: &Event| {
+        let (sender_of_later, later) = std::sync::mpsc::channel();
+        handle.schedule(MILLISECOND, move |_| sender_of_later.send(()).unwrap()).unwrap();
+        later.recv().unwrap();
+        sender.send(handle.freeze_group(1).unwrap() - event.due).unwrap();
+    };
+    scheduler.schedule(MILLISECOND, stun).unwrap();
+    assert_eq!(lags.recv(), Ok(0));
 }

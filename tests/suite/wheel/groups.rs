@@ -26,7 +26,7 @@ fn cast(delay: Time) -> TimerSpec {
 /// When each cast was due.
 fn play(wheel: &mut Wheel<Deed>, step: usize, end: Time) -> Vec<Time> {
     let mut casts = Vec::new();
-    for now in (wheel.now()..end).step_by(step).chain([end; 3]) {
+    for now in (wheel.now()..end).step_by(step).chain([end]) {
         wheel.advance(now, |wheel, event| match wheel[event.id] {
             Deed::Stun(length) => {
                 let end = TimerSpec::at(wheel.freeze_group(ORC).unwrap() + length);
@@ -61,9 +61,12 @@ fn the_length_of_a_step_changes_no_deadline() {
     for step in [1, 16, 600, 5000] {
         let mut wheel = Wheel::new();
         wheel.add(cast(500).every(500).cadence(Cadence::CatchUp), Deed::Cast).unwrap();
-        for (due, deed) in
-            [(100, Deed::Rate(2, 1)), (700, Deed::Rate(1, 3)), (2500, Deed::Stun(250))]
-        {
+        for (due, deed) in [
+            (100, Deed::Rate(2, 1)),
+            (700, Deed::Rate(1, 3)),
+            (2500, Deed::Stun(50)),
+            (2700, Deed::Stun(200)),
+        ] {
             wheel.schedule(due, deed).unwrap();
         }
         assert_eq!(play(&mut wheel, step, 5000), [300, 550, 1300, 3050, 4550], "steps of {step}");

@@ -381,6 +381,13 @@ impl Model {
     }
 
     fn wait(&mut self, id: tw_id, deadline: Deadline) {
+        match self.current_due().filter(|_| self.timers[&id].spec.unscaled) {
+            Some(moment) => self.refile(id, deadline, moment),
+            None => self.wait_for_next_pass(id, deadline),
+        }
+    }
+
+    fn wait_for_next_pass(&mut self, id: tw_id, deadline: Deadline) {
         let place = (deadline.due.max(self.now), self.next_in_sequence(), 0);
         self.file(id, deadline, place, false);
     }

@@ -166,7 +166,7 @@ impl SavedTimer {
         if !is_extended {
             return Ok(plain);
         }
-        let (due, period, runs) = (input.get()?, input.get()?, input.count()?);
+        let (due, period, runs): (_, Time, _) = (input.get()?, input.get()?, input.count()?);
         let (spec, stamp) =
             (spec.every(period).max_runs(input.get()?).group(input.get()?), input.get()?);
         let spec = spec.cadence(*CADENCES.get(usize::from(input.get::<u8>()?)).ok_or(DAMAGED)?);

@@ -29,10 +29,7 @@ impl Model {
     pub fn change_clock(&mut self, group: u64, change: ClockChange) -> (tw_status, tw_time) {
         let is_new = !self.clocks.contains_key(&group);
         let old = *self.clocks.get(&group).unwrap_or(&Clock::ORDINARY);
-        let run = self
-            .begun
-            .filter(|&(id, _)| self.pass_is_open && self.has(id) && self.rank(id) == Rank::Running);
-        let since = run.map_or(self.now, |(_, due)| due).max(old.since);
+        let since = self.current_due().unwrap_or(self.now).max(old.since);
         let mut new = Clock { since, reading_then: old.reading(since), ..old };
         match change {
             _ if self.stopped => return (TW_ERR_STOPPED, 0),
@@ -76,14 +73,19 @@ impl Model {
         (TW_OK, since)
     }
 
-    fn refile(&mut self, id: tw_id, deadline: Deadline, since: tw_time) {
+    pub(super) fn current_due(&self) -> Option<tw_time> {
+        let (id, due) = self.begun?;
+        (self.pass_is_open && self.has(id) && self.rank(id) == Rank::Running).then_some(due)
+    }
+
+    pub(super) fn refile(&mut self, id: tw_id, deadline: Deadline, since: tw_time) {
         let due = deadline.due;
         if !(self.pass_is_open
             && due > since
             && due != TW_NEVER
             && (self.reached..=self.now).contains(&due))
         {
-            return self.wait(id, deadline);
+            return self.wait_for_next_pass(id, deadline);
         }
         let turn = self.next_in_sequence();
         let place =

@@ -1,0 +1,1 @@
+"""Rust and C++ timers beside those of tokio and Asio."""
