@@ -96,8 +96,15 @@ impl Host for Closures {
     }
 
     #[inline(always)]
-    fn is_only_released(callback: &Callback) -> bool {
-        matches!(callback, Callback::Waker(_))
+    fn waker(callback: &Callback) -> Option<&Waker> {
+        if let Callback::Waker(waker) = callback { Some(waker) } else { None }
+    }
+
+    fn wake(&self, callback: Callback) {
+        contain(move || match callback {
+            Callback::Waker(waker) => waker.wake(),
+            closure => drop(closure),
+        });
     }
 
     fn releases_all(&self) -> bool {
@@ -105,9 +112,6 @@ impl Host for Closures {
     }
 
     fn release(&self, ended: Ended<Callback, ()>) {
-        contain(move || match ended.payload {
-            Callback::Waker(waker) => waker.wake(),
-            closure => drop(closure),
-        });
+        self.wake(ended.payload);
     }
 }

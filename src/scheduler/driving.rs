@@ -1,13 +1,14 @@
 //! Running timers: poll and wait, and the threads that are loops over poll.
 
 use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
 use super::state::{Core, Guard, Host, State};
 use super::sys;
 use crate::timer::When;
-use crate::wheel::{Budget, Due, Finished, Seek};
+use crate::wheel::{Budget, Due, Finished, Seek, prefetch};
 use crate::{Error, Event, NEVER, Progress, Time, TimerId};
 
 std::thread_local! {
@@ -53,8 +54,8 @@ impl<H: Host> State<H> {
     }
 
     #[inline(always)]
-    fn is_only_released(&self, due: Due) -> bool {
-        H::is_only_released(self.engine.payload_of(due))
+    fn is_for_future(&self, due: Due) -> bool {
+        H::waker(self.engine.payload_of(due)).is_some()
     }
 
     pub(super) fn begin(&mut self, due: Due) -> (Event, H::Payload) {
@@ -160,8 +161,8 @@ impl<H: Host> Core<H> {
                 state = match state.seek() {
                     Seek::Done => break,
                     Seek::More if take_one(&mut allowance.slices) => self.state.give_way(state),
-                    Seek::Due(due) if allowance.runs != 0 && state.is_only_released(due) => {
-                        let (next_state, fired) = self.release_batch(state, due, allowance.runs)?;
+                    Seek::Due(due) if allowance.runs != 0 && state.is_for_future(due) => {
+                        let (next_state, fired) = self.wake_batch(state, due, allowance.runs)?;
                         (progress.fired, allowance.runs) =
                             (progress.fired + fired, allowance.runs - fired);
                         next_state
@@ -182,30 +183,41 @@ impl<H: Host> Core<H> {
         Ok(progress)
     }
 
-    /// Fires up to `most` timers in a row that have nothing to call, and lets go of the lock once for them all.
-    fn release_batch<'a>(
+    /// Fires up to `most` futures' timers in a row, and lets go of the lock once to wake them all.
+    fn wake_batch<'a>(
         &'a self,
         mut state: Guard<'a, H>,
         mut due: Due,
         most: usize,
     ) -> Result<(Guard<'a, H>, usize), Error> {
-        const BATCH: usize = 64;
-        let (mut batch, mut fired) = (SmallVec::<[_; BATCH]>::new(), 0);
+        const BATCH: usize = if cfg!(feature = "loom") { 2 } else { 1024 };
+        const PREFETCHED: usize = 8;
+        let (mut batch, mut fired, pass_now) =
+            (SmallVec::<[_; BATCH]>::new(), 0, state.engine.open_pass());
         loop {
             let (id, deadline) = state.engine.begin(due, |event, _| (event.id, event.due));
             let lateness = state.engine.now().saturating_sub(deadline);
             state.counters.count_lateness(lateness);
             if let Finished::Ended(ended) = state.engine.finish(id, false) {
-                batch.push(ended);
+                batch.push(ended.payload);
             }
             fired += 1;
-            match (fired < most.min(BATCH)).then(|| state.seek()) {
-                Some(Seek::Due(next)) if state.is_only_released(next) => due = next,
+            match ((fired < most.min(BATCH)).then(|| state.seek()), pass_now) {
+                (Some(Seek::Due(next)), _) if state.is_for_future(next) => due = next,
+                (Some(Seek::Done), Some(now)) => {
+                    break self.woken_through.store(now / self.tick * self.tick, Relaxed);
+                }
                 _ => break,
             }
         }
-        let release_all = || batch.drain(..).for_each(|ended| self.hand_back(ended));
-        state = self.call_out(state, TimerId::default(), release_all)?;
+        let wake_all = || {
+            for place in 0..batch.len() {
+                batch.get(place + PREFETCHED).and_then(H::waker).inspect(|it| prefetch(it.data()));
+                self.host.wake(std::mem::take(&mut batch[place]));
+            }
+        };
+        state = self.call_out(state, TimerId::default(), wake_all)?;
+        state.engine.set_now(self.now());
         self.announce(&mut state);
         Ok((state, fired))
     }
@@ -229,6 +241,7 @@ impl<H: Host> Core<H> {
         if let Some((lag, payload)) = lagged.filter(|_| !state.is_closed) {
             state = self.call_out(state, event.id, || self.host.tell_lag(payload, event, lag))?;
         }
+        state.engine.set_now(self.now());
         self.finish_locked(state, event.id)
     }
 

@@ -1,6 +1,7 @@
 //! What a scheduler is made of, whoever's callbacks it runs.
 
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
+use std::task::Waker;
 use std::thread::JoinHandle;
 
 use super::SchedulerOptions;
@@ -22,10 +23,11 @@ pub(crate) trait Host: Send + Sync + 'static {
 
     fn call(&self, payload: Self::Payload, event: &Event);
     fn tell_lag(&self, payload: Self::Payload, event: &Event, lag: Lag);
-    /// Whether a run has nothing to call, so that the timer can end as it begins.
-    fn is_only_released(_: &Self::Payload) -> bool {
-        false
+    /// The waker of a future's timer. That has nothing to call, so it can end as it begins.
+    fn waker(_: &Self::Payload) -> Option<&Waker> {
+        None
     }
+    fn wake(&self, _: Self::Payload) {}
     /// Whether even a timer with no attachment needs [`Self::release`].
     fn releases_all(&self) -> bool;
     fn release(&self, ended: Ended<Self::Payload, Self::Attachment>);
@@ -109,6 +111,8 @@ pub(crate) struct Core<H: Host> {
     pub(super) activity_ended: Signal,
     /// Written under the lock.
     pub(super) manual_time: Option<AtomicI64>,
+    /// Every future's timer that was due by then has ended. Written under the lock.
+    pub(super) woken_through: AtomicI64,
     pub(super) tick: Time,
     pub(super) is_host_driven: bool,
     pub(super) lag_limits: Option<LagLimits>,
@@ -147,6 +151,7 @@ impl<H: Host> Core<H> {
             alarm_is_free: Signal::new(),
             activity_ended: Signal::new(),
             manual_time: options.manual_clock.then(|| AtomicI64::new(0)),
+            woken_through: AtomicI64::new(-1),
             tick: options.tick,
             is_host_driven: options.host_driven,
             lag_limits: options.lag_limits,
@@ -205,7 +210,7 @@ impl<H: Host> Core<H> {
         state.activities.enter(id);
         drop(state);
         user_code();
-        let mut state = self.lock_now()?;
+        let mut state = self.lock()?;
         state.activities.leave();
         Ok(state)
     }

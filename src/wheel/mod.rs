@@ -17,13 +17,14 @@ mod scale;
 mod table;
 
 pub use api::Wheel;
+pub(crate) use blocks::prefetch;
 pub use driver::Progress;
 pub use engine::WheelOptions;
 pub(crate) use engine::{Budget, Cancelled, ClockChange, Due, Ended, Engine, Finished, Seek};
 pub(crate) use scale::Rounded;
 #[cfg(feature = "c-api")]
 pub(crate) use {
-    blocks::{prefetch, rarely},
+    blocks::rarely,
     driver::{Driver, EngineOf, InboxesOf},
     engine::{Draft, Form, Saved},
 };

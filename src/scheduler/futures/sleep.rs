@@ -1,4 +1,5 @@
 use std::pin::Pin;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker};
 
 use crate::scheduler::callbacks::Callback;
@@ -36,7 +37,7 @@ pub struct Sleep {
     deadline: Result<Time, Error>,
     /// The scheduler's time has reached this.
     seen: Time,
-    /// With the deadline that it was set for, which is never after ours.
+    /// With the deadline that it was set for, which is not after ours unless that has passed.
     timer: Option<(TimerId, Time)>,
 }
 
@@ -69,7 +70,8 @@ impl Sleep {
         self.deadline = Ok(deadline);
         // A timer that is too early wakes the task for nothing, and the poll then sets another.
         if let Some((id, set_for)) = self.timer.as_mut().filter(|timer| deadline < timer.1) {
-            *set_for = deadline;
+            // One that is overdue sorts at the present, so it is not among those that have been woken.
+            *set_for = deadline.max(self.seen.saturating_add(1));
             // If it has ended, the task has been woken, and the poll will find out why.
             let _ = self.scheduler.core.set_deadline(*id, When::At(deadline));
         }
@@ -88,6 +90,10 @@ impl Sleep {
     #[inline]
     fn is_due(&mut self, waker: &Waker) -> Result<bool, Error> {
         let deadline = self.deadline?;
+        // A task that the scheduler has just woken then need not wait for its lock.
+        let woken_through = self.scheduler.core.woken_through.load(Relaxed);
+        self.seen = self.seen.max(woken_through);
+        self.timer.take_if(|&mut (_, set_for)| set_for <= woken_through);
         if let Some((id, _)) = self.timer {
             let state = self.scheduler.core.lock()?;
             self.seen = self.seen.max(state.engine.now());
@@ -105,11 +111,13 @@ impl Sleep {
         }
         // A waker is user code, so it is cloned and dropped under no lock.
         let (callback, core) = (Callback::Waker(waker.clone()), &self.scheduler.core);
-        let added = {
-            let mut state = core.lock()?;
-            state.accepting()?;
-            core.add_locked(&mut state, &TimerSpec::at(deadline), callback, None)
-        };
+        let mut state = core.lock()?;
+        if state.engine.now() >= deadline {
+            return Ok(true);
+        }
+        state.accepting()?;
+        let added = core.add_locked(&mut state, &TimerSpec::at(deadline), callback, None);
+        drop(state);
         self.timer = Some((added?, deadline));
         Ok(false)
     }
