@@ -6,6 +6,7 @@ use super::table::{Entry, Guard, Index, Locked, after, is_listed};
 use super::watchers::{Keys, Watchers, copy_keys};
 use crate::memory::{Arc, boxed, erased, shared};
 use crate::scheduler::{Hook, Thread, Timers, contain};
+use crate::wheel::prefetch;
 use crate::{Delay, End, Error, SchedulerHandle, Time, TimerId, check_span, nanoseconds};
 
 /// Names an operation to its [`Purgatory`], and to no other.
@@ -75,6 +76,7 @@ impl Shared {
             record.must_ask_again |= record.asker != this_thread;
             return Ok(false);
         };
+        prefetch(std::ptr::from_ref(&*operation).cast::<u8>());
         record.asker = this_thread;
         let mut is_last_try = false;
         loop {
@@ -150,7 +152,8 @@ impl Hook for Shared {
         let Ok(mut table) = self.lock() else { return };
         let Some(Entry { record, .. }) = table.live(id) else { return };
         record.has_timed_out = true;
-        if record.operation.is_some() {
+        if let Some(operation) = &record.operation {
+            prefetch(std::ptr::from_ref(&**operation).cast::<u8>());
             self.end(table, id, Some(Completion::Expired));
         }
     }
