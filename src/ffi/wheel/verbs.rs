@@ -141,7 +141,7 @@ pub unsafe extern "C" fn tw_wheel_reset(
     delay: tw_time,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe { reset::<false>(wheel, &"tw_wheel_reset", id, delay) }
+    unsafe { reset::<false, false>(wheel, id, delay) }
 }
 
 /// Like tw_wheel_reset, to a point in time.
@@ -152,20 +152,19 @@ pub unsafe extern "C" fn tw_wheel_reset_at(
     due: tw_time,
 ) -> tw_status {
     // SAFETY: the header's conventions.
-    unsafe { reset::<true>(wheel, &"tw_wheel_reset_at", id, due) }
+    unsafe { reset::<true, false>(wheel, id, due) }
 }
 
 /// tw_wheel_reset, without the answer.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_wheel_touch(wheel: *mut tw_wheel, id: tw_id, delay: tw_time) {
     // SAFETY: the header's conventions.
-    unsafe { reset::<false>(wheel, &"tw_wheel_touch", id, delay) };
+    unsafe { reset::<false, true>(wheel, id, delay) };
 }
 
 #[inline(always)]
-unsafe fn reset<const AT: bool>(
+unsafe fn reset<const AT: bool, const TOUCH: bool>(
     wheel: *mut tw_wheel,
-    name: &&str,
     id: tw_id,
     time: tw_time,
 ) -> tw_status {
@@ -173,7 +172,7 @@ unsafe fn reset<const AT: bool>(
     unsafe {
         tw_wheel::enter_hot(
             wheel,
-            (id, time, name, ()),
+            (id, time, (), ()),
             #[inline(always)]
             |wheel| {
                 wheel.engine(
@@ -181,7 +180,12 @@ unsafe fn reset<const AT: bool>(
                     |it| it.try_reset(TimerId::from_bits(id), when::<AT>(time)),
                 )
             },
-            |wheel, (id, time, name, ())| {
+            |wheel, (id, time, ..)| {
+                let name = match (AT, TOUCH) {
+                    (true, _) => "tw_wheel_reset_at",
+                    (_, true) => "tw_wheel_touch",
+                    _ => "tw_wheel_reset",
+                };
                 tw_wheel::enter(wheel, name, |wheel| {
                     let id = TimerId::from_bits(id);
                     Ok(status_of(

@@ -39,7 +39,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         claim.fill(entry);
         self.ledger.scheduled += 1;
         self.note_peak();
-        Ok(id)
+        Ok(self.table.space.id(id))
     }
 
     /// Adds a plain timer. What the common case lacks is mostly an index or a chunk, so it gets those first.
@@ -75,7 +75,10 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             return self.refuse(error, payload);
         }
         let index = self.insert(spec, payload, attachment);
-        self.wait_for(index, self.deadline(clock, spec.first));
+        match clock {
+            None if !spec.is_unscaled => self.file(index, spec.first.due(self.now)),
+            _ => self.wait_for(index, self.deadline(clock, spec.first)),
+        }
         self.ledger.scheduled += 1;
         self.note_peak();
         Ok(self.table.id(index))

@@ -94,7 +94,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
         deadline.due
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn wait_for(&mut self, index: u32, deadline: Deadline) {
         let due = self.note(index, deadline);
         // The end of a stun must come in its turn, or a later stun in the same step would get ahead of it.

@@ -92,7 +92,7 @@ impl<T, A, S: Scale> Engine<T, A, S> {
 
     #[inline(never)]
     fn finish_any(&mut self, id: TimerId, stopping: bool) -> Finished<T, A> {
-        let Some((index, state @ State::Running { plan, .. })) = self.table.find(id) else {
+        let Some((index, state @ State::Running { next, plan })) = self.table.find(id) else {
             return Finished::NotFound;
         };
         if !plan.has(Plan::AGAIN) {
@@ -103,13 +103,14 @@ impl<T, A, S: Scale> Engine<T, A, S> {
             let why = if plan.has(Plan::CANCEL) { End::Cancelled } else { End::Stopped };
             return Finished::Ended(self.end(index, why));
         }
-        let deadline = self.next_deadline(index, state);
-        if plan.has(Plan::PAUSE) {
-            self.hold(index, deadline);
-        } else if let Some((Cadence::CatchUp, _)) = self.repeat_of(index, state) {
-            self.file_catching_up(index, deadline.due);
-        } else {
-            self.wait_for(index, deadline);
+        let is_as_planned = plan == Plan(Plan::AGAIN) && self.table.countdown(index).is_none();
+        match self.repeat_of(index, state) {
+            Some((Cadence::Skip, _)) if is_as_planned && next > self.now => self.file(index, next),
+            _ if plan.has(Plan::PAUSE) => self.hold(index, self.next_deadline(index, state)),
+            Some((Cadence::CatchUp, _)) => {
+                self.file_catching_up(index, self.next_deadline(index, state).due)
+            }
+            _ => self.wait_for(index, self.next_deadline(index, state)),
         }
         Finished::Kept
     }

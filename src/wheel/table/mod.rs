@@ -74,7 +74,7 @@ impl<T, A> Table<T, A> {
         due: Time,
         position: u32,
         payload: T,
-    ) -> (TimerId, Entry) {
+    ) -> (Identity, Entry) {
         // SAFETY: promised by the caller.
         unsafe {
             std::hint::assert_unchecked(self.has_index_at_hand());
@@ -88,7 +88,7 @@ impl<T, A> Table<T, A> {
             let (id, entry) = self.badges.take_next(index);
             record.lap = id.lap;
             self.live += 1;
-            (self.space.id(id), entry)
+            (id, entry)
         }
     }
 
