@@ -34,7 +34,9 @@ def compiler_version() -> str:
 
 
 def has_header(header: str) -> bool:
-    found = run_compiler("-E", "-xc++", "-", source=f"#include <{header}>\n", is_cpp=True)
+    found = run_compiler(
+        "-E", "-xc++", "-", source=f"#include <{header}>\n", is_cpp=True
+    )
     return found.returncode == 0
 
 

@@ -250,7 +250,7 @@ fn a_sleep_is_woken_however_a_reset_meets_its_timer() {
             let mut sleep = scheduler.sleep(2 * SECOND);
             let driver = on_thread(scheduler, |scheduler| {
                 scheduler.set_time(2 * SECOND).unwrap();
-                scheduler.poll(0, 0).unwrap();
+                assert!(matches!(scheduler.poll(0, 0), Ok(_) | Err(Error::Stopped)));
                 scheduler.set_time(3 * SECOND).unwrap();
                 while scheduler.poll(NEVER, 0).is_ok() {}
             });

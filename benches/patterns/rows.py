@@ -11,7 +11,11 @@ from ..wheel.release import COMMIT
 TIMEWHEEL = "timewheel"
 RELEASE = "release"
 CLOCK = "clock"
-LABELS = {TIMEWHEEL: "libtimewheel", RELEASE: f"release {COMMIT}", CLOCK: "bare clock_gettime"}
+LABELS = {
+    TIMEWHEEL: "libtimewheel",
+    RELEASE: f"release {COMMIT}",
+    CLOCK: "bare clock_gettime",
+}
 
 CALL_CPU = Measure("CPU per call, ns", "cpu_ns")
 RATE = Measure("rate held, per second", "per_second")

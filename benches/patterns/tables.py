@@ -9,7 +9,18 @@ from ..machine import describe_machine
 from ..markdown import figure, table
 from ..scheduler.rows import Measure
 from ..verdicts import at_least, at_most, captioned, quotient
-from .rows import ACTIVITY, CALL_CPU, CLOCK, DELAYED, LABELS, RATE, RELEASE, ROWS, TIMEWHEEL, Row
+from .rows import (
+    ACTIVITY,
+    CALL_CPU,
+    CLOCK,
+    DELAYED,
+    LABELS,
+    RATE,
+    RELEASE,
+    ROWS,
+    TIMEWHEEL,
+    Row,
+)
 from .running import Results
 
 MOST_CLOCK_READS = 1.5

@@ -48,7 +48,9 @@ class Match(NamedTuple):
 
 MATCHES = {
     "futures": Match("Rust `Sleep`", "tokio `Sleep`", "tokio", 1, rust_program),
-    "wheel": Match("Rust `Wheel`", "tokio-util `DelayQueue`", "delay_queue", None, rust_program),
+    "wheel": Match(
+        "Rust `Wheel`", "tokio-util `DelayQueue`", "delay_queue", None, rust_program
+    ),
     "cpp": Match("C++ `Timer`", "Asio `steady_timer`", "asio", 2, cpp_program),
 }
 

@@ -175,10 +175,8 @@ unsafe fn save(
         match (encode, pointers) {
             (Some(encode), _) => {
                 // SAFETY: promised by the caller, and the engine is not borrowed.
-                if wheel
-                    .calling_out(|| unsafe { encode(arg, id.to_bits(), &pointers, &mut numbers) })
-                    != 0
-                {
+                let encode = || unsafe { encode(arg, id.to_bits(), &pointers, &mut numbers) };
+                if wheel.calling_out(encode) != 0 {
                     return Err(Error::Argument("encode refused a timer"));
                 }
             }
@@ -218,10 +216,12 @@ impl Decoding {
         let (numbers, mut pointers) =
             (tw_numbers::from_bytes(payload, tag)?, tw_pointers::default());
         match (self.decode, numbers) {
-            // SAFETY: promised by the caller.
-            (Some(decode), _)
-                if unsafe { decode(self.arg, id.to_bits(), &numbers, &mut pointers) } == 0 => {}
-            (Some(_), _) => return Err(Error::Argument("decode refused a timer")),
+            (Some(decode), _) => {
+                // SAFETY: promised by the caller.
+                if unsafe { decode(self.arg, id.to_bits(), &numbers, &mut pointers) } != 0 {
+                    return Err(Error::Argument("decode refused a timer"));
+                }
+            }
             (None, tw_numbers { callback: 0, release: 0, user_data, .. }) => {
                 pointers.user_data = user_data as _
             }
