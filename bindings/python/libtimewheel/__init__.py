@@ -4,11 +4,7 @@
 ``AsyncScheduler`` on the running asyncio loop. ``DelayQueue`` keeps messages across restarts.
 """
 
-from . import _exit as _exit
-from ._async_queue import AsyncDelayQueue
-from ._async_scheduler import AsyncScheduler
-from ._backoff import Backoff
-from ._errors import (
+from ._base.errors import (
     ClosedError,
     DeniedError,
     Error,
@@ -20,18 +16,22 @@ from ._errors import (
     UnavailableError,
     UnknownOutcomeError,
 )
-from ._idle import Idle, IdleWatch
-from ._lease import Lease, LeaseKeeper
-from ._library import VERSION as __version__
-from ._message import Message, QueueStats
-from ._purgatory import Operation, Purgatory
-from ._queue import DelayQueue
-from ._reports import Counters, GroupInfo
-from ._retry import Retrier
-from ._scheduler import Scheduler
-from ._timeout import Timeout
-from ._timer import Cadence, Timer
-from ._wheel import Wheel
+from ._delay_queue.async_queue import AsyncDelayQueue
+from ._delay_queue.message import Message, QueueStats
+from ._delay_queue.queue import DelayQueue
+from ._driving import exit as _exit
+from ._native.library import VERSION as __version__
+from ._patterns.backoff import Backoff
+from ._patterns.idle import Idle, IdleWatch
+from ._patterns.lease import Lease, LeaseKeeper
+from ._patterns.purgatory import Operation, Purgatory
+from ._patterns.retry import Retrier
+from ._schedulers.async_scheduler import AsyncScheduler
+from ._schedulers.scheduler import Scheduler
+from ._schedulers.timeout import Timeout
+from ._timers.reports import Counters, GroupInfo
+from ._timers.timer import Cadence, Timer
+from ._wheel.wheel import Wheel
 
 __all__ = [
     "AsyncDelayQueue",

@@ -2,20 +2,21 @@
 
 import ctypes
 import importlib
+import pkgutil
 import re
 from ctypes import CFUNCTYPE, POINTER, c_double, c_int32, c_int64, c_uint64, c_void_p
-from pathlib import Path
 
 import pytest
 from c_header import INCLUDES, Header, cc
 from support import ROOT, run_python
 
 import libtimewheel as tw
-from libtimewheel._native import tw_event, tw_timer_spec
+from libtimewheel._native.timers import tw_event, tw_timer_spec
 
 MODULES = [
-    importlib.import_module(f"libtimewheel.{path.stem}")
-    for path in sorted(Path(tw.__file__).parent.glob("_native*.py"))
+    importlib.import_module(module.name)
+    for module in pkgutil.walk_packages(tw.__path__, "libtimewheel.")
+    if "native" in module.name
 ]
 NAMES = [item for module in MODULES for item in vars(module).items()]
 STRUCTS = {

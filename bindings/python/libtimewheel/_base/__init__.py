@@ -1,0 +1,1 @@
+"""What every layer needs, and knows nothing of timers."""

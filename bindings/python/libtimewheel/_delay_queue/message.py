@@ -1,0 +1,104 @@
+"""What a queue hands out."""
+
+from __future__ import annotations
+
+import contextlib
+from ctypes import c_char_p, c_void_p, string_at
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from .._base.errors import Error
+from .._native.timers import Handle
+from .native import call, function, tw_queue_message
+from .values import from_epoch
+
+
+@dataclass(frozen=True)
+class Message:
+    """A message that was claimed or listed. ``attempt`` counts its deliveries, so starts at 1.
+
+    ``error`` says why its last attempt failed, or why it is a dead letter, and ``failed_at`` when.
+    Only a queue makes one, and later versions may add fields.
+    """
+
+    id: str
+    payload: bytes = field(repr=False)
+    due: datetime
+    attempt: int
+    error: str | None
+    failed_at: datetime | None
+    _at: int = field(repr=False)
+    _number: int = field(repr=False)
+    _token: int = field(repr=False)
+
+
+@dataclass(frozen=True)
+class QueueStats:
+    """Each message is in one count. ``due`` includes lapsed claims, and ``lag`` is the longest
+    that one of them has been ready, in seconds.
+
+    Only a queue makes one, and later versions may add fields.
+    """
+
+    waiting: int
+    due: int
+    claimed: int
+    dead: int
+    lag: float
+
+
+def fetch(
+    verb: str, handle: Handle, *arguments: Any, undo: str | None = None
+) -> list[Message]:
+    """Makes a call whose last argument is a batch, and copies the messages out.
+
+    If they cannot be handed over, as when memory runs out, each goes to the call ``undo``.
+    """
+    batch = Handle(function("batch_free"))
+    try:
+        call(verb, handle, *arguments, batch)
+        return [_from_native(native) for native in _natives(batch)]
+    except BaseException:
+        if undo is not None:
+            with contextlib.suppress(Error, OSError):
+                for native in _natives(batch):
+                    call(undo, handle, native)
+        raise
+
+
+def _natives(batch: Handle) -> list[tw_queue_message]:
+    pointers = function("batch_messages")(batch)
+    return [pointers[i].contents for i in range(function("batch_length")(batch))]
+
+
+def _from_native(native: tw_queue_message) -> Message:
+    return Message(
+        string_at(native.id, native.id_length).decode(),
+        string_at(native.payload, native.payload_length),
+        from_epoch(native.due),
+        native.attempt,
+        native.error.decode(errors="replace") or None,
+        from_epoch(native.failed_at) if native.failed_at else None,
+        native.at,
+        native.number,
+        native.token,
+    )
+
+
+def to_native(message: Message) -> tw_queue_message:
+    if not isinstance(message, Message):
+        raise TypeError(f"expected a Message, not {type(message).__name__}")
+    id = message.id.encode()
+    id_pointer = c_char_p(id)
+    native = tw_queue_message(
+        attempt=message.attempt,
+        at=message._at,
+        number=message._number,
+        token=message._token,
+        id=c_void_p.from_buffer(id_pointer).value,
+        id_length=len(id),
+    )
+    # The struct holds only the address.
+    native.keeps = id_pointer
+    return native

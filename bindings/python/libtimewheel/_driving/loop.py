@@ -1,0 +1,156 @@
+"""Driving a scheduler from an asyncio loop."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+import time
+from collections.abc import Awaitable, Callable
+from contextvars import Context, copy_context
+from ctypes import c_int
+from typing import Any
+
+from .._base.signals import call_user
+from .._native.timers import library
+from .._native.values import Seconds, refuse_generator, require_callable
+from .._patterns.hooks import PromptFuture
+from .._timers.timer import Timer
+from .core import SchedulerCore
+from .notices import raise_after_delivery
+
+_fd = library.quick("tw_scheduler_fd")
+
+_SECONDS_PER_TURN = 0.003
+
+
+class LoopCore(SchedulerCore):
+    def __init__(self, tick: Seconds, max_pending: int | None) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.hook_tasks: set[asyncio.Task[Any]] = set()
+        self.tasks_starting = 0
+        super().__init__(tick, max_pending, manual_clock=False)
+        fd = c_int()
+        self.check(_fd(self.handle, fd))
+        self.loop.add_reader(fd.value, self._on_readable, fd.value, self.handle)
+
+    def _on_readable(self, fd: int, _keeps_fd_open: object) -> None:
+        # A close makes the descriptor readable, so it can come from any thread.
+        if self.closed_at is not None:
+            self.loop.remove_reader(fd)
+        else:
+            # The descriptor stays readable while more is due.
+            until = time.monotonic() + _SECONDS_PER_TURN
+            self.firing(self.run_pass, self._call, -1, None, until)
+
+    def _call(self, timer: Timer) -> bool:
+        context = timer._context or Context()
+        try:
+            result = context.run(call_user, timer._fn, timer._args)
+            if result is None or asyncio.isfuture(result):
+                return False
+            if not inspect.isawaitable(result):
+                refuse_generator(result)
+                return False
+        except (SystemExit, KeyboardInterrupt):
+            raise
+        except BaseException as error:
+            self.report(error)
+            return False
+        self.take_over(timer, context.run(self._start, result), self._task_done)
+        return True
+
+    def _start(self, awaitable: Awaitable[object]) -> asyncio.Task[object]:
+        self.tasks_starting += 1
+        try:
+            return asyncio.ensure_future(awaitable, loop=self.loop)
+        finally:
+            self.tasks_starting -= 1
+
+    async def is_in_callback(self) -> bool:
+        if self.tasks_starting:
+            # An eager task takes its first step before it can be noted in `tasks`.
+            await asyncio.sleep(0)
+        return asyncio.current_task() in self.tasks()
+
+    def _task_done(self, timer: Timer, task: asyncio.Task[object]) -> None:
+        error = None if task.cancelled() else task.exception()
+        # Those two have come out of the loop already.
+        if error is not None and not isinstance(error, (SystemExit, KeyboardInterrupt)):
+            self.report(error)
+        self.finish(timer._id)
+
+    def report(self, error: BaseException) -> None:
+        self.loop.call_exception_handler(
+            {"message": "Exception in a timer's callback", "exception": error}
+        )
+
+    def tasks(self) -> set[asyncio.Task[Any]]:
+        """Those of the coroutine callbacks and hooks that are running."""
+        return {task for _, task in self.taken.values()} | self.hook_tasks
+
+    async def wait_until(self, is_done: Callable[[], bool]) -> None:
+        changed = asyncio.Event()
+
+        def wake() -> None:
+            self.soon(changed.set)
+
+        self.watchers.append(wake)
+        try:
+            while not is_done():
+                await changed.wait()
+                changed.clear()
+        finally:
+            self.watchers.remove(wake)
+
+    def require_hook(self, fn: object, name: str) -> None:
+        require_callable(fn, name)
+
+    def capture_context(self) -> Context:
+        return copy_context()
+
+    def spawn(self, awaitable: Any, is_wanted: Callable[[], bool]) -> asyncio.Task[Any]:
+        async def hook() -> object:
+            return await awaitable if is_wanted() else None
+
+        task = self._start(hook())
+        if asyncio.iscoroutine(awaitable):
+            # One that never began would warn.
+            task.add_done_callback(lambda _: awaitable.close())
+        self.enlist(task)
+        self.hook_tasks.add(task)
+        task.add_done_callback(self._hook_done)
+        return task
+
+    def _hook_done(self, task: asyncio.Task[Any]) -> None:
+        self.hook_tasks.discard(task)
+        self.retire(task)
+
+    def at_home(self, fn: Callable[..., object], *args: object) -> None:
+        if asyncio._get_running_loop() is self.loop:
+            fn(*args)
+        else:
+            self.soon(fn, *args)
+
+    def soon(self, fn: Callable[..., object], *args: object) -> None:
+        if not self.loop.is_closed():
+            self.loop.call_soon_threadsafe(fn, *args)
+
+    def hook_failed(self, error: BaseException) -> None:
+        if isinstance(error, (SystemExit, KeyboardInterrupt)):
+            # From a task it has come out of the loop already.
+            raise_after_delivery(error)
+        else:
+            self.report(error)
+
+    def new_future(self, on_cancel: Callable[[], None]) -> asyncio.Future[Any]:
+        return PromptFuture(self.loop, on_cancel)
+
+    def resolve(self, future: Any, result: object, error: BaseException | None) -> None:
+        if future.done():
+            return
+        if error is None:
+            future.set_result(result)
+        elif isinstance(error, StopIteration):
+            future.set_exception(RuntimeError(f"a future cannot carry {error!r}"))
+        else:
+            future.set_exception(error)

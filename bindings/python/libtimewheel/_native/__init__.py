@@ -1,0 +1,1 @@
+"""The native library: loading it, its declarations, and values on their way to it."""

@@ -1,0 +1,1 @@
+"""Retries, idle watches, leases and delayed operations."""

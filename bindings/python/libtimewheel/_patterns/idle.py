@@ -1,0 +1,95 @@
+"""Noticing silence."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable
+
+from .._base.signals import shielded
+from .._driving.core import SchedulerCore
+from .._driving.notices import Listener, listeners, noting
+from .._native import patterns as native
+from .._native.timers import Handle, library
+from .._native.values import Seconds, positive_nanoseconds
+from .hooks import Gate, Hook
+
+_new = library.quick("tw_idle_new")
+_free = library.blocking("tw_idle_free")
+_read = library.hot("tw_idle_read")
+_wrote = library.hot("tw_idle_wrote")
+
+
+class Idle(enum.Enum):
+    """Which silence has lasted too long. ``BOTH`` means neither a read nor a write."""
+
+    READ = native.TW_IDLE_READ
+    WRITE = native.TW_IDLE_WRITE
+    BOTH = native.TW_IDLE_BOTH
+
+
+class IdleWatch(Listener):
+    """What a scheduler's ``watch_idle`` returns. Dropping it does not end the watch."""
+
+    def __init__(
+        self,
+        core: SchedulerCore,
+        on_idle: Callable[[Idle, bool], object],
+        thresholds: dict[str, Seconds | None],
+    ) -> None:
+        super().__init__(core)
+        self._hook: Hook | None = Hook(core, on_idle, "on_idle")
+        self._gate, self._handle = Gate(), Handle(_free)
+        options = native.tw_idle_options(
+            on_idle=_ON_IDLE,
+            release=_STOPPED,
+            user_data=self._token,
+            **{
+                name: positive_nanoseconds(time, name)
+                for name, time in thresholds.items()
+            },
+        )
+        with core.lock:
+            core.check(_new(core.handle, options, self._handle))
+            core.enlist(self)
+
+    def read(self) -> None:
+        """Note that something was read. It takes no lock."""
+        _read(self._handle)
+
+    def wrote(self) -> None:
+        """Note that something was written. It takes no lock."""
+        _wrote(self._handle)
+
+    @shielded
+    def close(self) -> None:
+        """End the watch, also on leaving ``with``. ``on_idle`` does not begin afterwards."""
+        if not self._core.is_inherited:
+            self._gate.shut()
+            self._end()
+
+    def __enter__(self) -> IdleWatch:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<IdleWatch {'closed' if self._hook is None else 'watching'}>"
+
+    def _end(self, *_: int) -> None:
+        listeners.pop(self._token, None)
+        self._hook, self._handle = None, Handle()
+        self._core.retire(self)
+
+    def _on_idle(self, kind: int, first: int) -> None:
+        def is_wanted() -> bool:
+            return self._gate.is_open and self._core.closed_at is None
+
+        with self._gate.lock:
+            hook = self._hook
+            if hook is not None and is_wanted():
+                hook.tell(Idle(kind), bool(first), is_wanted=is_wanted)
+
+
+_ON_IDLE = noting(native.IdleHook, IdleWatch._on_idle)
+_STOPPED = noting(native.EndHook, IdleWatch._end)

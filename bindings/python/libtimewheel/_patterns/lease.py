@@ -1,0 +1,191 @@
+"""Keeping leases alive."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from ctypes import c_uint64
+from typing import TYPE_CHECKING, Any
+
+from .._base.signals import shielded
+from .._driving.core import core_of
+from .._driving.notices import Listener, deliver_soon, noting
+from .._native import patterns as native
+from .._native.timers import TW_OK, Handle, library
+from .._native.values import Seconds, nanoseconds, refuse_generator
+from .hooks import Gate, Hook
+from .keys import text_key
+
+if TYPE_CHECKING:
+    from .._schedulers.real_time import RealTime
+
+_new = library.quick("tw_lease_keeper_new")
+_free = library.blocking("tw_lease_keeper_free")
+_hold = library.quick("tw_lease_keeper_hold")
+_release = library.blocking("tw_lease_keeper_release")
+_report = library.quick("tw_lease_keeper_report")
+_awaits = library.quick("tw_lease_keeper_awaits")
+_holds = library.quick("tw_lease_keeper_holds")
+
+
+class _Tenure:
+    """What the holds of a key share. A key that is held afresh gets a new one."""
+
+    def __init__(self, keeper: LeaseKeeper, key: str | bytes, lease_id: int) -> None:
+        self.keeper, self.key, self.id, self.gate = keeper, key, lease_id, Gate()
+        self.error: BaseException | None = None
+
+
+class Lease:
+    """One hold of a key. Dropping it does not release it."""
+
+    def __init__(self, tenure: _Tenure) -> None:
+        self._keeper, self._tenure, self._is_released = tenure.keeper, tenure, False
+
+    @property
+    def key(self) -> str | bytes:
+        """The key, as it was first held."""
+        return self._tenure.key
+
+    @property
+    def lost(self) -> bool:
+        """Whether it was lost before its release, even if ``on_lost`` has yet to be called."""
+        with self._keeper._core.lock:
+            if self._is_released or _holds(self._keeper._handle, self._tenure.id):
+                return False
+        # The timer may be late.
+        if not self._keeper._core.is_inherited:
+            self._tenure.gate.shut(seconds_to_wait=0)
+        return True
+
+    @property
+    def error(self) -> BaseException | None:
+        """What the latest renewal raised, if anything."""
+        return self._tenure.error
+
+    @shielded
+    def release(self) -> bool:
+        """End this hold; no renewal begins after a key's last. False if it was released or lost."""
+        keeper, tenure, core = self._keeper, self._tenure, self._keeper._core
+        with core.lock:
+            if self._is_released:
+                return False
+            # Asked once, because the lease can expire between two answers.
+            holds = _holds(keeper._handle, tenure.id)
+            if holds or core.is_inherited:
+                status = core.check(_release(keeper._handle, tenure.id))
+                self._is_released = status == TW_OK
+            is_released = self._is_released
+        if holds == 1 or not is_released:
+            tenure.gate.shut()
+        if holds == 1 and is_released:
+            del keeper._tenures[tenure.id]
+            core.retire(tenure)
+        deliver_soon()
+        return is_released
+
+    def __repr__(self) -> str:
+        state = "released" if self._is_released else "lost" if self.lost else "held"
+        return f"<Lease {self.key!r} {state}>"
+
+
+class LeaseKeeper(Listener):
+    """Renews the keys that are held, which are text or bytes, every third of ``ttl``.
+
+    ``renew(key)`` returns True, or False if the lease is no longer ours, or a future of that. If it
+    raises, it is tried again in a tenth of ``ttl``, until ``ttl`` has passed since the last good
+    renewal began. ``on_lost(key)`` is called once for a lease that is lost, also when the scheduler
+    closes. A loss clears all holds of the key. When a lease ends, a future from ``renew`` is cancelled.
+    """
+
+    def __init__(
+        self,
+        scheduler: RealTime[Any],
+        renew: Callable[[Any], object],
+        ttl: Seconds = 30,
+        on_lost: Callable[[Any], object] | None = None,
+    ) -> None:
+        core = core_of(scheduler)
+        super().__init__(core)
+        self._scheduler, self._handle = scheduler, Handle(_free)
+        self._renew = Hook(core, renew, "renew")
+        self._on_lost = None if on_lost is None else Hook(core, on_lost, "on_lost")
+        self._tenures: dict[int, _Tenure] = {}
+        options = native.tw_lease_keeper_options(
+            ttl=nanoseconds(ttl, "ttl"),
+            renew=_RENEW,
+            on_lost=_LOST,
+            context=self._token,
+        )
+        with core.lock:
+            core.check(_new(core.handle, options, self._handle))
+
+    @shielded
+    def hold(self, key: str | bytes) -> Lease:
+        """Add a hold of a key that has just been acquired. It counts as a good renewal."""
+        data, out = text_key(key), c_uint64()
+        with self._core.lock:
+            self._core.require_usable()
+            self._core.check(_hold(self._handle, data, len(data), out))
+            tenure = self._tenures.setdefault(out.value, _Tenure(self, key, out.value))
+            self._core.enlist(tenure)
+        deliver_soon()
+        return Lease(tenure)
+
+    @contextlib.contextmanager
+    def holding(self, key: str | bytes) -> Iterator[Lease]:
+        """Hold a key during a ``with`` block."""
+        lease = self.hold(key)
+        try:
+            yield lease
+        finally:
+            lease.release()
+
+    def __len__(self) -> int:
+        """The number of keys that are held."""
+        return len(self._tenures)
+
+    def __repr__(self) -> str:
+        return f"<LeaseKeeper held={len(self)}>"
+
+    def _begin_renewal(self, lease_id: int, number: int) -> None:
+        tenure = self._tenures.get(lease_id)
+        if tenure is None:
+            return
+
+        def is_awaited() -> bool:
+            return bool(_awaits(self._handle, lease_id, number) == TW_OK)
+
+        def report(is_ours: object, error: BaseException | None) -> None:
+            outcome = native.TW_OUTCOME_GIVE_UP
+            try:
+                refuse_generator(is_ours)
+                if is_ours:
+                    outcome = native.TW_OUTCOME_SUCCESS
+            except Exception as no_answer:
+                error = no_answer
+            outcome = outcome if error is None else native.TW_OUTCOME_AGAIN
+            with self._core.lock:
+                if _report(self._handle, lease_id, number, outcome) == TW_OK:
+                    tenure.error = error
+            deliver_soon()
+            if isinstance(error, (KeyboardInterrupt, SystemExit)):
+                self._core.hook_failed(error)
+
+        tenure.gate.call(self._renew, report, is_awaited, tenure.key)
+
+    def _shut(self, lease_id: int, _: int) -> None:
+        tenure = self._tenures.get(lease_id)
+        if tenure is not None:
+            tenure.gate.shut()
+
+    def _lose(self, lease_id: int, _: int) -> None:
+        tenure = self._tenures.pop(lease_id, None)
+        if tenure is not None:
+            if self._on_lost is not None:
+                self._on_lost.tell(tenure.key)
+            self._core.retire(tenure)
+
+
+_RENEW = noting(native.RenewHook, LeaseKeeper._begin_renewal)
+_LOST = noting(native.LostHook, LeaseKeeper._lose, urgent=LeaseKeeper._shut)

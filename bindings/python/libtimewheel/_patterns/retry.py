@@ -1,0 +1,212 @@
+"""Trying again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from ctypes import c_uint64, pointer
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, Union
+
+from .._base.errors import FullError, GiveUp, RetryAfter, TimedOut
+from .._base.signals import call_user, shielded
+from .._driving.core import core_of
+from .._driving.notices import Listener, deliver_soon, listeners, noting
+from .._native import patterns as native
+from .._native.timers import TW_ERR_ARGUMENT, TW_OK, Handle, check, library
+from .._native.values import (
+    Seconds,
+    limit,
+    nanoseconds,
+    positive_nanoseconds,
+    require_plain_function,
+)
+from .backoff import Backoff
+from .hooks import Gate, Hook
+
+if TYPE_CHECKING:
+    from .._schedulers.real_time import RealTime
+
+FutureType = TypeVar("FutureType")
+RetryOn = Union[
+    type[BaseException], tuple[type[BaseException], ...], Callable[[Exception], object]
+]
+
+_new = library.quick("tw_retrier_new")
+_free = library.blocking("tw_retrier_free")
+_start = library.quick("tw_retrier_start")
+_report = library.quick("tw_retrier_report")
+_retry_after = library.quick("tw_retrier_retry_after")
+_awaits = library.quick("tw_retrier_awaits")
+_cancel = library.quick("tw_retrier_cancel")
+_in_flight = library.quick("tw_retrier_in_flight")
+
+
+def _as_test(retry_on: RetryOn) -> Callable[[Exception], object]:
+    if not isinstance(retry_on, (type, tuple)):
+        require_plain_function(retry_on, "retry_on")
+        return retry_on
+    kinds = retry_on if isinstance(retry_on, tuple) else (retry_on,)
+    if not all(isinstance(it, type) and issubclass(it, BaseException) for it in kinds):
+        raise TypeError("retry_on must be exception classes, or a function")
+    return lambda error: isinstance(error, kinds)
+
+
+class _Retry(Listener):
+    _is_told_at_exit = True
+
+    def __init__(
+        self, retrier: Retrier[Any], fn: Callable[[], object], retry_on: RetryOn
+    ) -> None:
+        super().__init__(retrier._core)
+        self.is_retried = _as_test(retry_on)
+        self.retrier, self.hook = retrier, Hook(self._core, fn, "fn")
+        self.id, self.gate = c_uint64(), Gate()
+        self.future = self._core.new_future(partial(_stop, self._token))
+        self.result: object = None
+        self.error: BaseException | None = GiveUp(
+            "the backoff or the timeout allows no further attempt"
+        )
+
+    def attempt(self, _: int, number: int) -> None:
+        self.gate.call(
+            self.hook, partial(self.report, number), partial(self.awaits, number)
+        )
+
+    def awaits(self, number: int) -> bool:
+        return bool(_awaits(self.retrier._handle, self.id, number) == TW_OK)
+
+    def report(self, number: int, result: object, error: BaseException | None) -> None:
+        try:
+            self._report(number, result, error, *self._verdict(error))
+        except BaseException as failure:
+            failure.__context__, error = error, failure
+            self._report(number, None, error, _report, native.TW_OUTCOME_GIVE_UP)
+        deliver_soon()
+        if isinstance(error, (KeyboardInterrupt, SystemExit)):
+            self._core.hook_failed(error)
+
+    def _verdict(self, error: BaseException | None) -> tuple[Any, int]:
+        """The call that reports it, and that call's last argument."""
+        if error is None:
+            return _report, native.TW_OUTCOME_SUCCESS
+        if isinstance(error, RetryAfter):
+            return _retry_after, nanoseconds(error.delay, "delay")
+        may_pass = isinstance(error, Exception) and not isinstance(error, GiveUp)
+        if may_pass and call_user(self.is_retried, (error,)):
+            return _report, native.TW_OUTCOME_AGAIN
+        return _report, native.TW_OUTCOME_GIVE_UP
+
+    def _report(
+        self,
+        number: int,
+        result: object,
+        error: BaseException | None,
+        call: Any,
+        last: int,
+    ) -> None:
+        with self._core.lock:
+            status = call(self.retrier._handle, self.id, number, last)
+            if status == TW_OK:
+                self.result, self.error = result, error
+            elif status == TW_ERR_ARGUMENT:
+                check(status)
+
+    def withdraw(self, *_: int) -> None:
+        self.gate.withdraw()
+
+    def timed_out(self, _: int, number: int) -> None:
+        self.error = TimedOut(f"attempt {number} timed out")
+
+    def shut(self, _: int, why: int) -> None:
+        self.gate.spares_caller = why != native.TW_END_CANCELLED
+        self.gate.shut()
+
+    def done(self, _: int, why: int) -> None:
+        if why == native.TW_END_DROPPED:
+            self.error = FullError(
+                "dropped to make room: max_in_flight retries were in flight"
+            )
+        try:
+            if why in (native.TW_END_CANCELLED, native.TW_END_STOPPED):
+                self.future.cancel()
+            self._core.resolve(self.future, self.result, self.error)
+        finally:
+            self._core.retire(self)
+
+
+@shielded
+def _stop(token: int) -> None:
+    """By token, because a future keeps its callbacks, and would keep the scheduler with them."""
+    retry = listeners.get(token)
+    if retry is not None:
+        with retry._core.lock:
+            _cancel(retry.retrier._handle, retry.id)
+        deliver_soon()
+
+
+_ATTEMPT = noting(native.AttemptHook, _Retry.attempt)
+_TIMED_OUT = noting(native.TimedOutHook, _Retry.timed_out, urgent=_Retry.withdraw)
+_DONE = noting(native.EndHook, _Retry.done, urgent=_Retry.shut)
+
+
+class Retrier(Generic[FutureType]):
+    """Retries with a bound on how many are in flight. Without one, use the scheduler's ``retry``.
+
+    At ``max_in_flight`` a new retry raises ``FullError``. With ``drop_oldest`` it starts, and the
+    oldest one's future gets that exception instead.
+    """
+
+    def __init__(
+        self,
+        scheduler: RealTime[FutureType],
+        max_in_flight: int | None = None,
+        drop_oldest: bool = False,
+    ) -> None:
+        self._core, self._handle = core_of(scheduler), Handle(_free)
+        self._scheduler = scheduler
+        options = native.tw_retrier_options(
+            flags=native.TW_DROP_OLDEST if drop_oldest else 0,
+            max_in_flight=limit(max_in_flight, "max_in_flight"),
+        )
+        with self._core.lock:
+            self._core.check(_new(self._core.handle, options, self._handle))
+
+    @shielded
+    def retry(
+        self,
+        fn: Callable[[], object],
+        backoff: Backoff,
+        *,
+        attempt_timeout: Seconds | None = None,
+        attempted: bool = False,
+        timeout: Seconds | None = None,
+        retry_on: RetryOn = Exception,
+    ) -> FutureType:
+        """As the scheduler's ``retry``."""
+        if not isinstance(backoff, Backoff):
+            raise TypeError(f"backoff must be a Backoff, not {type(backoff).__name__}")
+        core, retry = self._core, _Retry(self, fn, retry_on)
+        spec = native.tw_retry_spec(
+            flags=native.TW_ATTEMPTED if attempted else 0,
+            backoff=pointer(backoff._native),
+            attempt_timeout=positive_nanoseconds(attempt_timeout, "attempt_timeout"),
+            timeout=positive_nanoseconds(timeout, "timeout"),
+            attempt=_ATTEMPT,
+            timed_out=_TIMED_OUT,
+            done=_DONE,
+            user_data=retry._token,
+        )
+        with core.lock:
+            core.require_usable()
+            core.check(_start(self._handle, spec, retry.id))
+            core.enlist(retry)
+        deliver_soon()
+        future: FutureType = retry.future
+        return future
+
+    def __len__(self) -> int:
+        """The number of retries in flight."""
+        return int(_in_flight(self._handle))
+
+    def __repr__(self) -> str:
+        return f"<Retrier in_flight={len(self)}>"

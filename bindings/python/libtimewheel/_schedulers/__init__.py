@@ -1,0 +1,1 @@
+"""The two schedulers, as users see them."""

@@ -1,0 +1,133 @@
+"""A time limit on a block of async code."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import sys
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from .._base.errors import Error, TimedOut
+from .._native.values import Seconds, wait_seconds
+from .._timers.timer import Timer
+
+if TYPE_CHECKING:
+    from .async_scheduler import AsyncScheduler
+
+if sys.version_info < (3, 11):
+    # Stands in for `Task.cancelling`, so that an inner timeout cannot swallow an outer one.
+    _expiries: WeakKeyDictionary[asyncio.Task[Any], int] = WeakKeyDictionary()
+
+
+class Timeout:
+    """What ``AsyncScheduler.timeout`` returns. It can be entered once."""
+
+    __slots__ = (
+        "_cancels_before",
+        "_delay",
+        "_has_expired",
+        "_is_counting",
+        "_loop_timer",
+        "_scheduler",
+        "_since",
+        "_task",
+        "_timer",
+    )
+
+    _scheduler: AsyncScheduler
+    _delay: Seconds
+    _has_expired: bool
+    _is_counting: bool
+    _timer: Timer | None
+    _loop_timer: asyncio.TimerHandle | None
+
+    @classmethod
+    def _make(cls, scheduler: AsyncScheduler, delay: Seconds | None) -> Timeout:
+        self = cls()
+        self._scheduler, self._delay = (
+            scheduler,
+            math.inf if delay is None else delay,
+        )
+        self._has_expired = self._is_counting = False
+        self._timer = self._loop_timer = None
+        return self
+
+    def reset(self, delay: Seconds) -> bool:
+        """Give the block ``delay`` from now. False unless it is running and still in time."""
+        if self._timer is None or not self._is_counting:
+            return False
+        is_on_scheduler = self._timer.reset(delay)
+        if not is_on_scheduler:
+            wait_seconds(delay, "delay")
+        self._since, self._delay = monotonic(), delay
+        if not is_on_scheduler:
+            self._scheduler._core.soon(self._go_on_without_scheduler)
+        return self._is_counting
+
+    @property
+    def expired(self) -> bool:
+        """Whether the time ran out."""
+        return self._has_expired
+
+    async def __aenter__(self) -> Timeout:
+        task = asyncio.current_task()
+        if task is None or self._timer is not None:
+            raise Error("a timeout can be entered once, inside a task")
+        self._task = task
+        if sys.version_info >= (3, 11):
+            self._cancels_before = task.cancelling()
+        else:
+            self._cancels_before = _expiries.get(task, 0)
+        self._since = monotonic()
+        self._timer = self._scheduler.call_later(self._delay, Timeout._expire, self)
+        self._is_counting = True
+        return self
+
+    async def __aexit__(
+        self, kind: object, error: BaseException | None, _: object
+    ) -> None:
+        self._is_counting = False
+        if self._timer is not None:
+            self._timer.cancel()
+        if self._loop_timer is not None:
+            self._loop_timer.cancel()
+        if not self._has_expired:
+            return
+        # A cancellation from elsewhere must stay one.
+        if sys.version_info >= (3, 11):
+            cancels = self._task.uncancel()
+        else:
+            cancels = _expiries[self._task] = _expiries[self._task] - 1
+        if cancels > self._cancels_before:
+            return
+        if isinstance(error, asyncio.CancelledError):
+            raise TimedOut from error
+
+    def __repr__(self) -> str:
+        if self._has_expired:
+            return "<Timeout expired>"
+        remaining = self._delay if self._timer is None else self._timer.remaining
+        return f"<Timeout remaining={self._seconds_left() if self._is_counting else remaining}>"
+
+    def _seconds_left(self) -> float:
+        return max(self._since + wait_seconds(self._delay, "delay") - monotonic(), 0)
+
+    def _expire(self) -> None:
+        self._has_expired, self._is_counting = True, False
+        if sys.version_info < (3, 11):
+            _expiries[self._task] = _expiries.get(self._task, 0) + 1
+        self._task.cancel()
+
+    def _go_on_without_scheduler(self) -> None:
+        """After a close the loop keeps the time, or the block could wait for ever."""
+        if self._loop_timer is not None:
+            self._loop_timer.cancel()
+        if not self._is_counting:
+            return
+        if left := self._seconds_left():
+            loop = self._task.get_loop()
+            self._loop_timer = loop.call_later(left, self._go_on_without_scheduler)
+        else:
+            self._expire()

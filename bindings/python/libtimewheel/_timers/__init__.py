@@ -1,0 +1,1 @@
+"""What a wheel and a scheduler share."""

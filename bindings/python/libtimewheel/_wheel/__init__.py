@@ -1,0 +1,1 @@
+"""The wheel, on the caller's ticks."""
