@@ -538,6 +538,31 @@ typedef struct tw_scheduler_options {
     tw_lag_hook on_lag;
 } tw_scheduler_options;
 
+// The arguments of a call as one, for a binding that pays for each. It need not be aligned.
+typedef struct tw_packed {
+    // The scheduler.
+    struct tw_scheduler *scheduler;
+    // The timer's id, or a new timer's user data.
+    uint64_t subject;
+    // A delay, which is rounded to the nearest nanosecond. TW_ERR_ARGUMENT: NaN, or beyond 9e9 either way
+    // and not infinite.
+    double seconds;
+} tw_packed;
+
+// A binding's place in a pass. Zero all but the first two fields to begin with.
+typedef struct tw_turn {
+    // The scheduler.
+    struct tw_scheduler *scheduler;
+    // From this time on, no run is begun. It may be TW_NEVER.
+    tw_time until;
+    // The run that is open, or 0.
+    tw_id id;
+    // Its deadline.
+    tw_time due;
+    // As from tw_scheduler_next with TW_STEP_HOOKS. TW_RUNNING: `until` has come, and the pass goes on.
+    tw_status status;
+} tw_turn;
+
 // The gaps between attempts: fixed, growing, or a ladder. n gaps give n + 1 attempts.
 typedef struct tw_backoff {
     // sizeof(tw_backoff).
@@ -1199,6 +1224,35 @@ tw_status tw_scheduler_reset_many(struct tw_scheduler *scheduler,
                                   const struct tw_reset_item *timers,
                                   size_t count,
                                   tw_status *statuses);
+
+// tw_scheduler_schedule with no callback. Gives the id, or 0 and then tw_scheduler_packed_refusal.
+tw_id tw_scheduler_packed_schedule(const struct tw_packed *packed);
+
+// Why tw_scheduler_packed_schedule last gave 0 on this thread.
+tw_status tw_scheduler_packed_refusal(void);
+
+// As tw_scheduler_reset.
+tw_status tw_scheduler_packed_reset(const struct tw_packed *packed);
+
+// As tw_scheduler_cancel. `seconds` is ignored.
+tw_status tw_scheduler_packed_cancel(const struct tw_packed *packed);
+
+// tw_scheduler_next with one argument. Gives the user data of the run that it has begun, or else NULL.
+void *tw_scheduler_take(struct tw_turn *turn);
+
+// After a whole pass: tw_scheduler_next_wakeup, leaving out the timers that are due already. It lets a
+// manual clock move on past a timer that keeps setting itself at zero delay.
+tw_time tw_scheduler_later_wakeup(struct tw_scheduler *scheduler);
+
+// The first half of tw_scheduler_stop, for a host-driven scheduler whose host waits in its own way. It lets no
+// more runs begin, lists the user data of the timers that had one still to begin, and finishes the runs that
+// tw_scheduler_next left open. It waits for nothing. Stop or free ends the timers that are left.
+//
+// TW_MORE: it did nothing, since the list may need the `capacity` that `*count` gives.
+tw_status tw_scheduler_halt(struct tw_scheduler *scheduler,
+                            void **unfired,
+                            size_t capacity,
+                            size_t *count);
 
 // As tw_wheel_cancel_group.
 tw_status tw_scheduler_cancel_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);

@@ -50,6 +50,42 @@ impl<H: Host> Core<H> {
         Ok(self.host_driven()?.lock()?.activities.start(id))
     }
 
+    /// Stops without waiting, if at most `room` timers are pending, and gives that number. Shows the host's
+    /// timers that had a run still to begin, under the lock, then finishes the lent runs.
+    #[cfg(feature = "c-api")]
+    pub fn halt_and_list(
+        &self,
+        room: usize,
+        mut each_unfired: impl FnMut(&H::Payload),
+    ) -> Result<usize, Error> {
+        let mut state = self.host_driven()?.lock_now()?;
+        let pending = state.engine.pending();
+        if pending > room {
+            return Ok(pending);
+        }
+        self.halt(&mut state);
+        let mut from = 0;
+        while let Some(id) = state.engine.scan(&mut from) {
+            let is_spent =
+                state.activities.thread_of(id).is_some() && !state.engine.will_run_again(id);
+            if !is_spent && state.hook_of(id).is_none() {
+                each_unfired(state.engine.payload(id).expect("a scanned timer is live"));
+            }
+        }
+        from = 0;
+        while let Some(id) = state.engine.next_open_run(&mut from) {
+            if state.activities.take_back(id) {
+                state = self.finish_locked(state, id)?;
+            }
+        }
+        Ok(pending)
+    }
+
+    #[cfg(feature = "c-api")]
+    pub fn later_wakeup(&self) -> Result<crate::Time, Error> {
+        Ok(self.lock_now()?.engine.later_wakeup())
+    }
+
     /// Finishes a lent run. False if the host holds no such run.
     pub fn finish(&self, id: TimerId) -> Result<bool, Error> {
         let mut state = self.host_driven()?.lock_now()?;

@@ -77,7 +77,7 @@ impl<H: Host> Core<H> {
         Ok(if state.activities.is_idle() { Status::Done } else { Status::Running })
     }
 
-    fn halt(&self, state: &mut State<H>) {
+    pub(super) fn halt(&self, state: &mut State<H>) {
         state.is_stopped = true;
         self.set_alarm(state);
         self.alarm_is_free.notify_all();

@@ -8,6 +8,9 @@
 //! into the ring's other half, a share at each pass. New timers for that slot still join its tail,
 //! so equal deadlines keep their order. Once it is empty, the horizon moves up a window.
 
+#[cfg(feature = "c-api")]
+mod later;
+
 use super::lists::{Allowance, CHUNK, Claim, Front, LEVELS, Lists, RING};
 use super::scale::Scale;
 use super::table::Table;

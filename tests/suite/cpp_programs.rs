@@ -11,7 +11,17 @@ const SANITIZED: &[&str] =
     &["-O0", "-pedantic", "-pthread", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"];
 
 /// The wrapper has no use for these: `reset` tells of a refusal, and `dispatch` starts a run.
-const UNWRAPPED: &[&str] = &["tw_scheduler_touch", "tw_scheduler_start_run"];
+const UNWRAPPED: &[&str] = &[
+    "tw_scheduler_touch",
+    "tw_scheduler_start_run",
+    "tw_scheduler_packed_schedule",
+    "tw_scheduler_packed_refusal",
+    "tw_scheduler_packed_reset",
+    "tw_scheduler_packed_cancel",
+    "tw_scheduler_take",
+    "tw_scheduler_later_wakeup",
+    "tw_scheduler_halt",
+];
 
 fn build(source: &str, flags: &[&str]) -> Program {
     Program::build(&in_repository(source), flags, Some(Linkage::Shared))

@@ -7,9 +7,11 @@ mod verbs;
 
 // After the calls that they repeat.
 mod batches;
+mod bindings;
 mod groups;
 
 pub use batches::*;
+pub use bindings::*;
 pub use driving::*;
 pub use groups::*;
 pub use handle::tw_scheduler;

@@ -12,6 +12,8 @@ mod deadline;
 mod filing;
 mod groups;
 mod inspect;
+#[cfg(feature = "c-api")]
+mod later;
 mod ledger;
 mod moving;
 mod pass;
