@@ -13,7 +13,9 @@ from .contenders import LABELS, PEERS, TIMEWHEEL, UVLOOP
 from .rows import ROWS, Row
 from .running import Results
 
-LEGEND = "Nanoseconds of process CPU per push or per timer, as the median of the runs."
+LEGEND = (
+    "Nanoseconds of process CPU per push, timer or block, as the median of the runs."
+)
 
 
 def setting(contenders: Sequence[str]) -> str:

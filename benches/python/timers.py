@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol
 
 Callback = Callable[[int], object]
@@ -12,6 +13,9 @@ Callback = Callable[[int], object]
 class Timers(Protocol):
     @property
     def call_later(self) -> Callable[[float, Callback, int], Any]: ...
+
+    @property
+    def timeout(self) -> Callable[[float], AbstractAsyncContextManager[Any]]: ...
 
     def push_back(
         self, handles: list[Any], chosen: Iterable[int], delay: float, fn: Callback
@@ -23,6 +27,7 @@ class LoopTimers:
 
     def __init__(self) -> None:
         self.call_later = asyncio.get_running_loop().call_later
+        self.timeout = asyncio.timeout
 
     def push_back(
         self, handles: list[Any], chosen: Iterable[int], delay: float, fn: Callback
@@ -38,7 +43,8 @@ class WheelTimers:
         # Here, so that the peers run without it.
         from libtimewheel import AsyncScheduler
 
-        self.call_later = AsyncScheduler().call_later
+        scheduler = AsyncScheduler()
+        self.call_later, self.timeout = scheduler.call_later, scheduler.timeout
 
     def push_back(
         self, handles: list[Any], chosen: Iterable[int], delay: float, fn: Callback

@@ -70,3 +70,45 @@ async def fire(timers: Timers, is_random: bool) -> float:
             f"{len(set(fired)):,} of {TIMERS:,} timers fired, in {len(fired):,} calls"
         )
     return spent / TIMERS
+
+
+async def cancel(timers: Timers, _: bool) -> float:
+    """Each call sets a timeout, and its reply cancels it, with all the others in flight."""
+    fired: list[int] = []
+    note, call_later = fired.append, timers.call_later
+    handles = [call_later(TIMEOUT_SECONDS, note, each) for each in range(TIMERS)]
+    await asyncio.sleep(0)
+
+    began = time.process_time()
+    for first in range(0, PUSHES, PUSHES_PER_YIELD):
+        first %= TIMERS
+        for index in range(first, first + PUSHES_PER_YIELD):
+            handles[index].cancel()
+            handles[index] = call_later(TIMEOUT_SECONDS, note, index)
+        await asyncio.sleep(0)
+    spent = time.process_time() - began
+
+    if fired:
+        raise SystemExit(f"{len(fired):,} timeouts fired; is the machine busy?")
+    return spent / PUSHES
+
+
+async def guard(timers: Timers, _: bool) -> float:
+    """Blocks that end in time, beside the other timers."""
+    fired: list[int] = []
+    timeout = timers.timeout
+    for each in range(TIMERS):
+        timers.call_later(TIMEOUT_SECONDS, fired.append, each)
+    await asyncio.sleep(0)
+
+    began = time.process_time()
+    for _turn in range(PUSHES // PUSHES_PER_YIELD):
+        for _block in range(PUSHES_PER_YIELD):
+            async with timeout(TIMEOUT_SECONDS):
+                pass
+        await asyncio.sleep(0)
+    spent = time.process_time() - began
+
+    if fired:
+        raise SystemExit(f"{len(fired):,} timeouts fired; is the machine busy?")
+    return spent / PUSHES
