@@ -12,6 +12,7 @@ from ._base.errors import (
     FormatError,
     FullError,
     GiveUp,
+    LeaseLostError,
     RetryAfter,
     UnavailableError,
     UnknownOutcomeError,
@@ -19,7 +20,7 @@ from ._base.errors import (
 from ._delay_queue.async_queue import AsyncDelayQueue
 from ._delay_queue.message import Message, QueueStats
 from ._delay_queue.queue import DelayQueue
-from ._driving import exit as _exit
+from ._driving import exit as _exit  # noqa: F401
 from ._native.library import VERSION as __version__
 from ._patterns.backoff import Backoff
 from ._patterns.idle import Idle, IdleWatch
@@ -52,6 +53,7 @@ __all__ = [
     "IdleWatch",
     "Lease",
     "LeaseKeeper",
+    "LeaseLostError",
     "Message",
     "Operation",
     "Purgatory",

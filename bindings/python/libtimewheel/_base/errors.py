@@ -38,6 +38,10 @@ class DeniedError(Error):
     """A password, a certificate or a permission was refused."""
 
 
+class LeaseLostError(Error):
+    """A lease was lost during a ``holding`` block that has ``end_if_lost``."""
+
+
 class GiveUp(Exception):
     """No further attempt can help. It fails a retry's future, or makes a message a dead letter."""
 

@@ -37,12 +37,12 @@ def require_real_threads(name: str, remedy: str, uses: str = "threading") -> Non
         )
 
 
+def has_green_threads() -> bool:
+    return _has_gevent_patched("threading") or _has_eventlet_patched_threads()
+
+
 def is_green() -> bool:
-    return (
-        _has_gevent_patched("time")
-        or _has_gevent_patched("threading")
-        or _has_eventlet_patched_threads()
-    )
+    return _has_gevent_patched("time") or has_green_threads()
 
 
 def wait_for_event(event: threading.Event, seconds: float) -> bool:

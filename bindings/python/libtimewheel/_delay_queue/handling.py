@@ -12,8 +12,8 @@ from contextvars import ContextVar
 from typing import Any
 
 from .._base.green import wait_for_event
+from .._base.tasks import PromptFuture, cancel_on_its_loop, is_future
 from .._native.values import refuse_coroutine, refuse_generator
-from .._patterns.hooks import PromptFuture, cancel_on_its_loop, is_future
 from .consumer import Consumer
 from .core import SLICE
 from .message import Message

@@ -17,13 +17,13 @@ from ctypes import (
 )
 from typing import Any
 
+from .._base.cut_off import awaited_at_exit
 from .._base.errors import (
     DeniedError,
     UnavailableError,
     UnknownOutcomeError,
 )
 from .._base.green import without_stalling
-from .._driving.exit import awaited_at_exit
 from .._native import timers as _native
 from .._native.library import Library
 from .._native.patterns import tw_backoff

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import itertools
 import math
 import sys
 import threading
@@ -10,68 +11,103 @@ import time
 import weakref
 from collections.abc import Callable
 from contextvars import Context
-from typing import Any
+from ctypes import c_size_t, c_void_p
+from typing import Any, Generic, TypeVar
 
-from .._base.signals import handle_held
+from .._base.waiting import Changes
 from .._native.timers import (
     TW_HOST_DRIVEN,
     TW_MANUAL_CLOCK,
+    TW_MORE,
     TW_NEVER,
     TW_STEP_HOOKS,
     Calls,
     Handle,
+    check,
     library,
     tw_scheduler_options,
+    tw_turn,
 )
 from .._native.values import Seconds, from_nanoseconds, limit, nanoseconds
 from .._timers.core import Core
 from .._timers.timer import Timer
+from .notices import deliver
+from .timer import SchedulerTimer
 
-# With no run open and no `ready` in progress, it waits only for other threads to leave their notices.
+FutureType = TypeVar("FutureType")
+
+_take = library.hot("tw_scheduler_take")
+_halt = library.quick("tw_scheduler_halt")
+# After a halt, and with no `ready` in progress, it waits only for hooks to leave their notices.
 _stop = library.blocking("tw_scheduler_stop")
 _start_run = library.quick("tw_scheduler_start_run")
 
-_SECONDS_BETWEEN_TRIES = 0.001
 
-
-class SchedulerCore(Core, abc.ABC):
+class SchedulerCore(Core):
     calls = Calls("tw_scheduler")
     to_time = staticmethod(nanoseconds)
     from_time = staticmethod(from_nanoseconds)
     noun = "scheduler"
-    needs_lock = False
+    timer_class = SchedulerTimer
 
-    def __init__(
-        self, tick: Seconds, max_pending: int | None, manual_clock: bool
-    ) -> None:
-        self.tick = nanoseconds(tick, "tick")
-        if not 0 < self.tick < TW_NEVER:
+    def __init__(self, tick: Seconds, max_pending: int | None, is_manual: bool) -> None:
+        tick = nanoseconds(tick, "tick")
+        if not 0 < tick < TW_NEVER:
             raise ValueError("tick must be positive and finite")
-        # The runs that an executor or a task has taken over, with their futures.
-        self.taken: dict[int, tuple[Timer, Any]] = {}
-        # Called under the lock by `announce`.
-        self.watchers: list[Callable[[], object]] = []
-        self.is_abandoned = False
+        self.is_manual, self.is_abandoned = is_manual, False
+        self.tokens, self.changes, self.turn = itertools.count(1), Changes(), tw_turn()
+        # The futures of the runs that an executor or a task has taken over.
+        self.taken: dict[Timer, Any] = {}
         # Retries, idle watches, leases, operations and hooks' tasks that have not ended.
         self.activities: set[object] = set()
         # Native calls that are in a `ready` hook, or may be, with their threads.
         self.unlocked_calls: dict[object, int] = {}
         # The native scheduler, from the close until those calls have let it stop.
         self.unstopped: Handle | None = None
-        flags = (TW_MANUAL_CLOCK if manual_clock else TW_HOST_DRIVEN) | TW_STEP_HOOKS
+        flags = (TW_MANUAL_CLOCK if is_manual else TW_HOST_DRIVEN) | TW_STEP_HOOKS
         max_pending = limit(max_pending, "max_pending")
         super().__init__(
-            tw_scheduler_options(flags=flags, tick=self.tick, max_pending=max_pending)
+            tw_scheduler_options(flags=flags, tick=tick, max_pending=max_pending)
+        )
+        self.handle.address = self.handle.value or 0
+        core = weakref.proxy(self)
+        # In seconds. The system's is the same as a real scheduler's, and quicker to read.
+        self.clock: Callable[[], float] = (
+            (lambda: from_nanoseconds(core.now())) if is_manual else time.monotonic
         )
 
     def after_fork(self) -> None:
         super().after_fork()
         self.is_inherited = self.closed_at is None
-        self.taken, self.watchers, self.unstopped = {}, [], None
+        self.taken, self.changes, self.unstopped = {}, Changes(), None
         self.unlocked_calls = {}
 
-    def is_running(self, timer: Timer) -> bool:
-        return timer is self.held or timer._id in self.taken
+    def next_token(self) -> int:
+        return next(self.tokens)
+
+    def key(self, timer_id: int, token: int) -> int:
+        """It is known before the timer can run, unlike the id."""
+        return token
+
+    def give_up(self, timer: Timer) -> None:
+        """For a timer that its caller will not get. If the library has it, ``find_late`` drops its run."""
+        self.timers.pop(timer._key, None)
+        self.announce()
+
+    def pass_now(self, call: Callable[[Timer], object], until: int = TW_NEVER) -> int:
+        handle = self.handle  # Not freed during the pass.
+        self.turn = tw_turn(handle.value, until)
+        try:
+            return self.run_pass(_take, self.turn, call)
+        finally:
+            if self.closed_at is not None:
+                self.ran_hook()
+
+    def ran_hook(self) -> None:
+        # A thread that has just started that pattern holds the lock until it has noted it.
+        with self.lock:
+            pass
+        deliver()
 
     def is_busy(self) -> bool:
         """Whether a callback or a hook may be running."""
@@ -80,44 +116,42 @@ class SchedulerCore(Core, abc.ABC):
     def is_idle(self) -> bool:
         # A signal handler that closes in the middle of an add leaves that timer noted.
         none_pending = not self.timers or self.closed_at is not None
-        return none_pending and not (self.taken or self.activities or self.held)
+        return none_pending and not (self.taken or self.activities)
 
-    def enlist(self, activity: object) -> None:
-        self.activities.add(activity)
+    def wait_until(
+        self, is_done: Callable[[], object], seconds: float = math.inf
+    ) -> bool:
+        return self.changes.wait_until(is_done, seconds, self.lock)
 
     def retire(self, activity: object) -> None:
-        with self.lock:
-            self.activities.discard(activity)
-            self.announce()
-
-    def take_over(
-        self,
-        timer: Timer,
-        future: Any,
-        done: Callable[[Timer, Any], None],
-        is_queued: bool = False,
-    ) -> None:
-        """Leave the held run open until ``future`` is done. Then ``done`` must finish it."""
-        with self.lock:
-            self.taken[timer._id], self.held = (timer, future), None
-        if not is_queued:
-            self.start_run(timer._id)
-        future.add_done_callback(lambda _: done(timer, future))
-
-    def start_run(self, timer_id: int) -> None:
-        """From here on the run leaves its room under ``max_pending`` to others."""
-        _start_run(self.handle, timer_id)
-
-    def run_finished(self, timer_id: int) -> None:
-        if self.taken.pop(timer_id, None) is None:
-            self.held = None
+        self.activities.discard(activity)
         self.announce()
 
+    def take_over(self, timer: Timer, future: Any, done: Callable[[Any], None]) -> None:
+        """Leave the open run until ``future`` is done, and ``done`` has seen that."""
+
+        def finish(_: object) -> None:
+            try:
+                done(future)
+            finally:
+                # Before the library can begin its next run.
+                with self.lock:
+                    self.taken.pop(timer, None)
+                    self.calls.finish(self.handle, timer._id)
+                self.settle(timer)
+                self.announce()
+
+        self.taken[timer] = future
+        future.add_done_callback(finish)
+
+    def start_run(self, timer: Timer) -> None:
+        """From here on the run leaves its room under ``max_pending`` to others."""
+        _start_run(self.handle, timer._id)
+
     def announce(self) -> None:
-        for watcher in self.watchers.copy():
-            watcher()
+        self.changes.announce()
         if self.is_abandoned and not self.timers and not self.activities:
-            self.halt()
+            self.halt(0)
 
     def outlive(self, scheduler: object) -> None:
         """Once the user has dropped ``scheduler``, close with the last timer."""
@@ -126,12 +160,14 @@ class SchedulerCore(Core, abc.ABC):
         # A callback that exit waits for may still use it.
         finalizer.atexit = False
 
-    def stop_native(self) -> None:
-        # Python does the waiting, where Ctrl-C works and the thread of each run is known.
-        for timer_id in [*self.taken, *([self.held._id] if self.held else [])]:
-            self.calls.finish(self.handle, timer_id)
-        self.unstopped = self.handle
-        self._try_to_stop()
+    def close_native(self) -> list[int]:
+        handle, count, status = self.handle, c_size_t(len(self.timers)), TW_MORE
+        self.closed_at = self.now()
+        while status == TW_MORE:
+            tokens = (c_void_p * (count.value + 64))()
+            status = check(_halt(handle, tokens, len(tokens), count))
+        self.unstopped, self.handle = handle, Handle()
+        return sorted(filter(None, tokens))
 
     def is_in_ready(self) -> bool:
         return threading.get_ident() in self.unlocked_calls.copy().values()
@@ -143,27 +179,22 @@ class SchedulerCore(Core, abc.ABC):
         if handle is not None and not others:
             _stop(handle, None)
             self.unstopped = None
+            self.changes.announce()
         return self.unstopped is None
 
-    def halt(self, timeout: float | None = None) -> list[Timer]:
-        """It does wait for `ready` hooks on other threads, with the lock given up.
+    def halt(self, seconds: float = math.inf) -> list[Timer]:
+        """It does wait for `ready` hooks on other threads.
 
         The caller is shielded until it has delivered the notices that this leaves.
         """
         if sys.is_finalizing():
             return []
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         with self.lock:
             if self.closed_at is not None and self.is_in_ready():
                 return []  # The first close may be waiting for this thread.
             unfired = super().halt()
-            while not self._try_to_stop() and time.monotonic() < deadline:
-                handle_held()
-                threading.Condition(self.lock).wait(_SECONDS_BETWEEN_TRIES)
+            self.wait_until(self._try_to_stop, seconds)
         return unfired
-
-    @abc.abstractmethod
-    def require_hook(self, fn: object, name: str) -> None: ...
 
     @abc.abstractmethod
     def capture_context(self) -> Context | None: ...
@@ -188,6 +219,12 @@ class SchedulerCore(Core, abc.ABC):
         """The last that is done to a future, which may have been cancelled."""
 
 
+class Driven(Generic[FutureType]):
+    """What the patterns know of a scheduler: its core, and its kind of future."""
+
+    _core: SchedulerCore
+
+
 def core_of(scheduler: object) -> SchedulerCore:
     """A pattern must keep ``scheduler`` too, or the core would close with its last timer."""
     core = getattr(scheduler, "_core", None)
@@ -202,6 +239,5 @@ def core_of(scheduler: object) -> SchedulerCore:
 def _abandon(reference: weakref.ref[SchedulerCore]) -> None:
     core = reference()
     if core is not None:
-        with core.lock:
-            core.is_abandoned = True
-            core.announce()
+        core.is_abandoned = True
+        core.announce()

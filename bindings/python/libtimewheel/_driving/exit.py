@@ -1,49 +1,26 @@
 """Waiting for running callbacks as the interpreter ends.
 
 Before Python 3.14 a daemon thread is killed where it stands. In a callback that cuts a write short
-or leaves a lock held, and inside a native call with hooks it aborts the process.
+or leaves a lock held.
 """
 
 from __future__ import annotations
 
 import atexit
-import contextlib
-import os
 import sys
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
+from .._base.cut_off import cut_off
 from .._base.signals import shielded
 from .._timers.core import cores
 from .core import SchedulerCore
 from .notices import deliver_at_exit
 from .threads import ThreadedCore
 
-_calls: set[object] = set()
-_exiting_thread: int | None = None
-
-os.register_at_fork(after_in_child=_calls.clear)
-
-
-def is_cut_off() -> bool:
-    """Whether another thread is ending the interpreter."""
-    return _exiting_thread is not None and _exiting_thread != threading.get_ident()
-
-
-@contextlib.contextmanager
-def awaited_at_exit() -> Iterator[None]:
-    """For a native call whose hooks end it once ``is_cut_off``. The thread then ends quietly."""
-    mark = object()
-    try:
-        _calls.add(mark)
-        if not is_cut_off():
-            yield
-    finally:
-        _calls.discard(mark)
-        if is_cut_off():
-            raise SystemExit("the interpreter is exiting")
+# Seconds for the next step of exit to come first, unless an atexit function is in between.
+_HEAD_START = 0.05
 
 
 def _schedulers() -> list[SchedulerCore]:
@@ -61,13 +38,8 @@ def _has_thread(core: SchedulerCore) -> bool:
     return isinstance(core, ThreadedCore) and not core.is_manual
 
 
-def _wait_while(condition: Callable[[], object]) -> None:
-    while condition():
-        time.sleep(0.001)
-
-
 def _work_beside_the_pass(core: ThreadedCore) -> set[object]:
-    runs = {future for _, future in core.taken.copy().values() if future.running()}
+    runs = {future for future in core.taken.copy().values() if future.running()}
     return runs.union(core.unlocked_calls.copy())
 
 
@@ -77,22 +49,35 @@ def _between_runs(
     """Wait for the runs in progress, and not for later ones, which might never cease."""
     # The pass goes on meanwhile, since these may be waiting for a retry.
     work = _work_beside_the_pass(core)
-    _wait_while(lambda: work & _work_beside_the_pass(core))
+    core.wait_until(lambda: not work & _work_beside_the_pass(core))
+    stalled: list[int] = []
+
+    def stall() -> None:
+        stalled.append(threading.get_ident())
+        core.announce()
+        core.wait_until(lambda: core.stall is not stall)
+        core.wait_until(lambda: core.stall or core.closed_at is not None, _HEAD_START)
+
     try:
-        core.stall = stall = threading.Event()
-        _wait_while(lambda: core.firing_thread and not stall.is_set())
+        core.stall = stall
+        core.changes.announce()
+        core.wait_until(lambda: stalled or not core.firing_thread)
         then()
     finally:
-        core.stall = None
+        _let_pass_go_on(core)
+
+
+def _let_pass_go_on(core: SchedulerCore) -> None:
+    core.stall = None
+    core.changes.announce()
 
 
 def _close(core: SchedulerCore) -> None:
     @shielded
     def stop() -> None:
         core.halt()
-        core.stall = (
-            None  # A future's callback may call `close`, which waits for the pass.
-        )
+        # A future's callback may call `close`, which waits for the pass.
+        _let_pass_go_on(core)
         deliver_at_exit()
 
     if isinstance(core, ThreadedCore):
@@ -111,12 +96,10 @@ def _wait_for_runs() -> None:
 
 @atexit.register
 def _cut_off() -> None:
-    global _exiting_thread
-    _exiting_thread = threading.get_ident()
     # After Ctrl-C, no further callback may begin.
     for core in _schedulers():
-        shielded(core.halt)(timeout=0)
-    _wait_while(lambda: _calls)
+        shielded(core.halt)(0)
+    cut_off()
 
 
 @atexit.register

@@ -5,33 +5,38 @@ from __future__ import annotations
 import asyncio
 import inspect
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextvars import Context, copy_context
 from ctypes import c_int
 from typing import Any
 
+from .._base.errors import ClosedError, Error
 from .._base.signals import call_user
+from .._base.tasks import PromptFuture
 from .._native.timers import library
 from .._native.values import Seconds, refuse_generator, require_callable
-from .._patterns.hooks import PromptFuture
 from .._timers.timer import Timer
 from .core import SchedulerCore
+from .manual_clock import pass_at
 from .notices import raise_after_delivery
 
 _fd = library.quick("tw_scheduler_fd")
 
-_SECONDS_PER_TURN = 0.003
+_NANOSECONDS_PER_TURN = 3_000_000
+# A task that never waits cannot hold up a manual clock for longer.
+_MOST_TURNS = 100
 
 
 class LoopCore(SchedulerCore):
-    def __init__(self, tick: Seconds, max_pending: int | None) -> None:
+    def __init__(self, tick: Seconds, max_pending: int | None, is_manual: bool) -> None:
         self.loop = asyncio.get_running_loop()
         self.hook_tasks: set[asyncio.Task[Any]] = set()
-        self.tasks_starting = 0
-        super().__init__(tick, max_pending, manual_clock=False)
-        fd = c_int()
-        self.check(_fd(self.handle, fd))
-        self.loop.add_reader(fd.value, self._on_readable, fd.value, self.handle)
+        self.tasks_starting, self.is_advancing = 0, False
+        super().__init__(tick, max_pending, is_manual)
+        if not is_manual:
+            fd = c_int()
+            self.check(_fd(self.handle, fd))
+            self.loop.add_reader(fd.value, self._on_readable, fd.value, self.handle)
 
     def _on_readable(self, fd: int, _keeps_fd_open: object) -> None:
         # A close makes the descriptor readable, so it can come from any thread.
@@ -39,8 +44,28 @@ class LoopCore(SchedulerCore):
             self.loop.remove_reader(fd)
         else:
             # The descriptor stays readable while more is due.
-            until = time.monotonic() + _SECONDS_PER_TURN
-            self.firing(self.run_pass, self._call, -1, None, until)
+            until = time.monotonic_ns() + _NANOSECONDS_PER_TURN
+            self.firing(self.pass_now, self._call, until)
+
+    async def move_clock(self, times: Iterator[int]) -> int:
+        if self.is_advancing:
+            raise Error("time is being advanced already, by this or another task")
+        fired, self.is_advancing = 0, True
+        try:
+            await self._let_tasks_run()
+            for now in times:
+                fired += self.firing(pass_at, self, self._call, now)
+                await self._let_tasks_run()
+        finally:
+            self.is_advancing = False
+        return fired
+
+    async def _let_tasks_run(self) -> None:
+        for _ in range(_MOST_TURNS):
+            await asyncio.sleep(0)
+            # Only asyncio's own loop shows that it has nothing left to run.
+            if not getattr(self.loop, "_ready", True):
+                return
 
     def _call(self, timer: Timer) -> bool:
         context = timer._context or Context()
@@ -56,6 +81,8 @@ class LoopCore(SchedulerCore):
         except BaseException as error:
             self.report(error)
             return False
+        timer._id = self.turn.id
+        self.start_run(timer)
         self.take_over(timer, context.run(self._start, result), self._task_done)
         return True
 
@@ -72,12 +99,11 @@ class LoopCore(SchedulerCore):
             await asyncio.sleep(0)
         return asyncio.current_task() in self.tasks()
 
-    def _task_done(self, timer: Timer, task: asyncio.Task[object]) -> None:
+    def _task_done(self, task: asyncio.Task[object]) -> None:
         error = None if task.cancelled() else task.exception()
         # Those two have come out of the loop already.
         if error is not None and not isinstance(error, (SystemExit, KeyboardInterrupt)):
             self.report(error)
-        self.finish(timer._id)
 
     def report(self, error: BaseException) -> None:
         self.loop.call_exception_handler(
@@ -86,24 +112,30 @@ class LoopCore(SchedulerCore):
 
     def tasks(self) -> set[asyncio.Task[Any]]:
         """Those of the coroutine callbacks and hooks that are running."""
-        return {task for _, task in self.taken.values()} | self.hook_tasks
+        return {*self.taken.values(), *self.hook_tasks}
 
-    async def wait_until(self, is_done: Callable[[], bool]) -> None:
+    async def await_until(self, is_done: Callable[[], bool]) -> None:
         changed = asyncio.Event()
 
         def wake() -> None:
             self.soon(changed.set)
 
-        self.watchers.append(wake)
+        self.changes.watchers.append(wake)
         try:
             while not is_done():
                 await changed.wait()
                 changed.clear()
         finally:
-            self.watchers.remove(wake)
+            self.changes.watchers.remove(wake)
 
     def require_hook(self, fn: object, name: str) -> None:
         require_callable(fn, name)
+
+    def context_of_timer(self) -> Context | None:
+        if self.loop.is_closed():
+            raise ClosedError("the scheduler's event loop is closed")
+        # An empty context is not kept: one object fewer for the cache and the collector.
+        return copy_context() or None
 
     def capture_context(self) -> Context:
         return copy_context()
@@ -116,7 +148,7 @@ class LoopCore(SchedulerCore):
         if asyncio.iscoroutine(awaitable):
             # One that never began would warn.
             task.add_done_callback(lambda _: awaitable.close())
-        self.enlist(task)
+        self.activities.add(task)
         self.hook_tasks.add(task)
         task.add_done_callback(self._hook_done)
         return task

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+
 from .._base.errors import Error
 from .._native.timers import TW_NEVER, library
-from .threads import ThreadedCore
+from .._native.values import Seconds, nanoseconds
+from .._timers.timer import Timer
+from .core import SchedulerCore
 
 _set_time = library.quick("tw_scheduler_set_time")
+_later_wakeup = library.quick("tw_scheduler_later_wakeup")
 
 # After this many passes at one instant, something is re-arming itself at zero delay.
 _MOST_PASSES = 100
-# That hides the patterns' deadlines, so time then moves in this many steps.
-_BLIND_STEPS = 1000
 
 
-def _target(core: ThreadedCore, span: int) -> int:
+def time_after(core: SchedulerCore, seconds: Seconds) -> int:
+    span = nanoseconds(seconds, "seconds")
     core.require_usable()
     if not core.is_manual:
         raise Error(
@@ -30,38 +34,25 @@ def _target(core: ThreadedCore, span: int) -> int:
     return target
 
 
-def _pass_at(core: ThreadedCore, time: int) -> int:
-    with core.lock:
-        core.found(_set_time(core.handle, time))
-    return core.run_pass(core.call, -1)
+def pass_at(core: SchedulerCore, call: Callable[[Timer], object], time: int) -> int:
+    core.found(_set_time(core.handle, time))
+    return core.pass_now(call)
 
 
-def _next_future_tick(core: ThreadedCore, now: int) -> int:
-    with core.lock:
-        infos = [core.info(timer) for timer in list(core.timers.values())]
-    ticks = (-(-info.due // core.tick) * core.tick for info in infos if info)
-    return min((tick for tick in ticks if tick > now), default=TW_NEVER)
+def one_jump(core: SchedulerCore, seconds: Seconds) -> Iterator[int]:
+    yield time_after(core, seconds)
 
 
-def jump(core: ThreadedCore, span: int) -> int:
-    return _pass_at(core, _target(core, span))
-
-
-def advance(core: ThreadedCore, span: int) -> int:
-    target, now = _target(core, span), core.now()
-    fired, passes_left = 0, _MOST_PASSES
+def each_deadline(core: SchedulerCore, seconds: Seconds) -> Iterator[int]:
+    """The times of the passes, each of which is made before the next is asked for."""
+    target, now = time_after(core, seconds), core.now()
     while True:
-        fired += _pass_at(core, now)
-        wakeup = core.ask(core.calls.next_wakeup, TW_NEVER)
-        if wakeup > now:
-            passes_left = _MOST_PASSES
-        elif passes_left > 1:
-            passes_left -= 1
-            continue
+        for _ in range(_MOST_PASSES):
+            yield now
+            if (wakeup := core.ask(core.calls.next_wakeup, TW_NEVER)) > now:
+                break
         else:
-            wakeup = _next_future_tick(core, now)
-            if core.activities:
-                wakeup = min(wakeup, now + max(core.tick, span // _BLIND_STEPS))
+            wakeup = core.ask(_later_wakeup, TW_NEVER)
         if now == target:
-            return fired
+            return
         now = min(wakeup, target)

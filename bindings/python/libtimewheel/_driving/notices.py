@@ -1,6 +1,6 @@
 """How the patterns' native hooks reach Python.
 
-A hook is called inside a native call, where the core's lock is held and an exception has nowhere
+A hook is called inside a native call, where the core's lock may be held and an exception has nowhere
 to go. So it only leaves a notice, which the same thread delivers once that call has returned.
 """
 
@@ -11,12 +11,9 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .._base.signals import shielded
-
-if TYPE_CHECKING:
-    from .core import SchedulerCore
 
 # Hooks that cause hooks nest this deep. The rest wait their turn, so a chain needs no more stack.
 _DEEPEST = 16
@@ -28,7 +25,7 @@ class Listener:
     # Exit abandons a pattern in silence, unless a running callback may be waiting for it.
     _is_told_at_exit = False
 
-    def __init__(self, core: SchedulerCore) -> None:
+    def __init__(self, core: Any) -> None:
         self._core, self._token = core, next(_tokens)
         listeners[self._token] = self
 
@@ -43,7 +40,7 @@ class _Notice(NamedTuple):
 
 class _Delivery(threading.local):
     depth = 0
-    core: SchedulerCore | None = None
+    core: object = None
     errors: list[BaseException] | None = None
 
     def __init__(self) -> None:
@@ -150,7 +147,7 @@ def deliver_at_exit() -> None:
     deliver()
 
 
-def is_delivering(core: SchedulerCore) -> bool:
+def is_delivering(core: object) -> bool:
     """Whether this thread is in one of that core's hooks."""
     return _delivery.core is core
 

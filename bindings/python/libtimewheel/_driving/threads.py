@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import logging
-import math
 import os
 import sys
 import threading
-import time
 import weakref
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Executor, Future
@@ -16,8 +14,8 @@ from typing import Any
 
 from .._base.errors import ClosedError, Error, ForkedError
 from .._base.signals import call_user, shielded
-from .._native.timers import TW_NEVER, TW_OK, library, tw_event
-from .._native.values import Seconds, refuse_coroutine, require_plain_function
+from .._native.timers import TW_NEVER, TW_OK, library
+from .._native.values import Seconds, refuse_coroutine
 from .._timers.lag import Lag
 from .._timers.timer import Timer, call_here
 from .core import SchedulerCore
@@ -26,10 +24,7 @@ from .notices import deliver, is_delivering, raise_after_delivery
 _wait = library.blocking("tw_scheduler_wait")
 _log = logging.getLogger("libtimewheel")
 
-# A signal handler can announce a change after its own thread's check and before its sleep.
-_SECONDS_BETWEEN_CHECKS = 0.5
-
-# On an executor's thread, `run` names the core and the timer whose code it is in.
+# On an executor's thread, `run` has the `id` of the core and the key of the timer that it is running.
 _this_thread = threading.local()
 
 
@@ -62,9 +57,10 @@ def _on_worker(
     if core is not None:
         if core.is_exiting:
             return
-        core.start_run(run[1])
-        if core.lag is not None and (timer := core.timers.get(run[1])):
-            fn, args = core.lag.measure, (timer, due, partial(call_user, fn, args))
+        if timer := core.timers.get(run[1]):
+            core.start_run(timer)
+            if core.lag is not None:
+                fn, args = core.lag.measure, (timer, due, partial(call_user, fn, args))
     _as_run(run, fn, args)
 
 
@@ -96,15 +92,13 @@ class ThreadedCore(SchedulerCore):
         on_error: Callable[[BaseException], object] | None,
         is_manual: bool,
     ) -> None:
-        self.executor, self.on_error, self.is_manual = executor, on_error, is_manual
+        self.executor, self.on_error = executor, on_error
         # The runs on the executor that are in `close`, and so cannot wait for each other.
         self.closing: set[int] = set()
-        # The open runs whose timers have been cancelled.
-        self.withdrawn: set[int] = set()
+        # The timers that were cancelled with a run open.
+        self.withdrawn: weakref.WeakSet[Timer] = weakref.WeakSet()
         # Whether exit has abandoned the runs that the executor has yet to start.
         self.is_exiting = False
-        # Of the run that is being handed to the executor, if there is an on_lag.
-        self.due = 0
         super().__init__(tick, max_pending, is_manual)
         if executor is not None:
             _with_executor[id(self)] = self
@@ -114,7 +108,7 @@ class ThreadedCore(SchedulerCore):
     def _work(self) -> None:
         try:
             while _wait(self.handle, TW_NEVER) == TW_OK:
-                self.firing(self.run_pass, self._call_and_report, -1)
+                self.firing(self.pass_now, self._call_and_report)
         except ForkedError:
             pass  # A callback forked, and has returned in the child.
 
@@ -122,39 +116,26 @@ class ThreadedCore(SchedulerCore):
         if self.executor is None:
             call_here(timer)
             return False
+        timer._id, run = self.turn.id, (id(self), timer._key)
         future = self.executor.submit(
-            _on_worker,
-            self.process,
-            (id(self), timer._id),
-            self.due,
-            timer._fn,
-            timer._args,
+            _on_worker, self.process, run, self.turn.due, timer._fn, timer._args
         )
-        self.take_over(timer, future, self._task_done, is_queued=True)
-        if timer._id in self.withdrawn:
+        self.take_over(timer, future, partial(self._task_done, timer))
+        if timer in self.withdrawn:
             future.cancel()
         return True
 
     def call_watched(
-        self, lag: Lag, call: Callable[[Timer], object], event: tw_event, timer: Timer
+        self, lag: Lag, call: Callable[[Timer], object], turn: Any, timer: Timer
     ) -> object:
         if self.executor is None:
-            return super().call_watched(lag, call, event, timer)
-        self.due = event.due
+            return super().call_watched(lag, call, turn, timer)
         return call(timer)
 
     def withdraw(self, timer: Timer) -> None:
-        with self.lock:
-            if self.executor is None or not self.is_running(timer):
-                return
-            self.withdrawn.add(timer._id)
-            _, future = self.taken.get(timer._id, (None, None))
-        if future is not None:
+        self.withdrawn.add(timer)
+        if (future := self.taken.get(timer)) is not None:
             future.cancel()
-
-    def run_finished(self, timer_id: int) -> None:
-        self.withdrawn.discard(timer_id)
-        super().run_finished(timer_id)
 
     def _call_and_report(self, timer: Timer) -> bool:
         try:
@@ -164,17 +145,14 @@ class ThreadedCore(SchedulerCore):
             return False
 
     def _task_done(self, timer: Timer, future: Future[None]) -> None:
-        try:
-            if not future.cancelled():
-                error = future.exception()
-            elif self.closed_at is None and timer._id not in self.withdrawn:
-                error = CancelledError("the executor dropped a timer's run")
-            else:
-                error = None  # A cancel or a close has withdrawn it.
-            if error is not None:
-                _as_run((id(self), timer._id), self.report, (error,))
-        finally:
-            self.finish(timer._id)
+        if not future.cancelled():
+            error = future.exception()
+        elif self.closed_at is None and timer not in self.withdrawn:
+            error = CancelledError("the executor dropped a timer's run")
+        else:
+            error = None  # A cancel or a close has withdrawn it.
+        if error is not None:
+            _as_run((id(self), timer._key), self.report, (error,))
 
     def report(self, error: BaseException) -> None:
         if isinstance(error, ClosedError) and self.closed_at is not None:
@@ -190,9 +168,6 @@ class ThreadedCore(SchedulerCore):
                 self.on_error(error)
         except BaseException:
             _log.exception("on_error raised")
-
-    def require_hook(self, fn: object, name: str) -> None:
-        require_plain_function(fn, name)
 
     def capture_context(self) -> None:
         return None
@@ -225,27 +200,10 @@ class ThreadedCore(SchedulerCore):
             future.set_exception(error)
 
     def _run_on_this_thread(self) -> int | None:
-        core, timer_id = getattr(_this_thread, "run", None) or (None, None)
-        return timer_id if core == id(self) else None
+        core, key = getattr(_this_thread, "run", None) or (None, None)
+        return key if core == id(self) else None
 
-    def _wait_until(self, is_done: Callable[[], bool], timeout: float | None) -> bool:
-        if sys.is_finalizing():
-            return is_done()  # No other thread will run again.
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        with self.lock:
-            changed = threading.Condition(self.lock)
-            self.watchers.append(changed.notify)
-            try:
-                while not is_done():
-                    seconds_left = deadline - time.monotonic()
-                    if seconds_left <= 0:
-                        return False
-                    changed.wait(min(seconds_left, _SECONDS_BETWEEN_CHECKS))
-                return True
-            finally:
-                self.watchers.remove(changed.notify)
-
-    def join(self, timeout: float | None) -> bool:
+    def join(self, timeout: float) -> bool:
         if self.is_inherited:
             self.require_usable()
         is_firing = self.firing_thread == threading.get_ident()
@@ -254,7 +212,7 @@ class ThreadedCore(SchedulerCore):
             raise Error(
                 "join cannot be called from a callback, which it would wait for"
             )
-        return self._wait_until(
+        return self.wait_until(
             lambda: self.is_idle() and self.firing_thread is None, timeout
         )
 
@@ -266,11 +224,13 @@ class ThreadedCore(SchedulerCore):
         unfired: dict[Timer, None] = {}
 
         def others_are_done() -> bool:
-            for timer, future in list(self.taken.values()):
+            for timer, future in self.taken.copy().items():
                 # In a queue it might be waiting for this very thread.
                 if not future.done() and future.cancel():
                     unfired[timer] = None
-            awaited = self.taken.keys() - (self.closing if own_run or is_firing else ())
+            awaited = {timer._key for timer in self.taken.copy()}
+            if own_run or is_firing:
+                awaited -= self.closing
             return not awaited and (is_firing or self.firing_thread is None)
 
         @shielded
@@ -287,5 +247,5 @@ class ThreadedCore(SchedulerCore):
         stop()
         # Otherwise this is a `ready`, for which a run may be waiting in its own close.
         if self.unstopped is None:
-            self._wait_until(others_are_done, None)
+            self.wait_until(others_are_done)
         return list(unfired)

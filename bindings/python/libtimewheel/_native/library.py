@@ -66,7 +66,7 @@ class Library:
         return self._declare(self._releasing_gil, name)
 
     def hot(self, name: str) -> Any:
-        """A quick call at a third of the cost. Every argument must be a ctypes object or None."""
+        """A quick call at a third of the cost. Every argument must be a ctypes object, bytes or None."""
         function = self.quick(name)
         function.argtypes = None
         return function

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import struct
 from ctypes import (
     POINTER,
     Structure,
     c_char_p,
+    c_double,
     c_int,
     c_int32,
     c_int64,
@@ -26,7 +28,7 @@ TW_ERR_ARGUMENT, TW_ERR_FULL, TW_ERR_MEMORY, TW_ERR_STOPPED = -1, -2, -3, -4
 TW_ERR_FORKED, TW_ERR_SYSTEM, TW_ERR_FORMAT = -6, -7, -9
 TW_ABSOLUTE, TW_HOST_DRIVEN, TW_MANUAL_CLOCK, TW_STEP_HOOKS = 1, 4, 8, 64
 TW_CADENCE_SKIP, TW_CADENCE_CATCH_UP, TW_CADENCE_FIXED_DELAY = range(3)
-TW_TIMER_PAUSED, TW_TIMER_FROZEN = 2, 4
+TW_TIMER_PAUSED, TW_TIMER_RUNNING, TW_TIMER_FROZEN = 2, 3, 4
 TW_UNSCALED = 128
 
 
@@ -48,6 +50,24 @@ class tw_event(Structure):
         + fields(c_int64, "due now")
         + fields(c_uint64, "run missed group flags tag")
         + fields(c_uint64 * 1, "reserved")
+    )
+
+
+class tw_packed(Structure):
+    _fields_ = (("scheduler", c_void_p), ("subject", c_uint64), ("seconds", c_double))
+
+
+# Makes one as bytes, which costs a call less than any other argument.
+pack = struct.Struct("".join(it[1]._type_ for it in tw_packed._fields_)).pack
+
+
+class tw_turn(Structure):
+    _fields_ = (
+        ("scheduler", c_void_p),
+        ("until", c_int64),
+        ("id", c_uint64),
+        ("due", c_int64),
+        ("status", c_int32),
     )
 
 
@@ -146,6 +166,7 @@ _OF_BOTH_OWNERS = {
     "scan": method(POINTER(c_uint64), POINTER(tw_timer_info)),
     "counters": method(POINTER(tw_counters)),
     "info": method(c_uint64, POINTER(tw_timer_info)),
+    "remaining": method(c_uint64, POINTER(c_int64)),
     "now": method(result=c_int64),
     "next_wakeup": method(result=c_int64),
     "pending": method(result=c_size_t),
@@ -161,7 +182,13 @@ SIGNATURES = {
         f"tw_scheduler_{verb}": signature for verb, signature in _OF_BOTH_OWNERS.items()
     },
     "tw_scheduler_new": constructor(POINTER(tw_scheduler_options)),
-    "tw_scheduler_next": method(POINTER(tw_event)),
+    "tw_scheduler_packed_schedule": (c_uint64, [POINTER(tw_packed)]),
+    "tw_scheduler_packed_refusal": (c_int32, []),
+    "tw_scheduler_packed_reset": (c_int32, [POINTER(tw_packed)]),
+    "tw_scheduler_packed_cancel": (c_int32, [POINTER(tw_packed)]),
+    "tw_scheduler_take": (c_void_p, [POINTER(tw_turn)]),
+    "tw_scheduler_later_wakeup": method(result=c_int64),
+    "tw_scheduler_halt": method(POINTER(c_void_p), c_size_t, POINTER(c_size_t)),
     "tw_scheduler_start_run": method(c_uint64),
     "tw_scheduler_wait": method(c_int64),
     "tw_scheduler_stop": method(c_void_p),
@@ -197,12 +224,16 @@ def check(status: int) -> int:
 class Handle(c_void_p):
     """Freed with its last reference. Every call holds one, so free overlaps none."""
 
+    __slots__ = ("_free", "address")
+
     def __init__(self, free: Any = None) -> None:
         self._free = free
+        # For `pack`, and quicker to read than `value`. Keep the handle in a variable during that call.
+        self.address = 0
 
     def __del__(self) -> None:
         # Another finalizer may still make a call, which NULL turns into an error.
-        address, self.value = self.value, None
+        address, self.value, self.address = self.value, None, 0
         if address:
             self._free(address)
 
@@ -216,7 +247,7 @@ class Calls:
         self.schedule = library.hot(f"{prefix}_schedule")
         self.cancel = library.hot(f"{prefix}_cancel")
         self.reset = library.hot(f"{prefix}_reset")
-        self.next = library.hot(f"{prefix}_next")
+        self.remaining = library.hot(f"{prefix}_remaining")
         self.add = library.quick(f"{prefix}_add")
         self.retime = library.quick(f"{prefix}_retime")
         self.pause = library.quick(f"{prefix}_pause")

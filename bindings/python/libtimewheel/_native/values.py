@@ -25,6 +25,9 @@ from .timers import TW_NEVER
 Seconds = Union[float, timedelta]
 Moment = Union[float, datetime]
 
+# Below it, whole seconds are as exact in a float, even as nanoseconds.
+EXACT_INTEGERS = 2**30 - 1
+
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MICROSECOND = timedelta(microseconds=1)
 _YEAR = 365 * 86400
@@ -151,6 +154,8 @@ _ONLY_ASYNC = "which only AsyncScheduler and AsyncDelayQueue can await"
 
 _AWAITED = inspect.CO_COROUTINE | inspect.CO_ITERABLE_COROUTINE
 _YIELDS = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
+# A function with none of these suits every owner.
+NOT_PLAIN = _AWAITED | _YIELDS
 
 
 def _code_flags(fn: Any) -> int:

@@ -11,17 +11,21 @@ from functools import partial
 from typing import Any
 
 from .._base.signals import call_user, shielded
+from .._base.tasks import cancel_on_its_loop, is_future
+from .._base.waiting import anywhere, waiting_threads
 from .._driving.core import SchedulerCore
+from .._driving.notices import Listener
 from .._native.values import refuse_generator
-
-# Long enough for a hook that was about to begin to have done so. A longer wait could be a deadlock.
-_SECONDS_TO_WAIT = 0.5
 
 Outcome = Callable[[Any, "BaseException | None"], None]
 
 
 def _always() -> bool:
     return True
+
+
+class Pattern(Listener):
+    _core: SchedulerCore
 
 
 class Hook:
@@ -69,35 +73,6 @@ class Hook:
             self.core.hook_failed(error)
 
 
-class PromptFuture(asyncio.Future[Any]):
-    """Acts on ``cancel`` at once. A done callback would wait for the loop, while an executor goes on."""
-
-    def __init__(
-        self, loop: asyncio.AbstractEventLoop, on_cancel: Callable[[], None]
-    ) -> None:
-        super().__init__(loop=loop)
-        self._on_cancel = on_cancel
-
-    def cancel(self, msg: object = None) -> bool:
-        is_cancelled = super().cancel(msg)
-        if is_cancelled:
-            self._on_cancel()
-        return is_cancelled
-
-
-def is_future(value: object) -> bool:
-    return isinstance(value, concurrent.futures.Future) or asyncio.isfuture(value)
-
-
-def cancel_on_its_loop(future: asyncio.Future[Any], spares_caller: bool) -> None:
-    loop = future.get_loop()
-    if asyncio._get_running_loop() is not loop:
-        if not loop.is_closed():
-            loop.call_soon_threadsafe(future.cancel)
-    elif not (spares_caller and future is asyncio.current_task(loop)):
-        future.cancel()
-
-
 @shielded
 def _pass_on(future: Any, then: Outcome) -> None:
     error = (
@@ -112,10 +87,20 @@ class Gate:
     """Sees to it that no hook begins after ``shut`` has returned, nor the work that one returned."""
 
     def __init__(self) -> None:
-        self.lock, self.is_open = threading.RLock(), True
+        self.is_open = True
+        # The threads that have come in, and may be about to begin a hook.
+        self._threads: list[int] = []
         self._work: Any = None
         # Whether a task that ends its own pattern may finish.
         self.spares_caller = True
+
+    def __enter__(self) -> None:
+        self._threads.append(threading.get_ident())
+
+    def __exit__(self, *_: object) -> None:
+        self._threads.remove(threading.get_ident())
+        if not self.is_open:
+            anywhere.announce()
 
     def call(
         self, hook: Hook, then: Outcome, is_awaited: Callable[[], bool], *args: Any
@@ -126,7 +111,7 @@ class Gate:
             if self.is_open or not isinstance(error, concurrent.futures.CancelledError):
                 then(result, error)
 
-        with self.lock:
+        with self:
             if self.is_open and hook.core.closed_at is None and is_awaited():
                 self._work = hook.call(pass_on, *args, is_wanted=is_awaited)
         # The pattern ended during the call. A hook's own task has then either ended it, in an eager
@@ -145,8 +130,16 @@ class Gate:
         else:
             work.cancel()
 
-    def shut(self, seconds_to_wait: float = _SECONDS_TO_WAIT) -> None:
+    def shut(self, waits: bool = True) -> None:
         self.is_open = False
-        if self.lock.acquire(timeout=seconds_to_wait):
-            self.lock.release()
-        self.withdraw()
+        try:
+            if waits and self._threads:
+                anywhere.wait_until(self._is_passed)
+        finally:
+            self.withdraw()
+
+    def _is_passed(self) -> bool:
+        """A hook that waits in this package has begun, and may be waiting for this thread."""
+        return {threading.get_ident(), *waiting_threads()}.issuperset(
+            self._threads.copy()
+        )

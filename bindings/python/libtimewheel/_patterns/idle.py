@@ -7,11 +7,11 @@ from collections.abc import Callable
 
 from .._base.signals import shielded
 from .._driving.core import SchedulerCore
-from .._driving.notices import Listener, listeners, noting
+from .._driving.notices import listeners, noting
 from .._native import patterns as native
 from .._native.timers import Handle, library
 from .._native.values import Seconds, positive_nanoseconds
-from .hooks import Gate, Hook
+from .hooks import Gate, Hook, Pattern
 
 _new = library.quick("tw_idle_new")
 _free = library.blocking("tw_idle_free")
@@ -27,7 +27,7 @@ class Idle(enum.Enum):
     BOTH = native.TW_IDLE_BOTH
 
 
-class IdleWatch(Listener):
+class IdleWatch(Pattern):
     """What a scheduler's ``watch_idle`` returns. Dropping it does not end the watch."""
 
     def __init__(
@@ -50,7 +50,7 @@ class IdleWatch(Listener):
         )
         with core.lock:
             core.check(_new(core.handle, options, self._handle))
-            core.enlist(self)
+            core.activities.add(self)
 
     def read(self) -> None:
         """Note that something was read. It takes no lock."""
@@ -64,8 +64,10 @@ class IdleWatch(Listener):
     def close(self) -> None:
         """End the watch, also on leaving ``with``. ``on_idle`` does not begin afterwards."""
         if not self._core.is_inherited:
-            self._gate.shut()
-            self._end()
+            try:
+                self._gate.shut()
+            finally:
+                self._end()
 
     def __enter__(self) -> IdleWatch:
         return self
@@ -85,7 +87,7 @@ class IdleWatch(Listener):
         def is_wanted() -> bool:
             return self._gate.is_open and self._core.closed_at is None
 
-        with self._gate.lock:
+        with self._gate:
             hook = self._hook
             if hook is not None and is_wanted():
                 hook.tell(Idle(kind), bool(first), is_wanted=is_wanted)

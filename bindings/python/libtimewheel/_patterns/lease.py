@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 from collections.abc import Callable, Iterator
 from ctypes import c_uint64
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .._base import tasks
+from .._base.errors import LeaseLostError
 from .._base.signals import shielded
-from .._driving.core import core_of
-from .._driving.notices import Listener, deliver_soon, noting
+from .._driving.core import Driven, core_of
+from .._driving.notices import deliver_soon, noting
 from .._native import patterns as native
 from .._native.timers import TW_OK, Handle, library
 from .._native.values import Seconds, nanoseconds, refuse_generator
-from .hooks import Gate, Hook
+from .hooks import Gate, Hook, Pattern
 from .keys import text_key
-
-if TYPE_CHECKING:
-    from .._schedulers.real_time import RealTime
 
 _new = library.quick("tw_lease_keeper_new")
 _free = library.blocking("tw_lease_keeper_free")
@@ -34,6 +34,8 @@ class _Tenure:
     def __init__(self, keeper: LeaseKeeper, key: str | bytes, lease_id: int) -> None:
         self.keeper, self.key, self.id, self.gate = keeper, key, lease_id, Gate()
         self.error: BaseException | None = None
+        # They are told of its loss, on any thread.
+        self.blocks: set[_Block] = set()
 
 
 class Lease:
@@ -55,7 +57,7 @@ class Lease:
                 return False
         # The timer may be late.
         if not self._keeper._core.is_inherited:
-            self._tenure.gate.shut(seconds_to_wait=0)
+            self._tenure.gate.shut(waits=False)
         return True
 
     @property
@@ -76,12 +78,14 @@ class Lease:
                 status = core.check(_release(keeper._handle, tenure.id))
                 self._is_released = status == TW_OK
             is_released = self._is_released
-        if holds == 1 or not is_released:
-            tenure.gate.shut()
-        if holds == 1 and is_released:
-            del keeper._tenures[tenure.id]
-            core.retire(tenure)
-        deliver_soon()
+        try:
+            if holds == 1 or not is_released:
+                tenure.gate.shut()
+        finally:
+            if holds == 1 and is_released:
+                del keeper._tenures[tenure.id]
+                core.retire(tenure)
+            deliver_soon()
         return is_released
 
     def __repr__(self) -> str:
@@ -89,7 +93,43 @@ class Lease:
         return f"<Lease {self.key!r} {state}>"
 
 
-class LeaseKeeper(Listener):
+class _Block:
+    """A ``with`` block that the loss of its lease ends."""
+
+    def __init__(self, lease: Lease) -> None:
+        self.lease, self.is_open, self.has_cancelled = lease, True, False
+        self.task = asyncio._get_running_loop() and asyncio.current_task()
+        self.cancels_before = tasks.cancelling(self.task) if self.task else 0
+
+    def __enter__(self) -> None:
+        self.lease._tenure.blocks.add(self)
+        if self.lease.lost:
+            self.interrupt()
+
+    def interrupt(self) -> None:
+        # Never at once: a task that is running might leave before its cancellation arrives.
+        if self.task and not self.task.get_loop().is_closed():
+            self.task.get_loop().call_soon_threadsafe(self._cancel, self.task)
+
+    def _cancel(self, task: asyncio.Task[Any]) -> None:
+        if self.is_open and not self.has_cancelled and self.lease.lost:
+            self.has_cancelled = True
+            tasks.cancel(task)
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self.is_open = False
+        self.lease._tenure.blocks.discard(self)
+        if self.task and self.has_cancelled:
+            is_only_ours = tasks.uncancel(self.task) <= self.cancels_before
+            if is_only_ours and isinstance(error, asyncio.CancelledError):
+                error = None
+        if error is None and self.lease.lost:
+            raise LeaseLostError(
+                f"the lease on {self.lease.key!r} was lost"
+            ) from self.lease.error
+
+
+class LeaseKeeper(Pattern):
     """Renews the keys that are held, which are text or bytes, every third of ``ttl``.
 
     ``renew(key)`` returns True, or False if the lease is no longer ours, or a future of that. If it
@@ -100,7 +140,7 @@ class LeaseKeeper(Listener):
 
     def __init__(
         self,
-        scheduler: RealTime[Any],
+        scheduler: Driven[Any],
         renew: Callable[[Any], object],
         ttl: Seconds = 30,
         on_lost: Callable[[Any], object] | None = None,
@@ -128,16 +168,23 @@ class LeaseKeeper(Listener):
             self._core.require_usable()
             self._core.check(_hold(self._handle, data, len(data), out))
             tenure = self._tenures.setdefault(out.value, _Tenure(self, key, out.value))
-            self._core.enlist(tenure)
+            self._core.activities.add(tenure)
         deliver_soon()
         return Lease(tenure)
 
     @contextlib.contextmanager
-    def holding(self, key: str | bytes) -> Iterator[Lease]:
-        """Hold a key during a ``with`` block."""
+    def holding(
+        self, key: str | bytes, *, end_if_lost: bool = False
+    ) -> Iterator[Lease]:
+        """Hold a key during a ``with`` block.
+
+        With ``end_if_lost``, a block whose lease is lost raises ``LeaseLostError`` as it leaves, unless
+        it has raised something else. In an asyncio task it is first cancelled at its ``await``.
+        """
         lease = self.hold(key)
         try:
-            yield lease
+            with _Block(lease) if end_if_lost else contextlib.nullcontext():
+                yield lease
         finally:
             lease.release()
 
@@ -177,6 +224,8 @@ class LeaseKeeper(Listener):
     def _shut(self, lease_id: int, _: int) -> None:
         tenure = self._tenures.get(lease_id)
         if tenure is not None:
+            for block in tenure.blocks.copy():
+                block.interrupt()
             tenure.gate.shut()
 
     def _lose(self, lease_id: int, _: int) -> None:

@@ -6,12 +6,12 @@ import inspect
 import threading
 from collections.abc import Callable, Hashable, Iterable
 from ctypes import c_char_p, c_size_t, c_uint64, c_void_p, cast
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._base.signals import shielded
-from .._driving.core import core_of
+from .._base.tasks import is_future
+from .._driving.core import Driven, core_of
 from .._driving.notices import (
-    Listener,
     deliver_soon,
     has_notices,
     is_too_deep,
@@ -23,11 +23,8 @@ from .._driving.notices import (
 from .._native import patterns as native
 from .._native.timers import TW_NOT_FOUND, TW_OK, Handle, library
 from .._native.values import Seconds, nanoseconds, refuse_generator
-from .hooks import Hook, is_future
+from .hooks import Hook, Pattern
 from .keys import any_key
-
-if TYPE_CHECKING:
-    from .._schedulers.real_time import RealTime
 
 _new = library.quick("tw_purgatory_new")
 _free = library.blocking("tw_purgatory_free")
@@ -44,7 +41,7 @@ _CANNOT_WAIT = "ready must answer at once, not through a coroutine or a future"
 _this_call = threading.local()
 
 
-class Operation(Listener):
+class Operation(Pattern):
     """What ``Purgatory.watch`` returns. Dropping it does not cancel it."""
 
     def __init__(
@@ -124,13 +121,13 @@ _IS_READY = native.ReadyHook(_complete_if_ready)
 _END = noting(native.EndHook, Operation._end)
 
 
-class Purgatory(Listener):
+class Purgatory(Pattern):
     """Operations that wait for a condition or a timeout, whichever comes first.
 
     A key is text, bytes, an integer, or a tuple of keys.
     """
 
-    def __init__(self, scheduler: RealTime[Any]) -> None:
+    def __init__(self, scheduler: Driven[Any]) -> None:
         super().__init__(core_of(scheduler))
         self._scheduler, self._handle = scheduler, Handle(_free)
         with self._core.lock:
@@ -171,7 +168,7 @@ class Purgatory(Listener):
         )
         with core.lock:
             core.require_usable()
-            core.enlist(operation)
+            core.activities.add(operation)
         try:
             self._call(_watch, spec, operation._id)
         finally:
@@ -227,4 +224,5 @@ class Purgatory(Listener):
         finally:
             core.unlocked_calls.pop(mark, None)
             _this_call.completed = outer
+            core.changes.announce()
             deliver_soon()

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from ctypes import c_uint64, pointer
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, Union
+from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Union, overload
 
 from .._base.errors import FullError, GiveUp, RetryAfter, TimedOut
 from .._base.signals import call_user, shielded
-from .._driving.core import core_of
-from .._driving.notices import Listener, deliver_soon, listeners, noting
+from .._driving.core import Driven, FutureType, core_of
+from .._driving.notices import deliver_soon, listeners, noting
 from .._native import patterns as native
 from .._native.timers import TW_ERR_ARGUMENT, TW_OK, Handle, check, library
 from .._native.values import (
@@ -21,15 +23,23 @@ from .._native.values import (
     require_plain_function,
 )
 from .backoff import Backoff
-from .hooks import Gate, Hook
+from .hooks import Gate, Hook, Pattern
 
-if TYPE_CHECKING:
-    from .._schedulers.real_time import RealTime
-
-FutureType = TypeVar("FutureType")
+Result = TypeVar("Result")
+Kind = TypeVar("Kind", covariant=True)
 RetryOn = Union[
     type[BaseException], tuple[type[BaseException], ...], Callable[[Exception], object]
 ]
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    class Options(TypedDict, total=False):
+        attempt_timeout: Seconds | None
+        attempted: bool
+        timeout: Seconds | None
+        retry_on: RetryOn
+
 
 _new = library.quick("tw_retrier_new")
 _free = library.blocking("tw_retrier_free")
@@ -51,7 +61,7 @@ def _as_test(retry_on: RetryOn) -> Callable[[Exception], object]:
     return lambda error: isinstance(error, kinds)
 
 
-class _Retry(Listener):
+class _Retry(Pattern):
     _is_told_at_exit = True
 
     def __init__(
@@ -149,7 +159,72 @@ _TIMED_OUT = noting(native.TimedOutHook, _Retry.timed_out, urgent=_Retry.withdra
 _DONE = noting(native.EndHook, _Retry.done, urgent=_Retry.shut)
 
 
-class Retrier(Generic[FutureType]):
+class Retrying(Generic[Kind]):
+    """``retry``, for a scheduler and a retrier. ``Kind`` is the kind of future."""
+
+    @overload
+    def retry(
+        self: Retrying[Future[Any]],
+        fn: Callable[[], Future[Result]],
+        backoff: Backoff,
+        **options: Unpack[Options],
+    ) -> Future[Result]: ...
+
+    @overload
+    def retry(
+        self: Retrying[Future[Any]],
+        fn: Callable[[], Result],
+        backoff: Backoff,
+        **options: Unpack[Options],
+    ) -> Future[Result]: ...
+
+    @overload
+    def retry(
+        self: Retrying[asyncio.Future[Any]],
+        fn: Callable[[], Awaitable[Result] | Future[Result]],
+        backoff: Backoff,
+        **options: Unpack[Options],
+    ) -> asyncio.Future[Result]: ...
+
+    @overload
+    def retry(
+        self: Retrying[asyncio.Future[Any]],
+        fn: Callable[[], Result],
+        backoff: Backoff,
+        **options: Unpack[Options],
+    ) -> asyncio.Future[Result]: ...
+
+    def retry(
+        self,
+        fn: Callable[[], object],
+        backoff: Backoff,
+        *,
+        attempt_timeout: Seconds | None = None,
+        attempted: bool = False,
+        timeout: Seconds | None = None,
+        retry_on: RetryOn = Exception,
+    ) -> Any:
+        """Call ``fn()`` until it returns. Gives a future of its result or its last exception.
+
+        The first attempt is due at once, unless the caller has ``attempted`` it already. ``fn``
+        should not block: it may return a future, which fails by ``TimeoutError`` if it is not done
+        within ``attempt_timeout``. To stop early, raise ``GiveUp`` or cancel the future. Closing
+        the scheduler cancels it.
+
+        The whole retry ends within ``timeout``. Only exceptions that match ``retry_on``, which is
+        classes or a function of the exception, are tried again. ``fn`` can name the next gap by
+        raising ``RetryAfter``. That and an attempt's timeout are always tried again.
+        """
+        return self._retrier()._start(
+            fn, backoff, attempt_timeout, attempted, timeout, retry_on
+        )
+
+    def _retrier(self) -> Retrier[Any]:
+        scheduler: Any = self
+        return Retrier(scheduler)
+
+
+class Retrier(Retrying[FutureType]):
     """Retries with a bound on how many are in flight. Without one, use the scheduler's ``retry``.
 
     At ``max_in_flight`` a new retry raises ``FullError``. With ``drop_oldest`` it starts, and the
@@ -158,7 +233,7 @@ class Retrier(Generic[FutureType]):
 
     def __init__(
         self,
-        scheduler: RealTime[FutureType],
+        scheduler: Driven[FutureType],
         max_in_flight: int | None = None,
         drop_oldest: bool = False,
     ) -> None:
@@ -171,18 +246,19 @@ class Retrier(Generic[FutureType]):
         with self._core.lock:
             self._core.check(_new(self._core.handle, options, self._handle))
 
+    def _retrier(self) -> Retrier[Any]:
+        return self
+
     @shielded
-    def retry(
+    def _start(
         self,
         fn: Callable[[], object],
         backoff: Backoff,
-        *,
-        attempt_timeout: Seconds | None = None,
-        attempted: bool = False,
-        timeout: Seconds | None = None,
-        retry_on: RetryOn = Exception,
-    ) -> FutureType:
-        """As the scheduler's ``retry``."""
+        attempt_timeout: Seconds | None,
+        attempted: bool,
+        timeout: Seconds | None,
+        retry_on: RetryOn,
+    ) -> object:
         if not isinstance(backoff, Backoff):
             raise TypeError(f"backoff must be a Backoff, not {type(backoff).__name__}")
         core, retry = self._core, _Retry(self, fn, retry_on)
@@ -199,10 +275,9 @@ class Retrier(Generic[FutureType]):
         with core.lock:
             core.require_usable()
             core.check(_start(self._handle, spec, retry.id))
-            core.enlist(retry)
+            core.activities.add(retry)
         deliver_soon()
-        future: FutureType = retry.future
-        return future
+        return retry.future
 
     def __len__(self) -> int:
         """The number of retries in flight."""

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
-from contextvars import copy_context
+import math
 from typing import Any, TypeVar
 
 from .._base.errors import ClosedError, Error
 from .._base.signals import shielded
 from .._driving.loop import LoopCore
+from .._driving.manual_clock import each_deadline, one_jump
 from .._driving.notices import deliver
-from .._native.values import Seconds, nanoseconds, require_callable, wait_seconds
+from .._native.values import Seconds, nanoseconds, wait_seconds
 from .._timers.lag import OnLag, lag_of
 from .._timers.timer import Timer
 from .real_time import RealTime
@@ -41,6 +41,8 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
     ``on_lag(timer, late, took)`` is told of each run that started ``late`` seconds or more after its
     deadline, or whose callback took ``slow`` seconds or more.
 
+    With ``manual_clock``, time starts at 0 and moves by ``advance`` and ``jump``.
+
     A scheduler that is dropped goes on until its timers have ended.
     """
 
@@ -51,19 +53,24 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
         tick: Seconds = 0.001,
         max_pending: int | None = None,
         *,
+        manual_clock: bool = False,
         on_lag: OnLag | None = None,
         late: Seconds | None = None,
         slow: Seconds | None = None,
     ) -> None:
         lag = lag_of(on_lag, late, slow, nanoseconds)
-        self._core = LoopCore(tick, max_pending)
+        self._core = LoopCore(tick, max_pending, bool(manual_clock))
         self._core.lag = lag
         self._closing: set[object] = set()
         self._core.outlive(self)
 
     def timeout(self, delay: Seconds | None) -> Timeout:
         """For ``async with``: cancel the block after ``delay``, and raise ``TimeoutError``."""
-        return Timeout._make(self, delay)
+        timeout = Timeout()
+        timeout._scheduler, timeout._delay = self, math.inf if delay is None else delay
+        timeout._has_expired = timeout._is_counting = False
+        timeout._timer = timeout._loop_timer = None
+        return timeout
 
     async def sleep(self, delay: Seconds) -> None:
         """Like ``asyncio.sleep``. Raises ``ClosedError`` if the scheduler is closed meanwhile."""
@@ -88,10 +95,22 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
             )
         seconds = None if timeout is None else wait_seconds(timeout, "timeout")
         try:
-            await asyncio.wait_for(core.wait_until(core.is_idle), seconds)
+            await asyncio.wait_for(core.await_until(core.is_idle), seconds)
         except asyncio.TimeoutError:
             return core.is_idle()
         return True
+
+    async def advance(self, seconds: Seconds) -> int:
+        """Manual clock: let time pass, stopping at each deadline. Returns the number of runs.
+
+        At the start and at each stop, the other tasks go on until they wait, for at most 100 turns
+        of the loop.
+        """
+        return await self._core.move_clock(each_deadline(self._core, seconds))
+
+    async def jump(self, seconds: Seconds) -> int:
+        """Manual clock: stall for that long, then run one pass. Returns the number of runs."""
+        return await self._core.move_clock(one_jump(self._core, seconds))
 
     @shielded
     def close(self) -> list[Timer]:
@@ -119,7 +138,7 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
         spared = self._closing if is_callback else set()
         spared.add(asyncio.current_task())
         core.announce()
-        await core.wait_until(lambda: spared.issuperset(core.tasks()))
+        await core.await_until(lambda: spared.issuperset(core.tasks()))
         return unfired
 
     async def __aenter__(self: Self) -> Self:
@@ -127,14 +146,3 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
-
-    def _new_timer(self, fn: Callable[..., object], args: tuple[Any, ...]) -> Timer:
-        require_callable(fn, "fn")
-        if self._core.loop.is_closed():
-            raise ClosedError("the scheduler's event loop is closed")
-        timer = Timer()
-        timer._core, timer._fn, timer._args = self._core, fn, args
-        # An empty context is not kept: one object fewer for the cache and the collector.
-        timer._context = copy_context() or None
-        timer._group, timer._may_repeat = None, False
-        return timer

@@ -3,22 +3,39 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from datetime import datetime
-from typing import Generic
+from types import FunctionType
+from typing import TYPE_CHECKING
 
-from .._driving.core import SchedulerCore
-from .._native.timers import TW_NEVER
-from .._native.values import Moment, Seconds, from_nanoseconds, moment
-from .._patterns.backoff import Backoff
+from .._driving.core import Driven, FutureType, SchedulerCore
+from .._driving.timer import SchedulerTimer
+from .._native.timers import TW_ERR_ARGUMENT, TW_NEVER, library, pack
+from .._native.values import (
+    EXACT_INTEGERS,
+    NOT_PLAIN,
+    Moment,
+    Seconds,
+    from_nanoseconds,
+    moment,
+)
 from .._patterns.idle import Idle, IdleWatch
-from .._patterns.retry import FutureType, Retrier, RetryOn
+from .._patterns.retry import Retrying
 from .._timers.owner import Owner
+from .._timers.timer import Timer
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from .._timers.owner import Args
+
+_schedule = library.hot("tw_scheduler_packed_schedule")
+_refusal = library.quick("tw_scheduler_packed_refusal")
 
 _MOST_EPOCH_ERROR = 1_000_000
 
 
-class RealTime(Owner[Seconds, Moment], Generic[FutureType]):
+class RealTime(Owner[Seconds, Moment], Driven[FutureType], Retrying[FutureType]):
     _core: SchedulerCore
     # The scheduler's time at the Unix epoch, never below the truth.
     _epoch = -TW_NEVER
@@ -28,35 +45,46 @@ class RealTime(Owner[Seconds, Moment], Generic[FutureType]):
         """The scheduler's time: that of ``time.monotonic``, unless the clock is manual."""
         return from_nanoseconds(self._core.now())
 
-    def retry(
+    def call_later(
         self,
-        fn: Callable[[], object],
-        backoff: Backoff,
-        *,
-        attempt_timeout: Seconds | None = None,
-        attempted: bool = False,
-        timeout: Seconds | None = None,
-        retry_on: RetryOn = Exception,
-    ) -> FutureType:
-        """Call ``fn()`` until it returns. Gives a future of its result or its last exception.
-
-        The first attempt is due at once, unless the caller has ``attempted`` it already. ``fn``
-        should not block: it may return a future, which fails by ``TimeoutError`` if it is not done
-        within ``attempt_timeout``. To stop early, raise ``GiveUp`` or cancel the future. Closing
-        the scheduler cancels it.
-
-        The whole retry ends within ``timeout``. Only exceptions that match ``retry_on``, which is
-        classes or a function of the exception, are tried again. ``fn`` can name the next gap by
-        raising ``RetryAfter``. That and an attempt's timeout are always tried again.
-        """
-        return Retrier(self).retry(
-            fn,
-            backoff,
-            attempt_timeout=attempt_timeout,
-            attempted=attempted,
-            timeout=timeout,
-            retry_on=retry_on,
+        delay: Seconds,
+        fn: Callable[[Unpack[Args]], object],
+        *args: Unpack[Args],
+        group: Hashable = None,
+        unscaled: bool = False,
+        tag: int = 0,
+    ) -> Timer:
+        # The common case, with no call that it can do without: each would add a tenth to its cost.
+        if (
+            (type(delay) is float or type(delay) is int and abs(delay) < EXACT_INTEGERS)
+            and group is None
+            and not (tag or unscaled)
+        ):
+            core, timer = self._core, SchedulerTimer()
+            if type(fn) is not FunctionType or fn.__code__.co_flags & NOT_PLAIN:
+                core.require_hook(fn, "fn")
+            timer._core, timer._fn, timer._args = core, fn, args
+            timer._id, timer._group, timer._is_plain = 0, None, True
+            timer._context = core.context_of_timer()
+            timer._key = key = next(core.tokens)
+            handle = core.handle
+            try:
+                core.timers[key] = timer
+                timer._id = _schedule(pack(handle.address, key, delay))
+                if timer._id:
+                    return timer
+                status = _refusal()
+            except BaseException:
+                core.give_up(timer)
+                raise
+            core.give_up(timer)
+            if status != TW_ERR_ARGUMENT:
+                core.check(status)
+        return super().call_later(
+            delay, fn, *args, group=group, unscaled=unscaled, tag=tag
         )
+
+    call_later.__doc__ = Owner.call_later.__doc__
 
     def watch_idle(
         self,

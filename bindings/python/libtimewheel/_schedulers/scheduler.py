@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from typing import Any
 
 from .._base.green import require_real_threads
-from .._driving.manual_clock import advance, jump
+from .._driving.manual_clock import each_deadline, one_jump, pass_at
 from .._driving.threads import ThreadedCore
 from .._native.values import Seconds, nanoseconds, require_plain_function, wait_seconds
 from .._timers.lag import OnLag, lag_of
@@ -79,8 +79,13 @@ class Scheduler(RealTime[Future[Any]]):
 
         An exception from a callback comes out of here, with the clock at that deadline.
         """
-        return self._core.firing(advance, self._core, nanoseconds(seconds, "seconds"))
+        return self._move_clock(each_deadline(self._core, seconds))
 
     def jump(self, seconds: Seconds) -> int:
         """Manual clock: stall for that long, then run one pass. Returns the number of runs."""
-        return self._core.firing(jump, self._core, nanoseconds(seconds, "seconds"))
+        return self._move_clock(one_jump(self._core, seconds))
+
+    def _move_clock(self, times: Iterator[int]) -> int:
+        core = self._core
+        # In a generator, a callback's StopIteration would not come out as itself.
+        return core.firing(lambda: sum([pass_at(core, core.call, it) for it in times]))

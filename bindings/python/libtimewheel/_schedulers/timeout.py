@@ -3,22 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import math
-import sys
 from time import monotonic
-from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
+from typing import Any
 
 from .._base.errors import Error, TimedOut
+from .._base.tasks import cancel, cancelling, uncancel
 from .._native.values import Seconds, wait_seconds
 from .._timers.timer import Timer
-
-if TYPE_CHECKING:
-    from .async_scheduler import AsyncScheduler
-
-if sys.version_info < (3, 11):
-    # Stands in for `Task.cancelling`, so that an inner timeout cannot swallow an outer one.
-    _expiries: WeakKeyDictionary[asyncio.Task[Any], int] = WeakKeyDictionary()
+from .real_time import RealTime
 
 
 class Timeout:
@@ -26,6 +18,7 @@ class Timeout:
 
     __slots__ = (
         "_cancels_before",
+        "_clock",
         "_delay",
         "_has_expired",
         "_is_counting",
@@ -36,23 +29,13 @@ class Timeout:
         "_timer",
     )
 
-    _scheduler: AsyncScheduler
+    # `timeout` fills these in itself, to spare a call.
+    _scheduler: RealTime[Any]
     _delay: Seconds
     _has_expired: bool
     _is_counting: bool
     _timer: Timer | None
     _loop_timer: asyncio.TimerHandle | None
-
-    @classmethod
-    def _make(cls, scheduler: AsyncScheduler, delay: Seconds | None) -> Timeout:
-        self = cls()
-        self._scheduler, self._delay = (
-            scheduler,
-            math.inf if delay is None else delay,
-        )
-        self._has_expired = self._is_counting = False
-        self._timer = self._loop_timer = None
-        return self
 
     def reset(self, delay: Seconds) -> bool:
         """Give the block ``delay`` from now. False unless it is running and still in time."""
@@ -61,9 +44,9 @@ class Timeout:
         is_on_scheduler = self._timer.reset(delay)
         if not is_on_scheduler:
             wait_seconds(delay, "delay")
-        self._since, self._delay = monotonic(), delay
+        self._since, self._delay = self._clock(), delay
         if not is_on_scheduler:
-            self._scheduler._core.soon(self._go_on_without_scheduler)
+            self._task.get_loop().call_soon_threadsafe(self._go_on_without_scheduler)
         return self._is_counting
 
     @property
@@ -75,12 +58,9 @@ class Timeout:
         task = asyncio.current_task()
         if task is None or self._timer is not None:
             raise Error("a timeout can be entered once, inside a task")
-        self._task = task
-        if sys.version_info >= (3, 11):
-            self._cancels_before = task.cancelling()
-        else:
-            self._cancels_before = _expiries.get(task, 0)
-        self._since = monotonic()
+        self._task, self._cancels_before = task, cancelling(task)
+        self._clock = clock = self._scheduler._core.clock
+        self._since = clock()
         self._timer = self._scheduler.call_later(self._delay, Timeout._expire, self)
         self._is_counting = True
         return self
@@ -93,14 +73,8 @@ class Timeout:
             self._timer.cancel()
         if self._loop_timer is not None:
             self._loop_timer.cancel()
-        if not self._has_expired:
-            return
         # A cancellation from elsewhere must stay one.
-        if sys.version_info >= (3, 11):
-            cancels = self._task.uncancel()
-        else:
-            cancels = _expiries[self._task] = _expiries[self._task] - 1
-        if cancels > self._cancels_before:
+        if not self._has_expired or uncancel(self._task) > self._cancels_before:
             return
         if isinstance(error, asyncio.CancelledError):
             raise TimedOut from error
@@ -112,13 +86,11 @@ class Timeout:
         return f"<Timeout remaining={self._seconds_left() if self._is_counting else remaining}>"
 
     def _seconds_left(self) -> float:
-        return max(self._since + wait_seconds(self._delay, "delay") - monotonic(), 0)
+        return max(self._since + wait_seconds(self._delay, "delay") - self._clock(), 0)
 
     def _expire(self) -> None:
         self._has_expired, self._is_counting = True, False
-        if sys.version_info < (3, 11):
-            _expiries[self._task] = _expiries.get(self._task, 0) + 1
-        self._task.cancel()
+        cancel(self._task)
 
     def _go_on_without_scheduler(self) -> None:
         """After a close the loop keeps the time, or the block could wait for ever."""
@@ -127,6 +99,7 @@ class Timeout:
         if not self._is_counting:
             return
         if left := self._seconds_left():
+            self._delay, self._since, self._clock = left, monotonic(), monotonic
             loop = self._task.get_loop()
             self._loop_timer = loop.call_later(left, self._go_on_without_scheduler)
         else:

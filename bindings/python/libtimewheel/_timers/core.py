@@ -1,235 +1,124 @@
-"""A native wheel or scheduler, and the Python side of its timers.
+"""A native wheel or scheduler, and the Python objects of its timers.
 
-One lock guards both, so that they always agree. It is never held around a callback. It is
-re-entrant, and waiting gives it up wholly, because a finalizer or a signal handler can call in from
-anywhere.
+The library decides all that happens to a timer. This side finds the ``Timer`` of a run, and lets go
+of it once the library says that it has ended. The lock is never held around a callback. It is
+re-entrant, because a finalizer or a signal handler can call in from anywhere.
 """
 
 from __future__ import annotations
 
-import itertools
+import abc
 import os
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Hashable
-from ctypes import Structure, byref, c_int64, c_size_t, c_uint64
+from collections.abc import Callable, Hashable, Iterable
+from contextvars import Context
+from ctypes import Structure, byref, c_uint64
 from functools import partial
-from time import monotonic, sleep
 from typing import Any
 
-from .._base.errors import ClosedError, Error, ForkedError
+from .._base.errors import Error
 from .._base.signals import handle_held, held, shielded
-from .._driving.notices import deliver
 from .._native.library import int64
-from .._native.timers import (
-    TW_MORE,
-    TW_NEVER,
-    TW_NOT_FOUND,
-    Calls,
-    Handle,
-    check,
-    tw_event,
-    tw_group_info,
-    tw_timer_info,
-)
-from .groups import Group
+from .._native.timers import TW_MORE, TW_RUNNING, tw_timer_spec
+from .._native.values import require_plain_function
+from .groups import Groups
 from .lag import Lag
+from .owned import Owned
 from .timer import Timer
 
 
-class Core:
-    calls: Calls
-    to_time: Callable[[Any, str], int]
-    from_time: Callable[[int], float]
-    noun: str
-    # A native scheduler has a lock of its own, which is enough for a reset.
-    needs_lock: bool
-    lag: Lag | None = None
+class Core(Owned, abc.ABC):
+    timer_class = Timer
 
     def __init__(self, options: Structure) -> None:
-        self.handle = Handle(self.calls.free)
-        check(self.calls.new(options, self.handle))
-        # On the instance, where the hot calls find them soonest.
-        self.schedule, self.reset = self.calls.schedule, self.calls.reset
-        self.needs_lock, self.to_time = self.needs_lock, self.to_time
-        self.lock = threading.RLock()
+        super().__init__(options)
         self.timers: dict[int, Timer] = {}
-        self.groups: dict[Hashable, Group] = {}
-        self.group_numbers = itertools.count(1)
-        self.may_have_clocks = False
-        # The numbers of the groups that were loaded under other keys than they were saved with.
-        self.renamed_groups: set[int] = set()
-        self.closed_at: int | None = None
-        self.is_inherited = False
+        self.groups = Groups(self)
+        self.lag: Lag | None = None
         self.process = os.getpid()
-        # The thread that is in a pass, and the timer that it is calling.
         self.firing_thread: int | None = None
-        self.held: Timer | None = None
         self.is_mid_pass = False
-        # While there is one, a pass stands still between two runs, and sets it.
-        self.stall: threading.Event | None = None
+        # A pass calls it between two runs.
+        self.stall: Callable[[], object] | None = None
         cores.add(self)
 
     def after_fork(self) -> None:
-        self.lock, self.process = threading.RLock(), os.getpid()
-        self.stall = None
+        self.lock, self.process, self.stall = threading.RLock(), os.getpid(), None
         if self.firing_thread != threading.get_ident():
-            self.firing_thread = self.held = None
+            self.firing_thread = None
 
-    def require_usable(self) -> None:
-        if self.is_inherited:
-            raise ForkedError(
-                f"the {self.noun} was inherited through fork; make a new one"
-            )
-        if self.closed_at is not None:
-            raise ClosedError(f"the {self.noun} is closed")
+    def require_hook(self, fn: object, name: str) -> None:
+        require_plain_function(fn, name)
 
-    def check(self, status: int) -> int:
-        if status < 0:
-            self.require_usable()
-        return check(status)
+    def context_of_timer(self) -> Context | None:
+        return None
 
-    def found(self, status: int) -> bool:
-        """Whether a call on a timer found it. A closed owner's timers have all ended."""
-        if status < 0 and self.closed_at is not None:
-            return False
-        return self.check(status) != TW_NOT_FOUND
+    def next_token(self) -> int:
+        """The user data of a new timer."""
+        return 0
 
-    def add(self, timer: Timer, spec: Any, key: Hashable) -> None:
-        out = c_uint64()
+    @abc.abstractmethod
+    def key(self, timer_id: int, token: int) -> int:
+        """Which of the two finds a timer in ``timers``."""
+
+    def schedule(self, timer: Timer, delay: int) -> None:
+        out, token = c_uint64(), self.next_token()
         with self.lock:
-            group = None
-            if key is not None:
-                group = self.group(key)
-                spec.group = group.number
+            arguments = self.handle, int64(delay), None, int64(token), byref(out)
+            if status := self.calls.schedule(*arguments):
+                self.check(status)
+            self.note(timer, out.value, token)
+
+    def add(self, timer: Timer, spec: tw_timer_spec, key: Hashable) -> None:
+        out, spec.user_data = c_uint64(), (token := self.next_token())
+        with self.lock:
+            group = None if key is None else self.groups.find(key)
+            spec.group = 0 if group is None else group.number
             self.check(self.calls.add(self.handle, spec, out))
-            timer._id, timer._group, timer._may_repeat = (
-                out.value,
-                group,
-                spec.period != 0,
-            )
-            self.timers[timer._id] = timer
+            timer._is_plain = group is None and not spec.period
+            self.note(timer, out.value, token)
             if group is not None:
-                group.members[timer._id] = timer
-                self.groups[key] = group
+                self.groups.join(group, timer)
+
+    def note(self, timer: Timer, timer_id: int, token: int = 0) -> None:
+        timer._core, timer._id, timer._key = self, timer_id, self.key(timer_id, token)
+        self.timers[timer._key] = timer
 
     def forget(self, timer: Timer) -> None:
-        """Under the lock, for a timer that has ended."""
-        self.timers.pop(timer._id, None)
-        group = timer._group
-        if group is not None:
-            group.members.pop(timer._id, None)
-            self.review(group)
-        if not self.timers:
-            self.announce()
-
-    def group(self, key: Hashable) -> Group:
-        """Under the lock. A new one is not kept until it is reviewed."""
-        return self.groups.get(key) or Group(key, self.number_for(key))
-
-    def number_for(self, key: Hashable) -> int:
-        return next(self.group_numbers)
-
-    def review(self, group: Group) -> None:
-        """Under the lock: keep the group only while the library knows its number."""
-        if group.members or self.may_have_clocks and self.has_clock(group):
-            self.groups[group.key] = group
-        else:
-            self.groups.pop(group.key, None)
-
-    def movers(self, group: Group) -> dict[int, Timer]:
-        """Under the lock: the members that have a run still to begin."""
-        return {
-            number: timer
-            for number, timer in group.members.items()
-            if not self.is_running(timer) or self.will_run_again(timer)
-        }
-
-    def has_clock(self, group: Group) -> bool:
-        info = self.group_info(group)
-        return bool(info.freezes or info.numerator != info.denominator)
-
-    def group_info(self, group: Group) -> tw_group_info:
-        info = tw_group_info()
-        if not self.found(self.calls.group_info(self.handle, group.number, info)):
-            info.numerator = info.denominator = 1
-        return info
-
-    def change_clock(self, call: Any, key: Hashable, *terms: int) -> float | None:
-        if key is None:
-            raise ValueError("group is None, which means no group")
-        at = c_int64()
-        with self.lock:
-            group, self.may_have_clocks = self.group(key), True
-            status = self.check(call(self.handle, group.number, *terms, at))
-            self.review(group)
-        return None if status == TW_NOT_FOUND else self.from_time(at.value)
-
-    def announce(self) -> None:
-        """Under the lock: the last timer, a pass or a run on an executor has ended."""
+        """Under the lock."""
+        self.timers.pop(timer._key, None)
+        if timer._group is not None:
+            self.groups.leave(timer._group, timer)
 
     def settle(self, timer: Timer) -> bool:
-        """Under the lock, after a run has finished. True if that ended the timer."""
-        if (
-            timer._core is not self
-            or timer._may_repeat
-            and (self.is_inherited or self.closed_at is not None or self.info(timer))
-        ):
-            return False
-        self.forget(timer)
+        """Let go of a timer if the library has. False if it is still live."""
+        with self.lock:
+            if timer._core is not self or self.is_live(timer._id):
+                return False
+            self.forget(timer)
+            is_ours = self.closed_at is None  # A close hands timers back whole.
+        if is_ours:
+            timer._let_go()
+        if not self.timers:
+            self.announce()
         return True
-
-    def info(self, timer: Timer) -> tw_timer_info | None:
-        info = tw_timer_info()
-        with self.lock:
-            return (
-                info
-                if self.found(self.calls.info(self.handle, timer._id, info))
-                else None
-            )
-
-    def ask(self, getter: Any, when_closed: int) -> int:
-        with self.lock:
-            if self.closed_at is not None:
-                return when_closed
-            answer: int = getter(self.handle)
-            self.require_usable()
-            return answer
-
-    def now(self) -> int:
-        with self.lock:
-            return self.ask(self.calls.now, self.closed_at or 0)
-
-    def on_group(self, call: Any, key: Hashable) -> int:
-        count = c_size_t()
-        with self.lock:
-            group = self.group(key)
-            self.found(call(self.handle, group.number, count))
-            self.review(group)
-        return count.value
 
     def cancel_group(self, key: Hashable) -> int:
         with self.lock:
-            members = (
-                list(self.groups[key].members.values()) if key in self.groups else []
-            )
-            count = self.on_group(self.calls.cancel_group, key)
-            running = [timer for timer in members if self.is_running(timer)]
-            ended = [timer for timer in members if not self.is_running(timer)]
-            for timer in ended:
-                self.forget(timer)
-        for timer in ended:
-            timer._let_go()
-        for timer in running:
-            self.withdraw(timer)
+            members = list(self.groups.find(key).members)
+            count = self.groups.act(self.calls.cancel_group, key)
+        for timer in members:
+            if not self.settle(timer):
+                self.withdraw(timer)
         return count
 
     def withdraw(self, timer: Timer) -> None:
         """For a timer that was cancelled with a run open: take that back, unless it has started."""
 
-    def is_running(self, timer: Timer) -> bool:
-        return timer is self.held
+    def announce(self) -> None:
+        """The last timer, a pass or a run on an executor has ended."""
 
     @shielded
     def firing(self, passes: Callable[..., int], *arguments: Any) -> int:
@@ -244,102 +133,95 @@ class Core:
                 self.firing_thread = thread
             return passes(*arguments)
         finally:
-            # Before the lock, where an exception could leave it set for good.
             if self.firing_thread == thread:
                 self.firing_thread = None
-                with self.lock:
-                    self.announce()
+                self.announce()
 
     def run_pass(
         self,
+        take: Callable[[Any], int],
+        turn: Any,
         call: Callable[[Timer], object],
-        budget: int,
-        begin_next: Any = None,
-        until: float | None = None,
+        budget: int = -1,
     ) -> int:
-        """Fire what is due. If ``call`` returns true, it has taken over finishing that run."""
-        event, fired = tw_event(), 0
-        begin_next, timers, pointer = (
-            begin_next or self.calls.next,
-            self.timers,
-            byref(event),
-        )
+        """Fire what is due. If ``call`` returns true, it has taken over finishing that run.
+
+        ``take`` is as ``tw_scheduler_take``, and gives a key of ``timers``.
+        """
+        timers, pointer, fired = self.timers, byref(turn), 0
         if self.lag is not None:
-            call = partial(self.call_watched, self.lag, call, event)
+            call = partial(self.call_watched, self.lag, call, turn)
         timer: Timer | None = None
         finished: Timer | None = None
         was_mid_pass, self.is_mid_pass = self.is_mid_pass, True
         try:
-            while fired != budget and (until is None or monotonic() < until):
-                while (stall := self.stall) is not None:
-                    stall.set()
-                    sleep(0.001)
+            while fired != budget:
                 if held:
                     handle_held()
-                with self.lock:
-                    status = begin_next(self.handle, pointer)
-                    finished, timer = timer, None if status else timers.get(event.id)
-                    self.held = timer
-                    if finished is None:
-                        pass
-                    elif (
-                        timer is not None
-                        and not finished._may_repeat
-                        and not finished._group
-                    ):
-                        timers.pop(finished._id, None)  # All that `settle` would do.
-                    elif not self.settle(finished):
-                        finished = None
-                if finished is not None:
-                    finished._let_go()
-                if status == TW_MORE:
-                    deliver()
-                    continue
-                if status:
-                    self.found(status)
-                    if was_mid_pass and not fired:
-                        # The last call stopped at what proves to have been the end of its pass.
-                        was_mid_pass = False
-                        continue
-                    self.is_mid_pass = False
+                while (stall := self.stall) is not None:
+                    stall()
+                key = take(pointer)
+                finished, timer = timer, timers.get(key)
+                if finished is None:
+                    pass
+                elif finished._is_plain:
+                    # All that `settle` would do.
+                    timers.pop(finished._key, None)
+                    finished._fn, finished._args, finished._context = None, (), None
+                else:
+                    self.settle(finished)
+                if timer is not None or key and (timer := self.find_late(key, turn.id)):
+                    fired += 1
+                    if call(timer):
+                        turn.id, timer = 0, None
+                elif turn.status == TW_MORE:
+                    self.ran_hook()
+                elif turn.status == TW_RUNNING:
                     break
-                if timer is None:
-                    # An interrupt kept it from being noted, so its caller never got it.
-                    with self.lock:
-                        self.calls.cancel(self.handle, int64(event.id))
-                    continue
-                fired += 1
-                if call(timer):
-                    event.id, timer = 0, None
+                elif turn.status:
+                    self.found(turn.status)
+                    if fired or not was_mid_pass:
+                        self.is_mid_pass = False
+                        break
+                    # The last call stopped at what proves to have been the end of its pass.
+                    was_mid_pass = False
         except BaseException:
             # The handler of a signal that is not held back can raise anywhere.
-            if finished and finished._core is self and not self.is_running(finished):
-                self.finish(finished._id)
-            if timer and timer._core is self and timer._id != event.id:
-                self.finish(timer._id)
+            self.finish(turn.id, finished, self.timers.get(self.key_of_run(turn)))
             raise
         finally:
-            if event.id:
-                self.finish(event.id)
+            if timer is not None:
+                self.finish(turn.id, timer)
         return fired
 
-    def call_watched(
-        self, lag: Lag, call: Callable[[Timer], object], event: tw_event, timer: Timer
-    ) -> object:
-        return lag.measure(timer, event.due, partial(call, timer))
+    def key_of_run(self, turn: Any) -> int:
+        info = self.info(turn.id)
+        return 0 if info is None else self.key(info.id, info.user_data)
 
-    def finish(self, timer_id: int) -> None:
+    def find_late(self, key: int, timer_id: int) -> Timer | None:
+        """For a run whose timer was not there: another thread may still be adding it."""
+        with self.lock:
+            timer = self.timers.get(key)
+            if timer is None:
+                # An interrupt kept it from being noted, so its caller never got it.
+                self.calls.cancel(self.handle, int64(timer_id))
+            return timer
+
+    def ran_hook(self) -> None:
+        """A pattern's timer has run."""
+
+    def call_watched(
+        self, lag: Lag, call: Callable[[Timer], object], turn: Any, timer: Timer
+    ) -> object:
+        timer._id = timer._id or turn.id
+        return lag.measure(timer, turn.due, partial(call, timer))
+
+    def finish(self, timer_id: int, *timers: Timer | None) -> None:
+        """Finish a run, and settle those timers."""
         with self.lock:
             self.calls.finish(self.handle, timer_id)
-            timer = self.timers.get(timer_id)
-            has_ended = timer is not None and self.settle(timer)
-            self.run_finished(timer_id)
-        if timer is not None and has_ended:
-            timer._let_go()
-
-    def run_finished(self, timer_id: int) -> None:
-        """Under the lock."""
-        self.held = None
+        for timer in filter(None, timers):
+            self.settle(timer)
 
     def halt(self) -> list[Timer]:
         """Close without waiting. Returns the timers that had a run still to begin."""
@@ -348,26 +230,14 @@ class Core:
         with self.lock:
             if self.closed_at is not None or self.is_inherited:
                 return []
-            timers = list(self.timers.values())
-            unfired = [
-                it
-                for it in timers
-                if not self.is_running(it) or self.will_run_again(it)
-            ]
-            self.closed_at = self.now()
-            self.stop_native()
-            self.handle = Handle()
-            self.timers.clear()
+            unfired = [self.timers.pop(key, None) for key in self.close_native()]
             self.groups.clear()
-            self.announce()
-        return unfired
+        self.announce()
+        return list(filter(None, unfired))
 
-    def will_run_again(self, timer: Timer) -> bool:
-        info = self.info(timer)
-        return info is not None and (info.due != TW_NEVER or info.remaining != 0)
-
-    def stop_native(self) -> None:
-        """Under the lock, before the handle is dropped."""
+    @abc.abstractmethod
+    def close_native(self) -> Iterable[int]:
+        """Under the lock. Sets ``closed_at``, drops the handle, and gives the unfired timers' keys."""
 
 
 cores: weakref.WeakSet[Core] = weakref.WeakSet()

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
-from ctypes import byref, c_uint64
+from ctypes import c_uint64
 from fractions import Fraction
 from operator import attrgetter
-from typing import Any, Generic, Literal, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NoReturn, TypeVar
 
-from .._native.library import int64
 from .._native.timers import (
     TW_ABSOLUTE,
     TW_UNSCALED,
@@ -17,7 +16,7 @@ from .._native.timers import (
     tw_timer_info,
     tw_timer_spec,
 )
-from .._native.values import limit, ratio, require_plain_function, unsigned
+from .._native.values import limit, ratio, unsigned
 from .core import Core
 from .reports import Counters, GroupInfo
 from .timer import Cadence, Timer, name_of
@@ -25,6 +24,12 @@ from .timer import Cadence, Timer, name_of
 Time = TypeVar("Time")
 When = TypeVar("When")
 Self = TypeVar("Self")
+
+if TYPE_CHECKING:
+    # Type checkers carry this module, so it need not be installed.
+    from typing_extensions import TypeVarTuple, Unpack
+
+    Args = TypeVarTuple("Args")
 
 
 def _spec(tag: int, unscaled: bool, flags: int = 0, **fields: int) -> tw_timer_spec:
@@ -38,8 +43,8 @@ class Owner(Generic[Time, When]):
     def call_later(
         self,
         delay: Time,
-        fn: Callable[..., object],
-        *args: Any,
+        fn: Callable[[Unpack[Args]], object],
+        *args: Unpack[Args],
         group: Hashable = None,
         unscaled: bool = False,
         tag: int = 0,
@@ -53,21 +58,15 @@ class Owner(Generic[Time, When]):
         time = core.to_time(delay, "delay")
         if group is not None or tag or unscaled:
             core.add(timer, _spec(tag, unscaled, first=time), group)
-            return timer
-        out = c_uint64()
-        with core.lock:
-            status = core.schedule(core.handle, int64(time), None, None, byref(out))
-            if status:
-                core.check(status)
-            timer._id = timer_id = out.value
-            core.timers[timer_id] = timer
+        else:
+            core.schedule(timer, time)
         return timer
 
     def call_at(
         self,
         when: When,
-        fn: Callable[..., object],
-        *args: Any,
+        fn: Callable[[Unpack[Args]], object],
+        *args: Unpack[Args],
         group: Hashable = None,
         unscaled: bool = False,
         tag: int = 0,
@@ -85,8 +84,8 @@ class Owner(Generic[Time, When]):
     def call_every(
         self,
         period: Time,
-        fn: Callable[..., object],
-        *args: Any,
+        fn: Callable[[Unpack[Args]], object],
+        *args: Unpack[Args],
         first: Time | None = None,
         cadence: Cadence = Cadence.SKIP,
         max_runs: int | None = None,
@@ -118,11 +117,11 @@ class Owner(Generic[Time, When]):
 
     def pause_group(self, group: Hashable) -> int:
         """Pause the present timers of a group. Returns how many it has."""
-        return self._core.on_group(self._core.calls.pause_group, group)
+        return self._core.groups.act(self._core.calls.pause_group, group)
 
     def resume_group(self, group: Hashable) -> int:
         """Resume the timers of a group. Returns how many it has."""
-        return self._core.on_group(self._core.calls.resume_group, group)
+        return self._core.groups.act(self._core.calls.resume_group, group)
 
     def freeze_group(self, group: Hashable) -> float:
         """Stop a group's clock until each freeze has been thawed. Returns when that took effect.
@@ -130,11 +129,11 @@ class Owner(Generic[Time, When]):
         It covers the timers that join later, and leaves their own pauses alone. From a callback, a
         change to a clock takes effect at the time when that run was due.
         """
-        return self._core.change_clock(self._core.calls.freeze_group, group) or 0
+        return self._core.groups.change_clock(self._core.calls.freeze_group, group) or 0
 
     def thaw_group(self, group: Hashable) -> float | None:
         """Take back one freeze. Returns when that took effect, or None if the group is not frozen."""
-        return self._core.change_clock(self._core.calls.thaw_group, group)
+        return self._core.groups.change_clock(self._core.calls.thaw_group, group)
 
     def set_group_rate(self, group: Hashable, rate: float | Fraction) -> float:
         """Run a group's clock at exactly ``rate`` times the usual. Returns when that took effect.
@@ -143,14 +142,16 @@ class Owner(Generic[Time, When]):
         """
         core = self._core
         return (
-            core.change_clock(core.calls.set_group_rate, group, *ratio(rate, "rate"))
+            core.groups.change_clock(
+                core.calls.set_group_rate, group, *ratio(rate, "rate")
+            )
             or 0
         )
 
     def group_info(self, group: Hashable) -> GroupInfo:
         """A group's size and clock."""
         with self._core.lock:
-            info = self._core.group_info(self._core.group(group))
+            info = self._core.groups.info(self._core.groups.find(group))
         rate = Fraction(info.numerator, info.denominator)
         return GroupInfo(info.members, info.freezes, rate)
 
@@ -164,9 +165,13 @@ class Owner(Generic[Time, When]):
             with core.lock:
                 if not core.found(core.calls.scan(core.handle, cursor, info)):
                     return
-                timer = core.timers.get(info.id)
-            if timer is not None:
-                yield timer
+                timer = core.timers.get(core.key(info.id, info.user_data))
+                if timer is None:
+                    continue
+                timer._id = (
+                    info.id
+                )  # The thread that adds it may not have got that far.
+            yield timer
 
     def count_by(self, what: Literal["tag", "callback"]) -> Counter[Any]:
         """How many timers have each tag, or each callback's qualified name."""
@@ -210,8 +215,9 @@ class Owner(Generic[Time, When]):
         return self._core.to_time(when, "when")
 
     def _new_timer(self, fn: Callable[..., object], args: tuple[Any, ...]) -> Timer:
-        require_plain_function(fn, "fn")
-        timer = Timer()
-        timer._core, timer._fn, timer._args = self._core, fn, args
-        timer._group, timer._may_repeat = None, False
+        core = self._core
+        core.require_hook(fn, "fn")
+        timer = core.timer_class()
+        timer._fn, timer._args, timer._context = fn, args, core.context_of_timer()
+        timer._group, timer._is_plain = None, True
         return timer

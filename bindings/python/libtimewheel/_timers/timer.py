@@ -6,7 +6,7 @@ import enum
 from collections.abc import Callable, Hashable
 from ctypes import c_uint64
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from .._base.signals import call_user
 from .._native import timers as _native
@@ -14,9 +14,6 @@ from .._native.library import int64
 from .._native.timers import TW_TIMER_FROZEN, TW_TIMER_PAUSED, tw_timer_info
 from .._native.values import Seconds, refuse_coroutine
 from .groups import Group
-
-if TYPE_CHECKING:
-    from .core import Core
 
 
 class Cadence(enum.Enum):
@@ -44,17 +41,20 @@ class Timer:
         "_fn",
         "_group",
         "_id",
-        "_may_repeat",
+        "_is_plain",
+        "_key",
     )
 
     # Owners fill these in themselves: a call of __init__ would be a tenth of a timer's cost.
-    _core: Core
+    _core: Any
     _id: int
+    _key: int
     _fn: Any
     _args: tuple[Any, ...]
     _context: Any
     _group: Group | None
-    _may_repeat: bool
+    # Whether it has no group, and surely ends with its next run.
+    _is_plain: bool
 
     def cancel(self) -> bool:
         """End the timer. A run in progress goes on, and no other starts, even from an executor's queue."""
@@ -72,21 +72,15 @@ class Timer:
             core.withdraw(self)
         else:
             self._let_go()
+            if not core.timers:
+                core.announce()
         return True
 
     def reset(self, delay: Seconds) -> bool:
         """Set the next run to ``delay`` from now. A paused timer stays paused."""
-        core = self._core
-        if core.needs_lock or type(delay) is not float or not -9e9 < delay < 9e9:
-            time = int64(core.to_time(delay, "delay"))
-        else:
-            time = int64((delay * 1e9).__round__())
-        # Before the call, so that whoever finishes a run meanwhile asks whether it was the last.
-        self._may_repeat = True
-        if core.needs_lock:
-            return self._ask("reset", time)
-        status = core.reset(core.handle, int64(self._id), time)
-        return not status or core.found(status)
+        time = int64(self._core.to_time(delay, "delay"))
+        self._is_plain = False
+        return self._ask("reset", time)
 
     def retime(self, remaining: Seconds, period: Seconds | None = None) -> bool:
         """Change the time remaining and the period, and keep the run count and a pause."""
@@ -108,7 +102,7 @@ class Timer:
     def remaining(self) -> float | None:
         """Time to the next run on its group's clock, never negative. None once it has ended."""
         info = self._info()
-        return None if info is None else self._core.from_time(info.remaining)
+        return None if info is None else self._time(info.remaining)
 
     @property
     def active(self) -> bool:
@@ -150,11 +144,15 @@ class Timer:
         paused = {TW_TIMER_PAUSED: " paused", TW_TIMER_FROZEN: " frozen"}.get(
             info.state, ""
         )
-        period = f" every={self._core.from_time(info.period)}" if info.period else ""
-        return f"<Timer{name}{paused} remaining={self._core.from_time(info.remaining)}{period}>"
+        period = f" every={self._time(info.period)}" if info.period else ""
+        return f"<Timer{name}{paused} remaining={self._time(info.remaining)}{period}>"
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Timer cannot be copied or pickled")
+
+    def _time(self, count: int) -> float:
+        time: float = self._core.from_time(count)
+        return time
 
     def _info(self) -> tw_timer_info | None:
         info = tw_timer_info()
@@ -167,7 +165,8 @@ class Timer:
                 # Otherwise another thread has just moved it to another wheel.
                 if core is self._core:
                     call = getattr(core.calls, verb)
-                    return core.found(call(core.handle, c_uint64(self._id), *arguments))
+                    status = call(core.handle, c_uint64(self._id), *arguments)
+                    return not status or bool(core.found(status))
 
     def _let_go(self) -> None:
         """Never under the lock, since finalizers are the user's code."""

@@ -5,24 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
+from .._base.cut_off import awaited_at_exit
 from .._base.signals import call_user, shielded
-from .._driving.exit import awaited_at_exit
 from .._native.saving import MovedHook
 from .._native.timers import library, tw_timer_info
 from .._timers.core import Core
-from .._timers.groups import Group
+from .._timers.groups import required
 from .._timers.timer import Timer
 
 _move_group = library.quick("tw_wheel_move_group")
 _load_group = library.quick("tw_wheel_load_group")
 
 Decode = Callable[[int], tuple[Callable[..., object], Iterable[Any]]]
-
-
-def required(key: Hashable) -> Hashable:
-    if key is None:
-        raise ValueError("group is None, which means no group")
-    return key
 
 
 def _arrivals(core: Core, call: Any, *arguments: object) -> dict[int, tw_timer_info]:
@@ -35,14 +29,8 @@ def _arrivals(core: Core, call: Any, *arguments: object) -> dict[int, tw_timer_i
     core.require_usable()
     with awaited_at_exit():
         core.check(call(*arguments, MovedHook(note), None))
-    core.may_have_clocks = True
+    core.groups.may_have_clocks = True
     return infos
-
-
-def _settle_in(core: Core, group: Group, timer: Timer, info: tw_timer_info) -> None:
-    timer._core, timer._id, timer._group = core, info.id, group
-    timer._may_repeat = info.period != 0
-    core.timers[info.id] = group.members[info.id] = timer
 
 
 @shielded
@@ -52,18 +40,17 @@ def move(core: Core, key: Hashable, to: Core) -> int:
     first, second = sorted((core, to), key=id)
     with first.lock, second.lock:
         core.require_usable()
-        old, new = core.group(required(key)), to.group(key)
+        old, new = core.groups.find(required(key)), to.groups.find(key)
         infos = _arrivals(
             to, _move_group, core.handle, old.number, to.handle, new.number
         )
         for old_id, info in infos.items():
             timer = core.timers[old_id]
             core.forget(timer)
-            _settle_in(to, new, timer, info)
-            if core.held is timer:
-                core.held, timer._may_repeat = None, True
-        core.review(old)
-        to.review(new)
+            to.note(timer, info.id)
+            to.groups.join(new, timer)
+        core.groups.review(old)
+        to.groups.review(new)
     return len(infos)
 
 
@@ -77,7 +64,7 @@ def load(
 ) -> dict[int, Timer]:
     data, timers = bytes(memoryview(data)), dict[int, Timer]()
     with core.lock:
-        group = core.groups[key] = core.group(required(key))
+        group = core.groups[key] = core.groups.find(required(key))
         try:
             arguments = core.handle, group.number, data, len(data), None
             infos = _arrivals(core, _load_group, *arguments)
@@ -85,11 +72,12 @@ def load(
                 for info in infos.values():
                     fn, args = call_user(decode, (info.user_data or 0,))
                     timer = new_timer(fn, tuple(args))
-                    _settle_in(core, group, timer, info)
+                    core.note(timer, info.id)
+                    core.groups.join(group, timer)
                     timers.setdefault(info.user_data or 0, timer)
             except BaseException:
                 core.cancel_group(key)
                 raise
         finally:
-            core.review(group)
+            core.groups.review(group)
     return timers

@@ -7,14 +7,14 @@ from collections.abc import Callable, Hashable, Iterable
 from ctypes import c_char
 from typing import Any
 
+from .._base.cut_off import awaited_at_exit, is_cut_off
 from .._base.errors import Error
-from .._driving.exit import awaited_at_exit, is_cut_off
 from .._native.saving import Encoder, Visitor, Writer
 from .._native.timers import Handle, check, library, tw_timer_info
 from .._native.values import unsigned
-from .._timers.core import Core
-from .._timers.groups import FIRST_LASTING, Group, lasting_number
+from .._timers.groups import Group
 from .._timers.timer import Timer
+from .core import FIRST_LASTING, WheelCore, lasting_number
 
 _save = library.quick("tw_wheel_save")
 _save_group = library.quick("tw_wheel_save_group")
@@ -24,7 +24,7 @@ _walk = library.quick("tw_wheel_walk")
 Decode = Callable[[int], tuple[Callable[..., object], Iterable[Any], Hashable]]
 
 
-def _require_savable_clocks(core: Core) -> None:
+def _require_savable_clocks(core: WheelCore) -> None:
     for key, group in core.groups.items():
         if not group.members and group.number != lasting_number(key):
             raise Error(
@@ -33,7 +33,9 @@ def _require_savable_clocks(core: Core) -> None:
             )
 
 
-def save(core: Core, encode: Callable[[Timer], int], key: Hashable = None) -> bytes:
+def save(
+    core: WheelCore, encode: Callable[[Timer], int], key: Hashable = None
+) -> bytes:
     """The group ``key``, or else the whole wheel."""
     saved: list[bytes] = []
     errors: list[BaseException] = []
@@ -61,18 +63,19 @@ def save(core: Core, encode: Callable[[Timer], int], key: Hashable = None) -> by
             waiting = core.timers.copy()
             status = _save(core.handle, *hooks)
         else:
-            waiting = core.movers(core.group(key))
-            status = _save_group(core.handle, core.group(key).number, *hooks)
+            group = core.groups.find(key)
+            waiting = {it._id: it for it in group.members if core.has_run_to_begin(it)}
+            status = _save_group(core.handle, group.number, *hooks)
         if errors:
             raise errors.pop()
         core.check(status)
-    # ctypes prints an exception that leaves a hook, such as an interrupt, and carries on.
-    if waiting or not saved:
-        raise InterruptedError("the save was interrupted")
+        # ctypes prints an exception that leaves a hook, such as an interrupt, and carries on.
+        if not saved or any(map(core.is_live, waiting)):
+            raise InterruptedError("the save was interrupted")
     return saved[0]
 
 
-def _in_firing_order(core: Core) -> list[tw_timer_info]:
+def _in_firing_order(core: WheelCore) -> list[tw_timer_info]:
     infos: list[tw_timer_info] = []
 
     def note(_: object, info: Any) -> int:
@@ -87,7 +90,7 @@ def _in_firing_order(core: Core) -> list[tw_timer_info]:
 
 
 def load(
-    core: Core, data: bytes, decode: Decode, new_timer: Callable[[Any, Any], Timer]
+    core: WheelCore, data: bytes, decode: Decode, new_timer: Callable[[Any, Any], Timer]
 ) -> dict[int, Timer]:
     """Replace the native wheel of a new core."""
     core.handle, data = Handle(core.calls.free), bytes(memoryview(data))
@@ -99,18 +102,19 @@ def load(
     for info in _in_firing_order(core):
         number = info.user_data or 0
         fn, args, key = decode(number)
-        timer = core.timers[info.id] = new_timer(fn, tuple(args))
-        timer._id, timer._may_repeat = info.id, info.period != 0
+        timer = new_timer(fn, tuple(args))
+        timer._is_plain = not info.period
+        core.note(timer, info.id)
         timers.setdefault(number, timer)
         if key is not None:
-            timer._group = core.groups.setdefault(key, Group(key, info.group))
-            timer._group.members[info.id] = timer
+            core.groups.join(core.groups.get(key) or Group(key, info.group), timer)
         group = 0 if timer._group is None else timer._group.number
         if keys.setdefault(info.group, key) != key or group != info.group:
             raise ValueError(
                 "decode must put the timers in the groups that they were saved in"
             )
     counted = (number for number in keys if number < FIRST_LASTING)
-    core.group_numbers, core.may_have_clocks = itertools.count(max(counted) + 1), True
-    core.renamed_groups = {it for it, key in keys.items() if it != lasting_number(key)}
+    groups = core.groups
+    groups.numbers, groups.may_have_clocks = itertools.count(max(counted) + 1), True
+    groups.renamed = frozenset(it for it in keys if it != lasting_number(keys[it]))
     return timers
