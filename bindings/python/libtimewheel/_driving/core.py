@@ -49,6 +49,7 @@ class SchedulerCore(Core):
     from_time = staticmethod(from_nanoseconds)
     noun = "scheduler"
     timer_class = SchedulerTimer
+    loop: Any
 
     def __init__(self, tick: Seconds, max_pending: int | None, is_manual: bool) -> None:
         tick = nanoseconds(tick, "tick")

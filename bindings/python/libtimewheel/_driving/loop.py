@@ -28,6 +28,8 @@ _MOST_TURNS = 100
 
 
 class LoopCore(SchedulerCore):
+    loop: asyncio.AbstractEventLoop
+
     def __init__(self, tick: Seconds, max_pending: int | None, is_manual: bool) -> None:
         self.loop = asyncio.get_running_loop()
         self.hook_tasks: set[asyncio.Task[Any]] = set()

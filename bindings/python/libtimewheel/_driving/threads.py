@@ -92,7 +92,7 @@ class ThreadedCore(SchedulerCore):
         on_error: Callable[[BaseException], object] | None,
         is_manual: bool,
     ) -> None:
-        self.executor, self.on_error = executor, on_error
+        self.executor, self.on_error, self.loop = executor, on_error, None
         # The runs on the executor that are in `close`, and so cannot wait for each other.
         self.closing: set[int] = set()
         # The timers that were cancelled with a run open.

@@ -18,7 +18,7 @@ class SchedulerTimer(Timer):
     def cancel(self) -> bool:
         core = self._core
         if self._group is not None:
-            return super().cancel()
+            return Timer.cancel(self)
         handle = core.handle
         status = _cancel(pack(handle.address, self._id, 0.0))
         if status:
@@ -43,4 +43,4 @@ class SchedulerTimer(Timer):
                 return True
             if status > 0:
                 return bool(status != TW_NOT_FOUND)
-        return super().reset(delay)
+        return Timer.reset(self, delay)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Hashable
+from contextvars import copy_context
 from datetime import datetime
-from types import FunctionType
-from typing import TYPE_CHECKING
+from types import BuiltinFunctionType, FunctionType, MethodType
+from typing import TYPE_CHECKING, Any
 
 from .._driving.core import Driven, FutureType, SchedulerCore
 from .._driving.timer import SchedulerTimer
@@ -56,33 +57,48 @@ class RealTime(Owner[Seconds, Moment], Driven[FutureType], Retrying[FutureType])
     ) -> Timer:
         # The common case, with no call that it can do without: each would add a tenth to its cost.
         if (
-            (type(delay) is float or type(delay) is int and abs(delay) < EXACT_INTEGERS)
-            and group is None
-            and not (tag or unscaled)
+            not (
+                type(delay) is float
+                or type(delay) is int
+                and abs(delay) < EXACT_INTEGERS
+            )
+            or group is not None
+            or tag
+            or unscaled
         ):
-            core, timer = self._core, SchedulerTimer()
-            if type(fn) is not FunctionType or fn.__code__.co_flags & NOT_PLAIN:
-                core.require_hook(fn, "fn")
-            timer._core, timer._fn, timer._args = core, fn, args
-            timer._id, timer._group, timer._is_plain = 0, None, True
+            return Owner.call_later(
+                self, delay, fn, *args, group=group, unscaled=unscaled, tag=tag
+            )
+        core = self._core
+        plain: Any = fn.__func__ if type(fn) is MethodType else fn
+        if (
+            plain.__code__.co_flags & NOT_PLAIN
+            if type(plain) is FunctionType
+            else type(plain) is not BuiltinFunctionType
+        ):
+            core.require_hook(fn, "fn")
+        timer, loop, handle = SchedulerTimer(), core.loop, core.handle
+        timer._core, timer._fn, timer._args = core, fn, args
+        timer._id, timer._group, timer._is_plain = 0, None, True
+        if loop is None or loop.is_closed():
             timer._context = core.context_of_timer()
-            timer._key = key = next(core.tokens)
-            handle = core.handle
-            try:
-                core.timers[key] = timer
-                timer._id = _schedule(pack(handle.address, key, delay))
-                if timer._id:
-                    return timer
-                status = _refusal()
-            except BaseException:
-                core.give_up(timer)
-                raise
+        else:
+            timer._context = copy_context() or None
+        timer._key = key = next(core.tokens)
+        try:
+            core.timers[key] = timer
+            timer._id = _schedule(pack(handle.address, key, delay))
+            if timer._id:
+                return timer
+            status = _refusal()
+        except BaseException:
             core.give_up(timer)
-            if status != TW_ERR_ARGUMENT:
-                core.check(status)
-        return super().call_later(
-            delay, fn, *args, group=group, unscaled=unscaled, tag=tag
-        )
+            raise
+        core.give_up(timer)
+        if status != TW_ERR_ARGUMENT:
+            core.check(status)
+        # It takes any delay, or names the fault better.
+        return Owner.call_later(self, delay, fn, *args)
 
     call_later.__doc__ = Owner.call_later.__doc__
 
