@@ -1,6 +1,8 @@
 """Moving a scheduler's time by hand."""
 
+import itertools
 import math
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -91,3 +93,21 @@ def test_a_retry_that_spins_does_not_keep_a_lease_from_being_renewed(manual):
     manual.retry(lambda: 1 / 0, tw.Backoff.fixed(0))
     manual.advance(100)
     assert not lease.lost
+
+
+def test_a_timer_that_spins_leaves_the_others_on_time_and_the_work_linear():
+    def calls_for(count):
+        manual, runs, calls = tw.Scheduler(manual_clock=True), [], itertools.count()
+        spinner = manual.call_later(0, lambda: spinner.reset(0))
+        deadlines = [0.125 * number**2 for number in range(1, count + 1)]
+        for deadline in deadlines:
+            manual.call_at(deadline, lambda: runs.append(manual.now))
+        sys.setprofile(lambda *_: next(calls))
+        try:
+            manual.advance(deadlines[-1])
+        finally:
+            sys.setprofile(None)
+        assert runs == deadlines
+        return next(calls)
+
+    assert calls_for(100) < 20 * calls_for(10)

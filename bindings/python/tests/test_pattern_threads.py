@@ -180,3 +180,40 @@ def test_ten_thousand_leases_start_no_thread():
             keeper.hold(str(key))
         assert eventually(lambda: len(renewers) == 10_000)
     assert len(set(renewers.values())) == 1
+
+
+def test_ending_a_pattern_waits_for_its_hook_however_long(scheduler):
+    gate = Gate()
+    idle = scheduler.watch_idle(lambda *_: gate(), read=0.001)
+    assert gate.entered.wait(PATIENCE)
+    threading.Timer(0.6, gate.opened.set).start()
+    idle.close()
+    assert gate.has_left
+
+
+def test_hooks_that_end_each_others_patterns_do_not_deadlock():
+    together, watches = threading.Barrier(3, timeout=PATIENCE), []
+
+    def close_all(*_):
+        together.wait()
+        for watch in watches:
+            watch.close()
+
+    with tw.Scheduler() as first, tw.Scheduler() as second:
+        watches += [it.watch_idle(close_all, read=0.001) for it in (first, second)]
+        together.wait()
+        assert first.join(PATIENCE) and second.join(PATIENCE)
+
+
+def test_a_run_may_end_a_pattern_whose_hook_is_closing_the_scheduler(pool):
+    scheduler, gate, closed = tw.Scheduler(executor=pool), Gate(), threading.Event()
+
+    def on_idle(*_):
+        gate.opened.set()
+        scheduler.close()
+        closed.set()
+
+    scheduler.call_later(0, lambda: (gate(), idle.close()))
+    assert gate.entered.wait(PATIENCE)
+    idle = scheduler.watch_idle(on_idle, read=0.02)
+    assert closed.wait(PATIENCE)

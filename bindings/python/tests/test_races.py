@@ -124,3 +124,39 @@ def test_an_exception_anywhere_in_a_pass_costs_at_most_the_run_that_it_hits():
         scheduler.jump(1)
         assert scheduler.join(0) and len(runs) == len(set(runs)) >= 2
     assert step > 1
+
+
+@pytest.mark.parametrize("repeat", range(5))
+def test_a_plain_timer_is_run_cancelled_or_handed_back(
+    eager_switching, scheduler, repeat
+):
+    accepted, fired, cancelled = [], [], []
+
+    def work(thread):
+        with contextlib.suppress(tw.ClosedError):
+            for count in itertools.count():
+                token = thread, count
+                timer = scheduler.call_later(count % 2 * 3600, fired.append, token)
+                accepted.append(token)
+                if count % 4 == 1 and timer.reset(3600.0) and timer.cancel():
+                    cancelled.append(token)
+
+    with ThreadPoolExecutor(3) as pool:
+        workers = [pool.submit(work, thread) for thread in range(3)]
+        assert eventually(lambda: len(fired) > 100)
+        returned = [timer.args[0] for timer in scheduler.close()]
+        for each in workers:
+            each.result(PATIENCE)
+    assert Counter(fired + cancelled + returned) == Counter(accepted)
+
+
+def test_a_refusal_is_counted_once():
+    manual = tw.Scheduler(manual_clock=True, max_pending=1)
+    manual.call_later(1.0, nothing)
+    with pytest.raises(tw.FullError, match="max_pending"):
+        manual.call_later(1.0, nothing)
+    assert (manual.counters().refused, manual.advance(1), manual.join(0)) == (
+        1,
+        1,
+        True,
+    )

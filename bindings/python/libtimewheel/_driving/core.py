@@ -56,7 +56,9 @@ class SchedulerCore(Core):
         if not 0 < tick < TW_NEVER:
             raise ValueError("tick must be positive and finite")
         self.is_manual, self.is_abandoned = is_manual, False
-        self.tokens, self.changes, self.turn = itertools.count(1), Changes(), tw_turn()
+        # A token is known before its timer can run, unlike an id, so neither side needs the lock.
+        self.tokens = itertools.count(1)
+        self.changes, self.turn = Changes(), tw_turn()
         # The futures of the runs that an executor or a task has taken over.
         self.taken: dict[Timer, Any] = {}
         # Retries, idle watches, leases, operations and hooks' tasks that have not ended.
@@ -82,13 +84,6 @@ class SchedulerCore(Core):
         self.is_inherited = self.closed_at is None
         self.taken, self.changes, self.unstopped = {}, Changes(), None
         self.unlocked_calls = {}
-
-    def next_token(self) -> int:
-        return next(self.tokens)
-
-    def key(self, timer_id: int, token: int) -> int:
-        """It is known before the timer can run, unlike the id."""
-        return token
 
     def give_up(self, timer: Timer) -> None:
         """For a timer that its caller will not get. If the library has it, ``find_late`` drops its run."""

@@ -29,6 +29,7 @@ _MOST_TURNS = 100
 
 class LoopCore(SchedulerCore):
     loop: asyncio.AbstractEventLoop
+    require_hook = staticmethod(require_callable)
 
     def __init__(self, tick: Seconds, max_pending: int | None, is_manual: bool) -> None:
         self.loop = asyncio.get_running_loop()
@@ -129,9 +130,6 @@ class LoopCore(SchedulerCore):
                 changed.clear()
         finally:
             self.changes.watchers.remove(wake)
-
-    def require_hook(self, fn: object, name: str) -> None:
-        require_callable(fn, name)
 
     def context_of_timer(self) -> Context | None:
         if self.loop.is_closed():

@@ -37,7 +37,7 @@ class SchedulerTimer(Timer):
         if type(delay) is float or type(delay) is int and abs(delay) < EXACT_INTEGERS:
             handle = self._core.handle
             # Before the call, so that whoever finishes a run meanwhile asks whether it was the last.
-            self._is_plain = False
+            self._runs_once = False
             status = _reset(pack(handle.address, self._id, delay))
             if not status:
                 return True

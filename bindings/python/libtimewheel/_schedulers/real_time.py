@@ -79,7 +79,7 @@ class RealTime(Owner[Seconds, Moment], Driven[FutureType], Retrying[FutureType])
             core.require_hook(fn, "fn")
         timer, loop, handle = SchedulerTimer(), core.loop, core.handle
         timer._core, timer._fn, timer._args = core, fn, args
-        timer._id, timer._group, timer._is_plain = 0, None, True
+        timer._id, timer._group, timer._runs_once = 0, None, True
         if loop is None or loop.is_closed():
             timer._context = core.context_of_timer()
         else:

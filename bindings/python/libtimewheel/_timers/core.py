@@ -8,11 +8,12 @@ re-entrant, because a finalizer or a signal handler can call in from anywhere.
 from __future__ import annotations
 
 import abc
+import itertools
 import os
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextvars import Context
 from ctypes import Structure, byref, c_uint64
 from functools import partial
@@ -21,7 +22,7 @@ from typing import Any
 from .._base.errors import Error
 from .._base.signals import handle_held, held, shielded
 from .._native.library import int64
-from .._native.timers import TW_MORE, TW_RUNNING, tw_timer_spec
+from .._native.timers import TW_MORE, TW_RUNNING, tw_timer_info, tw_timer_spec
 from .._native.values import require_plain_function
 from .groups import Groups
 from .lag import Lag
@@ -31,6 +32,9 @@ from .timer import Timer
 
 class Core(Owned, abc.ABC):
     timer_class = Timer
+    require_hook = staticmethod(require_plain_function)
+    # The user data of new timers. A timer's key in ``timers`` is its token, or if that is 0, its id.
+    tokens: Iterator[int] = itertools.repeat(0)
 
     def __init__(self, options: Structure) -> None:
         super().__init__(options)
@@ -49,41 +53,36 @@ class Core(Owned, abc.ABC):
         if self.firing_thread != threading.get_ident():
             self.firing_thread = None
 
-    def require_hook(self, fn: object, name: str) -> None:
-        require_plain_function(fn, name)
-
     def context_of_timer(self) -> Context | None:
         return None
 
-    def next_token(self) -> int:
-        """The user data of a new timer."""
-        return 0
-
-    @abc.abstractmethod
-    def key(self, timer_id: int, token: int) -> int:
-        """Which of the two finds a timer in ``timers``."""
+    def key_of(self, info: tw_timer_info) -> int:
+        return int(info.user_data or 0)
 
     def schedule(self, timer: Timer, delay: int) -> None:
-        out, token = c_uint64(), self.next_token()
+        out, token = c_uint64(), next(self.tokens)
         with self.lock:
-            arguments = self.handle, int64(delay), None, int64(token), byref(out)
-            if status := self.calls.schedule(*arguments):
+            data = int64(token) if token else None
+            status = self.calls.schedule(
+                self.handle, int64(delay), None, data, byref(out)
+            )
+            if status:
                 self.check(status)
             self.note(timer, out.value, token)
 
     def add(self, timer: Timer, spec: tw_timer_spec, key: Hashable) -> None:
-        out, spec.user_data = c_uint64(), (token := self.next_token())
+        out, spec.user_data = c_uint64(), (token := next(self.tokens))
         with self.lock:
             group = None if key is None else self.groups.find(key)
             spec.group = 0 if group is None else group.number
             self.check(self.calls.add(self.handle, spec, out))
-            timer._is_plain = group is None and not spec.period
+            timer._runs_once = not spec.period
             self.note(timer, out.value, token)
             if group is not None:
                 self.groups.join(group, timer)
 
     def note(self, timer: Timer, timer_id: int, token: int = 0) -> None:
-        timer._core, timer._id, timer._key = self, timer_id, self.key(timer_id, token)
+        timer._core, timer._id, timer._key = self, timer_id, token or timer_id
         self.timers[timer._key] = timer
 
     def forget(self, timer: Timer) -> None:
@@ -164,12 +163,15 @@ class Core(Owned, abc.ABC):
                 finished, timer = timer, timers.get(key)
                 if finished is None:
                     pass
-                elif finished._is_plain:
-                    # All that `settle` would do.
+                elif not finished._runs_once:
+                    self.settle(finished)
+                elif finished._group is None:
                     timers.pop(finished._key, None)
                     finished._fn, finished._args, finished._context = None, (), None
                 else:
-                    self.settle(finished)
+                    with self.lock:
+                        self.forget(finished)
+                    finished._let_go()
                 if timer is not None or key and (timer := self.find_late(key, turn.id)):
                     fired += 1
                     if call(timer):
@@ -196,7 +198,7 @@ class Core(Owned, abc.ABC):
 
     def key_of_run(self, turn: Any) -> int:
         info = self.info(turn.id)
-        return 0 if info is None else self.key(info.id, info.user_data)
+        return 0 if info is None else self.key_of(info)
 
     def find_late(self, key: int, timer_id: int) -> Timer | None:
         """For a run whose timer was not there: another thread may still be adding it."""

@@ -44,7 +44,7 @@ class Groups(dict[Hashable, Group]):
         return next(self.numbers)
 
     def join(self, group: Group, timer: Any) -> None:
-        timer._group, timer._is_plain = group, False
+        timer._group = group
         group.members[timer], self[group.key] = None, group
 
     def leave(self, group: Group, timer: Any) -> None:

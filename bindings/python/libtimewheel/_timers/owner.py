@@ -165,7 +165,7 @@ class Owner(Generic[Time, When]):
             with core.lock:
                 if not core.found(core.calls.scan(core.handle, cursor, info)):
                     return
-                timer = core.timers.get(core.key(info.id, info.user_data))
+                timer = core.timers.get(core.key_of(info))
                 if timer is None:
                     continue
                 timer._id = (
@@ -219,5 +219,5 @@ class Owner(Generic[Time, When]):
         core.require_hook(fn, "fn")
         timer = core.timer_class()
         timer._fn, timer._args, timer._context = fn, args, core.context_of_timer()
-        timer._group, timer._is_plain = None, True
+        timer._group, timer._runs_once = None, True
         return timer

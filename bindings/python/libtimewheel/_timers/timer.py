@@ -41,7 +41,7 @@ class Timer:
         "_fn",
         "_group",
         "_id",
-        "_is_plain",
+        "_runs_once",
         "_key",
     )
 
@@ -53,8 +53,8 @@ class Timer:
     _args: tuple[Any, ...]
     _context: Any
     _group: Group | None
-    # Whether it has no group, and surely ends with its next run.
-    _is_plain: bool
+    # Whether it surely ends with its next run, so that the library need not be asked.
+    _runs_once: bool
 
     def cancel(self) -> bool:
         """End the timer. A run in progress goes on, and no other starts, even from an executor's queue."""
@@ -79,7 +79,7 @@ class Timer:
     def reset(self, delay: Seconds) -> bool:
         """Set the next run to ``delay`` from now. A paused timer stays paused."""
         time = int64(self._core.to_time(delay, "delay"))
-        self._is_plain = False
+        self._runs_once = False
         return self._ask("reset", time)
 
     def retime(self, remaining: Seconds, period: Seconds | None = None) -> bool:

@@ -14,6 +14,7 @@ from .._native.timers import (
     Handle,
     library,
     tw_event,
+    tw_timer_info,
     tw_wheel_options,
 )
 from .._native.values import from_ticks, ticks
@@ -68,9 +69,9 @@ class WheelCore(Core):
         self.groups = _LastingGroups(self)
         self.begun: Timer | None = None
 
-    def key(self, timer_id: int, token: int) -> int:
+    def key_of(self, info: tw_timer_info) -> int:
         """A loaded timer's user data is the user's own number."""
-        return timer_id
+        return int(info.id)
 
     def advance(self, now: int, budget: int) -> int:
         time, turn = c_int64(now), _Turn()

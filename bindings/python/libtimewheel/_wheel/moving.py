@@ -47,6 +47,7 @@ def move(core: Core, key: Hashable, to: Core) -> int:
         for old_id, info in infos.items():
             timer = core.timers[old_id]
             core.forget(timer)
+            timer._runs_once = False
             to.note(timer, info.id)
             to.groups.join(new, timer)
         core.groups.review(old)
@@ -72,6 +73,7 @@ def load(
                 for info in infos.values():
                     fn, args = call_user(decode, (info.user_data or 0,))
                     timer = new_timer(fn, tuple(args))
+                    timer._runs_once = not info.period
                     core.note(timer, info.id)
                     core.groups.join(group, timer)
                     timers.setdefault(info.user_data or 0, timer)

@@ -103,7 +103,7 @@ def load(
         number = info.user_data or 0
         fn, args, key = decode(number)
         timer = new_timer(fn, tuple(args))
-        timer._is_plain = not info.period
+        timer._runs_once = not info.period
         core.note(timer, info.id)
         timers.setdefault(number, timer)
         if key is not None:
