@@ -56,6 +56,11 @@ fn scheduler_feeds_a_thread_pool() {
 }
 
 #[test]
+fn scheduler_serves_a_binding() {
+    build_and_run("c_tests/scheduler_bindings.c", THREADED);
+}
+
+#[test]
 fn scheduler_stops_and_is_freed_from_anywhere() {
     build_and_run("c_tests/scheduler_stopping.c", THREADED);
 }
