@@ -54,6 +54,7 @@ test-install: $(VENV)/installed
 	$(VENV)/bin/pytest tests/install
 
 include tests/checks.mk
+include tests/pythons.mk
 
 $(VENV)/installed: requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)

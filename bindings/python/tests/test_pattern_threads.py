@@ -35,7 +35,9 @@ def test_an_attempt_reports_from_another_thread(scheduler, pool):
 
 @pytest.mark.parametrize("error", [OSError(), KeyboardInterrupt(), SystemExit()])
 def test_a_hook_that_raises_leaves_the_thread_running(scheduler, errors, error):
-    tw.Purgatory(scheduler).watch(["a"], 0, bool, lambda _: throw(error))
+    # Not from this thread, which would run `done` itself if the timeout came during `ready`.
+    watch = tw.Purgatory(scheduler).watch
+    scheduler.call_later(0, watch, ["a"], 0, bool, lambda _: throw(error))
     assert scheduler.join(PATIENCE)
     assert scheduler.retry(int, ONCE).result(PATIENCE) == 0
     assert errors.pop() is error

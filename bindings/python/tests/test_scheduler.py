@@ -128,7 +128,8 @@ def test_close_from_on_error(executor):
 def test_close_from_a_finalizer(scheduler):
     results = queue.Queue()
     scheduler.call_later(0, nothing, Finalizer(lambda: results.put(scheduler.close())))
-    assert results.get(timeout=PATIENCE) == []
+    # With no GIL, an object may be freed only once the thread that made it runs again.
+    assert eventually(results.qsize) and results.get() == []
 
 
 def test_executor_tasks_that_close_together_do_not_wait_for_each_other():
