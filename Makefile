@@ -11,6 +11,7 @@ LIBDIR ?= $(PREFIX)/lib
 
 # A target folder of its own, because the queue builds a libtimewheel.so with no exports.
 QUEUE := --manifest-path queue/Cargo.toml --target-dir target/queue --release
+TOKIO_BENCH := --manifest-path benches/runtimes/tokio/Cargo.toml
 
 .PHONY: all library queue install uninstall demo test test-python test-install lint bench header clean
 
@@ -66,6 +67,8 @@ lint: $(VENV)/installed
 	$(CARGO) fmt --check
 	$(CARGO) fmt --check --manifest-path queue/Cargo.toml
 	$(CARGO) fmt --check --manifest-path fuzz/Cargo.toml
+	$(CARGO) fmt --check $(TOKIO_BENCH)
+	$(CARGO) clippy $(TOKIO_BENCH) --target-dir target -- -D warnings
 	$(CARGO) clippy --all-targets -- -D warnings
 	$(CARGO) clippy --no-default-features -- -D warnings
 	$(CARGO) clippy $(LOOM) -- -D warnings

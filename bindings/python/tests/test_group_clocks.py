@@ -1,5 +1,6 @@
 """Stuns and haste."""
 
+import enum
 from fractions import Fraction
 
 import pytest
@@ -90,3 +91,47 @@ def test_a_clock_needs_a_group():
         tw.Wheel().freeze_group(None)
     with pytest.raises(ValueError, match="no group"):
         tw.Wheel().call_later(1, int, unscaled=True)
+
+
+def test_a_save_in_a_last_run_refuses_a_clock_that_would_be_orphaned():
+    wheel, orc = tw.Wheel(), object()
+    wheel.call_later(1, lambda: (wheel.freeze_group(orc), wheel.save(id)), group=orc)
+    with pytest.raises(tw.Error, match="has a clock but no timer"):
+        wheel.advance(1)
+
+
+Kind = enum.IntEnum("Kind", "ORC")
+Side = enum.Enum("Side", "RED")
+
+
+@pytest.mark.parametrize(("key", "equal"), [(Kind.ORC, 1), (Side.RED, Side.RED)])
+def test_an_enum_names_a_clock_across_a_save(key, equal):
+    wheel = tw.Wheel()
+    wheel.freeze_group(key)
+    loaded, _ = tw.Wheel.load(wheel.save(id), pytest.fail)
+    assert loaded.group_info(equal).freezes == 1
+
+
+def test_a_group_renamed_by_a_load_keeps_its_clock_in_the_next_save():
+    wheel = tw.Wheel()
+    wheel.call_later(1, int, group=object())
+    loaded, _ = tw.Wheel.load(wheel.save(id), lambda _: (int, (), "orc"))
+    loaded.set_group_rate("orc", 2)
+    assert loaded.advance(1) == 1
+    loaded.freeze_group("orc")
+    again, _ = tw.Wheel.load(loaded.save(id), pytest.fail)
+    assert again.group_info("orc") == loaded.group_info("orc") == (0, 1, 2)
+    again.call_later(1, int, group=object())
+    assert again.advance(2) == 1
+
+
+def test_a_frozen_callback_that_is_due_again_saves_its_group():
+    def run():
+        wheel.freeze_group("orc")
+        timer.reset(0)
+        saves.append(wheel.save_group("orc", lambda _: 7))
+
+    wheel, saves = tw.Wheel(), []
+    timer = wheel.call_every(10, run, group="orc")
+    wheel.advance(10)
+    assert [*tw.Wheel().load_group("orc", saves[0], lambda _: (int, ()))] == [7]

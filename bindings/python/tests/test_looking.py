@@ -56,11 +56,17 @@ def test_a_scheduler_reports_a_slow_callback(on_executor):
     assert log == [(time.sleep, True)]
 
 
-def test_an_async_scheduler_reports_a_callback_that_blocks_the_loop():
+async def block_after_a_wait(seconds):
+    await asyncio.sleep(0)
+    time.sleep(seconds)
+
+
+@pytest.mark.parametrize("block", [time.sleep, block_after_a_wait])
+def test_an_async_scheduler_reports_a_callback_that_blocks_the_loop(block):
     async def main():
         told = asyncio.get_running_loop().create_future()
         timers = tw.AsyncScheduler(slow=0.02, on_lag=lambda *it: told.set_result(it[2]))
-        timers.call_later(0, time.sleep, 0.02)
+        timers.call_later(0, block, 0.02)
         return await asyncio.wait_for(told, 10)
 
     assert asyncio.run(main()) >= 0.02

@@ -15,6 +15,7 @@ from .._base.signals import call_user
 from .._base.tasks import PromptFuture
 from .._native.timers import library
 from .._native.values import Seconds, refuse_generator, require_callable
+from .._timers.lag import Lag
 from .._timers.timer import Timer
 from .core import SchedulerCore
 from .manual_clock import pass_at
@@ -25,6 +26,10 @@ _fd = library.quick("tw_scheduler_fd")
 _NANOSECONDS_PER_TURN = 3_000_000
 # A task that never waits cannot hold up a manual clock for longer.
 _MOST_TURNS = 100
+
+
+async def _watched(lag: Lag, timer: Timer, coroutine: Awaitable[object]) -> object:
+    return await lag.measure_steps(timer, coroutine)
 
 
 class LoopCore(SchedulerCore):
@@ -86,6 +91,8 @@ class LoopCore(SchedulerCore):
             return False
         timer._id = self.turn.id
         self.start_run(timer)
+        if self.lag is not None and inspect.iscoroutine(result):
+            result = _watched(self.lag, timer, result)
         self.take_over(timer, context.run(self._start, result), self._task_done)
         return True
 

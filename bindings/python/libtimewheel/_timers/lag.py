@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+import types
+from collections.abc import Callable, Generator
+from functools import partial
 from typing import Any, TypeVar
 
 from .._base.signals import call_user
@@ -27,15 +29,34 @@ class Lag:
         self.on_lag, self.late = on_lag, late or TW_NEVER
         self.slow = positive_nanoseconds(slow, "slow") or TW_NEVER
 
-    def measure(self, timer: Timer, due: int, run: Callable[[], Result]) -> Result:
+    def measure(
+        self, timer: Timer, due: int | None, run: Callable[[], Result]
+    ) -> Result:
+        """With no ``due``, this is a later step of a run, which can be slow but not late."""
         core = timer._core
-        late, start = min(core.now() - due, TW_NEVER - 1), time.perf_counter_ns()
+        late = 0 if due is None else min(core.now() - due, TW_NEVER - 1)
+        start = time.perf_counter_ns()
         try:
             return run()
         finally:
             took = time.perf_counter_ns() - start
             if late >= self.late or took >= self.slow:
                 call_user(self.on_lag, (timer, core.from_time(late), took / 1e9))
+
+    @types.coroutine
+    def measure_steps(self, timer: Timer, awaitable: Any) -> Generator[Any, Any, Any]:
+        """Awaits it. Each stretch between two of its waits holds the loop, as a callback does."""
+        steps = awaitable.__await__()
+        step = partial(steps.send, None)
+        while True:
+            try:
+                awaited = self.measure(timer, None, step)
+            except StopIteration as end:
+                return end.value
+            try:
+                step = partial(steps.send, (yield awaited))
+            except BaseException as error:
+                step = partial(steps.throw, error)
 
 
 def lag_of(

@@ -127,7 +127,8 @@ class Owner(Generic[Time, When]):
         """Stop a group's clock until each freeze has been thawed. Returns when that took effect.
 
         It covers the timers that join later, and leaves their own pauses alone. From a callback, a
-        change to a clock takes effect at the time when that run was due.
+        change to a clock takes effect at the time when that run was due. From a task or an executor it
+        may take effect only now, since later timers have run meanwhile.
         """
         return self._core.groups.change_clock(self._core.calls.freeze_group, group) or 0
 

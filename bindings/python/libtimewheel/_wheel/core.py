@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Hashable
 from ctypes import c_int64
+from enum import Enum
 from typing import Any
 
 from .._native.timers import (
@@ -28,17 +29,26 @@ _next = library.hot("tw_wheel_next")
 FIRST_LASTING = 2**63
 
 
-def _is_literal(key: object) -> bool:
-    if type(key) is tuple:
-        return all(map(_is_literal, key))
-    return type(key) in (int, str, bytes)
+def _spelling(key: object) -> str | None:
+    """The same for keys that are equal, such as 7 and an ``IntEnum`` of that value."""
+    if isinstance(key, tuple):
+        parts = [*map(_spelling, key)]
+        return None if None in parts else f"({','.join(map(str, parts))})"
+    if isinstance(key, int):
+        return str(int(key))
+    if isinstance(key, str):
+        return "text " + str.encode(key, errors="surrogatepass").hex()
+    if isinstance(key, bytes):
+        return "bytes " + key.hex()
+    return f"{type(key).__qualname__}.{key.name}" if isinstance(key, Enum) else None
 
 
 def lasting_number(key: Hashable) -> int | None:
     """The same in every process, so that a loaded wheel finds the clock of a group with no timers."""
-    if not _is_literal(key):
+    spelling = _spelling(key)
+    if spelling is None:
         return None
-    digest = hashlib.blake2b(ascii(key).encode(), digest_size=8).digest()
+    digest = hashlib.blake2b(spelling.encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little") | FIRST_LASTING
 
 

@@ -24,13 +24,26 @@ _walk = library.quick("tw_wheel_walk")
 Decode = Callable[[int], tuple[Callable[..., object], Iterable[Any], Hashable]]
 
 
-def _require_savable_clocks(core: WheelCore) -> None:
-    for key, group in core.groups.items():
-        if not group.members and group.number != lasting_number(key):
+def _make_clocks_lasting(core: WheelCore) -> None:
+    """A load finds the clock of a group with no timer left only by the group's lasting number."""
+    groups = core.groups
+    for key, group in [*groups.items()]:
+        number = lasting_number(key)
+        if group.number == number or any(map(core.has_run_to_begin, group.members)):
+            continue
+        if not groups.has_clock(group):
+            continue
+        if number is None or number in groups.renamed:
             raise Error(
                 f"the group {key!r} has a clock but no timer, so a load could not find it; "
-                "name groups by text, bytes, integers or tuples of those"
+                "name groups by text, bytes, integers, enums or tuples of those"
             )
+        clock, group.number, old = groups.info(group), number, group.number
+        terms = clock.numerator, clock.denominator
+        groups.change_clock(core.calls.set_group_rate, key, *terms)
+        for _ in range(clock.freezes):
+            groups.change_clock(core.calls.freeze_group, key)
+        core.found(core.calls.cancel_group(core.handle, old, None))
 
 
 def save(
@@ -59,18 +72,18 @@ def save(
     with core.lock, awaited_at_exit():
         hooks = Encoder(fill_in), Writer(write), None
         if key is None:
-            _require_savable_clocks(core)
+            _make_clocks_lasting(core)
             waiting = core.timers.copy()
             status = _save(core.handle, *hooks)
         else:
             group = core.groups.find(key)
-            waiting = {it._id: it for it in group.members if core.has_run_to_begin(it)}
+            waiting = {it._id: it for it in group.members}
             status = _save_group(core.handle, group.number, *hooks)
         if errors:
             raise errors.pop()
         core.check(status)
         # ctypes prints an exception that leaves a hook, such as an interrupt, and carries on.
-        if not saved or any(map(core.is_live, waiting)):
+        if not saved or any(map(core.has_run_to_begin, waiting.values())):
             raise InterruptedError("the save was interrupted")
     return saved[0]
 
