@@ -1,6 +1,7 @@
 // timewheel_queue.hpp, with and without exceptions. The arguments are an address and a name.
 #include <future>
 #include <thread>
+#include <thread>
 #include <timewheel_queue.hpp>
 
 #include "queue_check.h"
@@ -95,6 +96,28 @@ static void dead_letters_and_futures(tw::DelayQueue &queue) {
     OK(queue.cancel("goes on"));
 }
 
+static void timeouts_snoozes_and_hooks(tw::DelayQueue &queue) {
+    queue.purge_dead();
+    std::string dead;
+    tw::ConsumerOptions options{tw::Backoff::ladder({})};
+    options.concurrency = 2;
+    options.timeout = 500ms;
+    options.until_idle = true;
+    options.on_dead = [&](const tw::Message &message) { dead = message.id() + ": " + message.error(); };
+    tw::Consumer consumer(queue, options);
+    OK(queue.put("stuck", ""));
+    OK(queue.put("busy", ""));
+    OK(consumer.run([&](const tw::Message &message) {
+        if (message.id() == "busy") return consumer.snooze(message, 1h);
+        while (!queue.is_void(message)) std::this_thread::sleep_for(5ms);
+        return tw::Outcome::success;
+    }));
+    CHECK(dead == "stuck: it timed out after 500ms");
+    CHECK(queue.get("stuck").value().state() == tw::MessageState::dead && !queue.get("none"));
+    CHECK(queue.contains("busy") && queue.get("busy").value().attempt() == 0 && !queue.queue_names().empty());
+    CHECK_EQ(queue.requeue_dead(1h), 1);
+}
+
 static void errors(tw::DelayQueue &queue) {
     OK(queue.stop());
 #ifdef __cpp_exceptions
@@ -121,6 +144,7 @@ int main(int argc, char **argv) {
     every_call(queue);
     consuming(queue);
     dead_letters_and_futures(queue);
+    timeouts_snoozes_and_hooks(queue);
     errors(queue);
     puts("passed");
 }

@@ -99,6 +99,59 @@ static void a_consumer_retries_and_outlives_its_queue(tw_queue *queue) {
     tw_queue_consumer_free(late);
 }
 
+static int32_t put_off(void *consumer, const tw_queue_message *message) {
+    if (!strcmp(message->id, "busy")) OK(tw_queue_consumer_snooze(consumer, message, TW_MINUTE));
+    if (!strcmp(message->id, "late")) OK(tw_queue_consumer_retry_after(consumer, message, TW_HOUR));
+    return TW_OUTCOME_AGAIN;
+}
+
+static void keep_id(void *kept, const tw_queue_message *message) { snprintf(kept, 200, "%s", message->id); }
+
+static void count_name(void *count, const char *name, size_t length) { *(int *)count += name && length; }
+
+static void ignore_line(void *context, const char *line) { (void)context, (void)line; }
+
+static void check_waits(tw_queue *queue, const char *id, tw_time due, uint64_t attempt) {
+    tw_queue_batch *batch;
+    OK(tw_queue_get(queue, id, strlen(id), &batch));
+    const tw_queue_message *message = tw_queue_batch_messages(batch)[0];
+    CHECK(message->state == TW_QUEUE_UNCLAIMED && message->due == due && message->attempt == attempt);
+    tw_queue_batch_free(batch);
+    OK(tw_queue_cancel(queue, id, strlen(id)));
+}
+
+static void several_handlers_take_what_is_due(const char *address, const char *name) {
+    char dead[200] = "";
+    int names = 0;
+    uint64_t count;
+    const tw_queue_options opening = {
+        .size = sizeof opening, .flags = TW_MANUAL_CLOCK, .name = name, .log = ignore_line};
+    const tw_backoff backoff = {.size = sizeof backoff, .retries = 1};
+    const tw_queue_consumer_options options = {.size = sizeof options, .flags = TW_QUEUE_UNTIL_IDLE,
+                                               .backoff = &backoff, .concurrency = 4, .on_dead = keep_id,
+                                               .context = dead};
+    tw_queue *queue;
+    tw_queue_consumer *consumer;
+    OK(tw_queue_open(address, &opening, &queue));
+    OK(tw_queue_consumer_new(queue, &options, &consumer));
+    for (int i = 0; i < 3; i++) OK(tw_queue_put(queue, (const char *[]){"busy", "late", "lost"}[i], 4, NULL, 0, 0, 0));
+    OK(tw_queue_consumer_run(consumer, put_off, consumer));
+    CHECK(!strcmp(dead, "lost"));
+    check_waits(queue, "busy", TW_MINUTE, 0);
+    check_waits(queue, "late", TW_HOUR, 1);
+    OK(tw_queue_names(queue, count_name, &names));
+    CHECK(names > 0);
+
+    OK(tw_queue_requeue_dead(queue, 0, &count));
+    CHECK_EQ(count, 1);
+    OK(tw_queue_consumer_run(consumer, put_off, consumer));
+    OK(tw_queue_contains(queue, "lost", 4));
+    OK(tw_queue_purge_dead(queue, NULL));
+    CHECK_EQ(tw_queue_contains(queue, "lost", 4), TW_NOT_FOUND);
+    tw_queue_consumer_free(consumer);
+    tw_queue_free(queue);
+}
+
 static void keep_line(void *kept, const char *line) { snprintf(kept, 200, "%s", line); }
 
 static void a_hook_gets_the_log_and_a_release_uses_no_attempt(const char *address, const char *name) {
@@ -127,6 +180,7 @@ int main(int argc, char **argv) {
     tw_queue *queue;
     const tw_queue_options options = {.size = sizeof options, .flags = TW_MANUAL_CLOCK, .name = argv[2]};
     OK(tw_queue_open(argv[1], &options, &queue));
+    several_handlers_take_what_is_due(argv[1], argv[2]);
     bad_input_names_its_cause(queue, argv[1]);
     items_of_a_later_version_are_read_at_their_own_stride(queue);
     a_consumer_retries_and_outlives_its_queue(queue);

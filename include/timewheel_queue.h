@@ -35,6 +35,21 @@
 // this user.
 #define TW_QUEUE_ALLOW_EVICTION 131072
 
+// Event: start a handler for this message, and call tw_queue_consumer_finish when it ends.
+#define TW_QUEUE_EVENT_START 1
+
+// Event: the claim has become void, so cancel its handler if you can. It must still be finished.
+#define TW_QUEUE_EVENT_VOID 2
+
+// Event: the attempt has timed out, so cancel its handler if you can. It must still be finished.
+#define TW_QUEUE_EVENT_TIMED_OUT 3
+
+// Event: this message has become a dead letter. It comes in place of `on_dead`.
+#define TW_QUEUE_EVENT_DEAD 4
+
+// Outcome, for tw_queue_consumer_finish only: it was cut short, so give it back without using an attempt.
+#define TW_QUEUE_OUTCOME_RELEASE 100
+
 // The longest id, in bytes.
 #define TW_QUEUE_MAX_ID 512
 
@@ -48,13 +63,17 @@
 // that took the message.
 #define TW_QUEUE_FROM_HANDLER 524288
 
-// State to list: waiting or due, soonest first.
+// Consumer option: a run ends once nothing is due, or at any error. With TW_MANUAL_CLOCK, a test can then
+// go through a whole ladder of retries without sleeping.
+#define TW_QUEUE_UNTIL_IDLE 1048576
+
+// State: waiting or due. These are listed soonest first.
 #define TW_QUEUE_UNCLAIMED 1
 
-// State to list: by the end of their leases. A lapsed claim is here until the next claim on the queue.
+// State: claimed. These are listed by the end of their leases. A lapsed claim is here until the next claim on the queue.
 #define TW_QUEUE_CLAIMED 2
 
-// State to list: dead letters, oldest first.
+// State: a dead letter. These are listed oldest first.
 #define TW_QUEUE_DEAD 3
 
 // One named queue at one address. Any thread may use it.
@@ -63,8 +82,8 @@ typedef struct tw_queue tw_queue;
 // The messages of one claim or one page.
 typedef struct tw_queue_batch tw_queue_batch;
 
-// Claims messages one at a time, keeps their leases alive on a thread of its own, and acknowledges,
-// retries or dead-letters each. Several threads may share one.
+// Claims messages, keeps their leases alive on a thread of its own, and acknowledges, retries or
+// dead-letters each. Several threads may share one, and its runs never handle one id twice at once.
 typedef struct tw_queue_consumer tw_queue_consumer;
 
 // How to open a queue. A setting for one store is ignored by the other.
@@ -86,24 +105,12 @@ typedef struct tw_queue_options {
     void *context;
 } tw_queue_options;
 
-// A message to be stored by tw_queue_put_many. The fields are the arguments of tw_queue_put.
-typedef struct tw_queue_item {
-    // sizeof(tw_queue_item), in every item.
-    uint32_t size;
-    uint32_t flags;
-    tw_time when;
-    const char *id;
-    size_t id_length;
-    const void *payload;
-    size_t payload_length;
-} tw_queue_item;
-
 // A message that was claimed or listed. Its id, payload and error belong to its batch. A copy of the struct
 // serves as well as the original, so long as `id` points at the same bytes.
 typedef struct tw_queue_message {
     // sizeof(tw_queue_message).
     uint32_t size;
-    // Zero.
+    // Zero, unless it comes from tw_queue_consumer_poll.
     uint32_t flags;
     // When it is or was due.
     tw_time due;
@@ -125,13 +132,27 @@ typedef struct tw_queue_message {
     const char *error;
     // When that was, or 0.
     tw_time failed_at;
+    // TW_QUEUE_UNCLAIMED, TW_QUEUE_CLAIMED or TW_QUEUE_DEAD.
+    uint64_t state;
 } tw_queue_message;
+
+// A message to be stored by tw_queue_put_many. The fields are the arguments of tw_queue_put.
+typedef struct tw_queue_item {
+    // sizeof(tw_queue_item), in every item.
+    uint32_t size;
+    uint32_t flags;
+    tw_time when;
+    const char *id;
+    size_t id_length;
+    const void *payload;
+    size_t payload_length;
+} tw_queue_item;
 
 // How to consume.
 typedef struct tw_queue_consumer_options {
     // sizeof(tw_queue_consumer_options).
     uint32_t size;
-    // Zero.
+    // Zero, or TW_QUEUE_UNTIL_IDLE.
     uint32_t flags;
     // How soon a message is delivered again if this process dies. It is extended at each third. 0: 30 s.
     tw_time lease;
@@ -139,6 +160,16 @@ typedef struct tw_queue_consumer_options {
     // and so does a last attempt that is never reported, as when it kills its process.
     // NULL: 16 retries, whose gaps double from 1 s up to an hour.
     const tw_backoff *backoff;
+    // How many handlers a run has at once, up to 10,000. It claims no more than it can start. 0: one.
+    size_t concurrency;
+    // An attempt that takes longer, in real time, has failed. Its claim becomes void, and what its handler
+    // returns is ignored. 0: never.
+    tw_time timeout;
+    // Gets each message that this consumer makes a dead letter, once that is stored. It runs where a handler
+    // would, or in the next or report that found it. The message is valid until it returns. May be NULL.
+    void (*on_dead)(void *context, const struct tw_queue_message *message);
+    // Handed to `on_dead`.
+    void *context;
 } tw_queue_consumer_options;
 
 // Handles a message, which is valid until it returns. TW_OUTCOME_SUCCESS acknowledges it,
@@ -162,6 +193,9 @@ typedef struct tw_queue_statistics {
     // The longest that one of `due` has been ready.
     tw_time lag;
 } tw_queue_statistics;
+
+// Gets a queue's name, which is not followed by a NUL and is valid until it returns.
+typedef void (*tw_queue_name_visitor)(void *context, const char *name, size_t length);
 
 // Status: nothing was stored, because a message with that id is there already.
 #define TW_QUEUE_EXISTS 32
@@ -208,6 +242,24 @@ void tw_queue_free(struct tw_queue *queue);
 // Sets the clock of a queue opened with TW_MANUAL_CLOCK, which starts at 0. Like a wall clock, it may go
 // back. Waits and timeouts stay in real time.
 tw_status tw_queue_set_time(struct tw_queue *queue, tw_time now);
+
+// As tw_queue_consumer_run, for a program that starts the handlers itself. Each message of the batch is an
+// event, named by its `flags`. It never waits for the store. One thread polls at a time.
+// TW_NOT_FOUND, with a NULL batch: there is none yet, and `max_wait` may have run out.
+// TW_ERR_STOPPED or another error: the run has ended, and all that it started is finished and recorded.
+tw_status tw_queue_consumer_poll(struct tw_queue_consumer *consumer,
+                                 tw_time max_wait,
+                                 struct tw_queue_batch **out);
+
+// Ends a handler that a poll has started, with a TW_OUTCOME_ or TW_QUEUE_OUTCOME_RELEASE. It does not wait:
+// the consumer's thread records the outcomes in batches. Call it from any thread.
+tw_status tw_queue_consumer_finish(struct tw_queue_consumer *consumer,
+                                   const struct tw_queue_message *message,
+                                   int32_t outcome);
+
+// Ends the run that is polled, and finishes all its handlers with TW_QUEUE_OUTCOME_RELEASE. It is for a
+// program that was interrupted, and may have lost some events. Go on polling until an error.
+tw_status tw_queue_consumer_release_all(struct tw_queue_consumer *consumer);
 
 // Stores a message. `when` is a delay, or with TW_ABSOLUTE a time. The other flag is TW_QUEUE_REPLACE.
 // TW_QUEUE_EXISTS: the id is there already, perhaps as a dead letter, and nothing changed.
@@ -285,14 +337,14 @@ tw_status tw_queue_extend(struct tw_queue *queue, const struct tw_queue_message 
 // Sets a claimed message aside until it is requeued or cancelled. TW_NOT_FOUND: the claim is void.
 tw_status tw_queue_dead_letter(struct tw_queue *queue, const struct tw_queue_message *message);
 
-// Makes a consumer. It takes nothing until run or next is called.
+// Makes a consumer. It takes nothing until run, next or poll is called.
 tw_status tw_queue_consumer_new(struct tw_queue *queue,
                                 const struct tw_queue_consumer_options *options,
                                 struct tw_queue_consumer **out);
 
-// Handles messages on this thread until the consumer or its queue stops, and then gives TW_OK. It
-// outlasts a store that is unavailable or full, and returns any other error. The handler may call anything but
-// tw_queue_consumer_free.
+// Handles messages until the consumer or its queue stops, and then gives TW_OK. With a concurrency of one the
+// handler runs on this thread, and otherwise on threads of its own. It outlasts a store that is unavailable
+// or full, and returns any other error. The handler may call anything but tw_queue_consumer_free.
 tw_status tw_queue_consumer_run(struct tw_queue_consumer *consumer,
                                 tw_queue_handler handler,
                                 void *user_data);
@@ -315,12 +367,25 @@ tw_status tw_queue_consumer_explain(struct tw_queue_consumer *consumer,
                                     const struct tw_queue_message *message,
                                     const char *reason);
 
+// Names the delay before the retry, in place of the backoff's gap, for an attempt that then ends with
+// TW_OUTCOME_AGAIN. The backoff still says whether there is a retry.
+tw_status tw_queue_consumer_retry_after(struct tw_queue_consumer *consumer,
+                                        const struct tw_queue_message *message,
+                                        tw_time delay);
+
+// Makes the TW_OUTCOME_AGAIN that follows put the message off by `delay` without using an attempt, as after
+// an HTTP 429.
+tw_status tw_queue_consumer_snooze(struct tw_queue_consumer *consumer,
+                                   const struct tw_queue_message *message,
+                                   tw_time delay);
+
 // As tw_queue_release, in place of a report, for a message from next that was cut short by a stop.
 tw_status tw_queue_consumer_release(struct tw_queue_consumer *consumer,
                                     const struct tw_queue_message *message);
 
-// Ends every run after its current message, and makes next give TW_ERR_STOPPED. That takes well under a
-// second even if the store is not answering. It does not wait, and reports are still taken.
+// Ends every run once its running handlers have returned, gives back what it has not started, and makes next
+// give TW_ERR_STOPPED. An idle run ends in well under a second, even if the store is not answering.
+// It does not wait, and reports are still taken.
 // Call it from any thread, but not from a signal handler.
 tw_status tw_queue_consumer_stop(struct tw_queue_consumer *consumer);
 
@@ -336,11 +401,30 @@ tw_status tw_queue_list(struct tw_queue *queue,
                         size_t limit,
                         struct tw_queue_batch **out);
 
-// Counts the messages. On SQLite it takes time in proportion to those that are due or claimed.
+// Counts the messages.
 tw_status tw_queue_stats(struct tw_queue *queue, struct tw_queue_statistics *out);
 
 // The messages not yet acknowledged, dead letters apart. It takes constant time.
 tw_status tw_queue_length(struct tw_queue *queue, uint64_t *out);
+
+// The message with this id, in any state, as a batch of one. TW_NOT_FOUND, with a NULL batch: there is none.
+tw_status tw_queue_get(struct tw_queue *queue, const char *id, size_t id_length, struct tw_queue_batch **out);
+
+// TW_OK if the id is taken, even by a dead letter, and otherwise TW_NOT_FOUND.
+tw_status tw_queue_contains(struct tw_queue *queue, const char *id, size_t id_length);
+
+// TW_OK if the claim still holds, and TW_NOT_FOUND if it is void. It asks the store, so a handler asks just
+// before a write that must not be stale.
+tw_status tw_queue_holds(struct tw_queue *queue, const struct tw_queue_message *message);
+
+// Visits, in order, the names of the queues at this queue's address that hold any message.
+tw_status tw_queue_names(struct tw_queue *queue, tw_queue_name_visitor visit, void *context);
+
+// Revives all the dead letters, due after `delay`. `out` may be NULL, and gets how many.
+tw_status tw_queue_requeue_dead(struct tw_queue *queue, tw_time delay, uint64_t *out);
+
+// Deletes all the dead letters. `out` may be NULL, and gets how many.
+tw_status tw_queue_purge_dead(struct tw_queue *queue, uint64_t *out);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -2,6 +2,7 @@
 #ifndef TIMEWHEEL_CONSUMER_HPP
 #define TIMEWHEEL_CONSUMER_HPP
 
+#include <atomic>
 #include <optional>
 #include <utility>
 
@@ -16,6 +17,12 @@ struct ConsumerOptions {
     Span lease = std::chrono::seconds(30);
     // Gets the exceptions of handlers, on their threads.
     ErrorHandler on_error{};
+    std::size_t concurrency = 1;
+    Span timeout = never;
+    // Its exceptions go to on_error.
+    std::function<void(const Message &)> on_dead{};
+    // For tests: a run ends once nothing is due.
+    bool until_idle = false;
 };
 
 namespace detail {
@@ -32,23 +39,30 @@ template <class Work> Outcome outcome_of(Work work) {
 
 } // namespace detail
 
-// Claims messages one at a time, extends their leases, and acknowledges, retries or dead-letters each.
+// Claims messages, extends their leases, and acknowledges, retries or dead-letters each.
 // Several threads may share one. It may outlive its queue.
 class Consumer {
 public:
     explicit Consumer(DelayQueue &queue, const ConsumerOptions &options = {})
-        : sink_(std::make_shared<detail::ErrorSink>(options.on_error)), log_(queue.log_) {
+        : sink_(std::make_shared<detail::ErrorSink>(options.on_error)), log_(queue.log_),
+          on_dead_(std::make_unique<DeadHook>(DeadHook{options.on_dead, sink_})) {
         auto native = detail::sized<tw_queue_consumer_options>();
         const tw_backoff backoff = options.backoff ? options.backoff->native() : tw_backoff{};
         native.backoff = options.backoff ? &backoff : nullptr;
         // A 0 would mean the default to C, and must be refused instead.
         native.lease = options.lease.count() == 0 ? -1 : options.lease.count();
+        native.timeout = options.timeout.count() == 0 ? -1 : options.timeout.count();
+        native.concurrency = options.concurrency == 0 ? std::size_t(-1) : options.concurrency;
+        native.flags = options.until_idle ? TW_QUEUE_UNTIL_IDLE : 0;
+        native.on_dead = options.on_dead ? DeadHook::call : nullptr;
+        native.context = on_dead_.get();
         tw_queue_consumer *made = nullptr;
         detail::check_queue(tw_queue_consumer_new(queue.native_handle(), &native, &made));
         handle_.reset(made);
     }
 
-    // Calls handler(const Message &) on this thread until the consumer or its queue stops. The handler returns
+    // Calls handler(const Message &) until the consumer or its queue stops: on this thread, or with a concurrency
+    // above one, on several at once. The handler returns
     // a tw::Outcome, nothing for success, or a std::future of either, which is awaited. An exception goes to
     // on_error and counts as Outcome::again, and its what() becomes the message's error.
     // Status::no_memory: a message did not fit, and was released. That may also have stopped the consumer.
@@ -80,13 +94,23 @@ public:
         return detail::check_queue(tw_queue_consumer_explain(native_handle(), &native, reason.c_str()));
     }
 
+    // The outcome of a failed attempt whose retry comes after `delay`, if the backoff allows one.
+    [[nodiscard]] Outcome retry_after(const Message &message, Span delay) {
+        return again(tw_queue_consumer_retry_after, message, delay);
+    }
+
+    // The outcome that puts a message off by `delay` without using an attempt.
+    [[nodiscard]] Outcome snooze(const Message &message, Span delay) {
+        return again(tw_queue_consumer_snooze, message, delay);
+    }
+
     // As DelayQueue::release, in place of a report, for a message from next that was cut short by a stop.
     Status release(const Message &message) {
         const tw_queue_message native = message.native();
         return detail::check_queue(tw_queue_consumer_release(native_handle(), &native));
     }
 
-    // Ends every run after its current message. Do this, and join their threads, before the destructor runs.
+    // Ends every run once its handlers have returned. Do this, and join their threads, before the destructor runs.
     Status stop() { return detail::check_queue(tw_queue_consumer_stop(native_handle())); }
 
     // For the C API. Never free it.
@@ -94,6 +118,22 @@ public:
     explicit operator bool() const noexcept { return native_handle() != nullptr; }
 
 private:
+    template <class Function> Outcome again(Function function, const Message &message, Span delay) {
+        const tw_queue_message native = message.native();
+        detail::check_queue(function(native_handle(), &native, delay.count()));
+        return Outcome::again;
+    }
+
+    struct DeadHook {
+        static void call(void *arg, const tw_queue_message *native) noexcept {
+            auto &self = *static_cast<DeadHook *>(arg);
+            detail::guarded(self.sink.get(), [&] { self.hook(Message(*native)); });
+        }
+
+        std::function<void(const Message &)> hook;
+        std::shared_ptr<detail::ErrorSink> sink;
+    };
+
     template <class Handler> struct Running {
         static std::int32_t handle(void *arg, const tw_queue_message *native) noexcept {
             auto &self = *static_cast<Running *>(arg);
@@ -127,11 +167,12 @@ private:
 
         Consumer &consumer;
         Handler &handler;
-        bool is_out_of_memory = false;
+        std::atomic<bool> is_out_of_memory{false};
     };
 
     std::shared_ptr<detail::ErrorSink> sink_;
     std::shared_ptr<QueueLog> log_;
+    std::unique_ptr<DeadHook> on_dead_;
     std::unique_ptr<tw_queue_consumer, void (*)(tw_queue_consumer *)> handle_{nullptr, tw_queue_consumer_free};
 };
 

@@ -23,12 +23,6 @@ struct QueueOptions {
     QueueLog log{};
 };
 
-enum class MessageState : std::uint32_t {
-    unclaimed = TW_QUEUE_UNCLAIMED,
-    claimed = TW_QUEUE_CLAIMED,
-    dead = TW_QUEUE_DEAD,
-};
-
 using QueueStats = tw_queue_statistics;
 
 // Messages that survive a crash. Any thread may use it. Status::not_found means that there is no such
@@ -121,6 +115,33 @@ public:
         return call(tw_queue_requeue, id.data(), id.size(), delay.count());
     }
 
+    // Each returns how many dead letters there were.
+    std::uint64_t requeue_dead(Span delay = {}) { return counted(tw_queue_requeue_dead, delay.count()); }
+    std::uint64_t purge_dead() { return counted(tw_queue_purge_dead); }
+
+    [[nodiscard]] std::optional<Message> get(std::string_view id) const {
+        auto found = detail::fetch(
+            [&](tw_queue_batch **out) { return tw_queue_get(native_handle(), id.data(), id.size(), out); },
+            [](const tw_queue_message *) {});
+        return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+    }
+
+    // Whether the id is taken, even by a dead letter.
+    bool contains(std::string_view id) const { return call(tw_queue_contains, id.data(), id.size()) == Status::ok; }
+
+    // It asks the store, so a handler asks just before a write that must not be stale.
+    bool is_void(const Message &message) const { return settle(tw_queue_holds, message) != Status::ok; }
+
+    // The sorted names of the queues at this address that hold any message.
+    [[nodiscard]] std::vector<std::string> queue_names() const {
+        std::vector<std::string> names;
+        const tw_queue_name_visitor add = [](void *list, const char *name, std::size_t length) noexcept {
+            static_cast<std::vector<std::string> *>(list)->emplace_back(name, length);
+        };
+        call(tw_queue_names, add, &names);
+        return names;
+    }
+
     // One page, following `after`, the last of the page before. An empty page is the end.
     [[nodiscard]] std::vector<Message> list(MessageState state, std::size_t limit,
                                             const Message *after = nullptr) const {
@@ -138,11 +159,7 @@ public:
     }
 
     // The messages not yet acknowledged, dead letters apart.
-    std::uint64_t size() const {
-        std::uint64_t length = 0;
-        call(tw_queue_length, &length);
-        return length;
-    }
+    std::uint64_t size() const { return counted(tw_queue_length); }
 
     Status set_time(WallTime now) { return call(tw_queue_set_time, tw_time(now.time_since_epoch().count())); }
 
@@ -172,7 +189,14 @@ private:
         return detail::check_queue(function(native_handle(), arguments...));
     }
 
-    template <class Function, class... Rest> Status settle(Function function, const Message &message, Rest... rest) {
+    template <class Function, class... Arguments> std::uint64_t counted(Function function, Arguments... arguments) const {
+        std::uint64_t count = 0;
+        call(function, arguments..., &count);
+        return count;
+    }
+
+    template <class Function, class... Rest>
+    Status settle(Function function, const Message &message, Rest... rest) const {
         const tw_queue_message native = message.native();
         return call(function, &native, rest...);
     }

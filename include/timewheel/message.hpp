@@ -55,6 +55,12 @@ struct QueueItem {
     bool replace = false;
 };
 
+enum class MessageState : std::uint32_t {
+    unclaimed = TW_QUEUE_UNCLAIMED,
+    claimed = TW_QUEUE_CLAIMED,
+    dead = TW_QUEUE_DEAD,
+};
+
 // A message that was claimed or listed. It owns its data, and can be copied to any thread.
 class Message {
 public:
@@ -65,6 +71,7 @@ public:
 
     const std::string &id() const noexcept { return id_; }
     const std::string &payload() const noexcept { return payload_; }
+    MessageState state() const noexcept { return MessageState(native_.state); }
     WallTime due() const noexcept { return WallTime(std::chrono::nanoseconds(native_.due)); }
     // How often it has been delivered, so 1 in its first claim.
     std::uint64_t attempt() const noexcept { return native_.attempt; }

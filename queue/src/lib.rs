@@ -25,7 +25,7 @@ mod error;
 #[cfg(feature = "c-api")]
 mod ffi;
 mod forks;
-mod handling;
+mod inspecting;
 mod log;
 mod message;
 mod options;
@@ -33,9 +33,11 @@ mod queue;
 mod store;
 
 pub use clock::When;
-pub use consumer::{Consumer, ConsumerOptions};
+pub use consumer::{Consumer, ConsumerOptions, MAX_CONCURRENCY};
 pub use error::{Error, ErrorKind};
-pub use message::{MAX_ERROR, MAX_ID, MAX_PAYLOAD, Message, MessageState, QueueItem, QueueStats};
+pub use message::{
+    History, MAX_ERROR, MAX_ID, MAX_PAYLOAD, Message, MessageState, QueueItem, QueueStats,
+};
 pub use options::QueueOptions;
 pub use queue::DelayQueue;
 pub use timewheel::patterns::{Backoff, Outcome};

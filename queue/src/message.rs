@@ -20,12 +20,32 @@ pub struct QueueItem<'a> {
     pub(crate) replaces: bool,
     /// It comes from the handler of a message with its id, though not on the thread that took that.
     pub(crate) is_from_handler: bool,
+    pub(crate) history: Option<History<'a>>,
+}
+
+/// What has happened to a message that is moved from another queue, with the fields of [`Message`].
+/// A claim that is moved cannot be acknowledged, so its message is delivered again once it lapses.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct History<'a> {
+    pub state: MessageState,
+    pub at: Time,
+    pub attempt: u64,
+    /// The last error, and its time.
+    pub failure: Option<(&'a str, Time)>,
 }
 
 impl<'a> QueueItem<'a> {
     /// Skipped if its id is there already.
     pub fn new(id: &'a str, payload: &'a [u8], when: impl Into<When>) -> Self {
-        Self { id, payload, when: when.into(), replaces: false, is_from_handler: false }
+        Self {
+            id,
+            payload,
+            when: when.into(),
+            replaces: false,
+            is_from_handler: false,
+            history: None,
+        }
     }
 
     /// Takes the place of any message with its id.
@@ -33,7 +53,19 @@ impl<'a> QueueItem<'a> {
         Self { replaces: true, ..self }
     }
 
-    pub(crate) fn validate(&self) -> Result<(), Error> {
+    /// Stores it in that state, and not as a new message.
+    pub fn history(self, history: History<'a>) -> Self {
+        Self { history: Some(history), ..self }
+    }
+
+    /// Checks it against the limits, as a put would.
+    pub fn validate(&self) -> Result<(), Error> {
+        if let Some(History { attempt, failure, .. }) = self.history {
+            check_length("error", failure.map_or(0, |(error, _)| error.len()), MAX_ERROR)?;
+            if attempt > u32::MAX.into() {
+                return Err(Error::argument(format!("attempt is over the limit of {}", u32::MAX)));
+            }
+        }
         self.when.validate()?;
         check_length("id", self.id.len(), MAX_ID)?;
         check_length("payload", self.payload.len(), MAX_PAYLOAD)
@@ -57,6 +89,8 @@ pub struct Message {
     pub id: String,
     /// As it was put.
     pub payload: Vec<u8>,
+    /// A message that is due, or waiting to be, is unclaimed.
+    pub state: MessageState,
     /// When it is or was due.
     pub due: Time,
     /// How often it has been delivered, so 1 in its first claim.
@@ -66,7 +100,7 @@ pub struct Message {
     /// When that was.
     pub failed_at: Option<Time>,
     /// What listings sort by: when it is due, when its claim lapses, or when it became a dead letter.
-    pub(crate) at: Time,
+    pub at: Time,
     pub(crate) number: u64,
     /// 0 in a listing.
     pub(crate) token: u64,
@@ -78,6 +112,16 @@ pub(crate) struct Found {
     pub is_intact: bool,
     /// Its last claim ran out with no word from whoever had it.
     pub has_lapsed: bool,
+}
+
+impl Found {
+    /// For showing, where damage is no reason to withhold it.
+    pub fn marked(self) -> Message {
+        match self.is_intact {
+            true => self.message,
+            false => Message { error: Some(DAMAGED.into()), ..self.message },
+        }
+    }
 }
 
 pub(crate) const DAMAGED: &str = "it is damaged: its checksum does not match its id and payload";
@@ -112,6 +156,11 @@ pub(crate) struct Receipt<'a> {
 }
 
 impl Message {
+    /// Whether it fails its checksum. Such a message can be looked at, but is never delivered.
+    pub fn is_damaged(&self) -> bool {
+        self.error.as_deref() == Some(DAMAGED)
+    }
+
     pub(crate) fn position(&self) -> Position {
         Position::new(self.at, self.number)
     }
@@ -121,7 +170,7 @@ impl Message {
     }
 }
 
-/// Which messages to list.
+/// Where a message is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MessageState {

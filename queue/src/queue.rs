@@ -6,15 +6,11 @@ use std::time::{Duration, Instant};
 use timewheel::{Delay, nanoseconds};
 
 use crate::bell::Bell;
-use crate::clock::{Clock, duration, time_left};
-use crate::handling::InHand;
+use crate::clock::{Clock, duration, time_left, to_time};
 use crate::log::Log;
-use crate::message::{DAMAGED, Found, Position, Receipt, check_length};
+use crate::message::{DAMAGED, Found, Receipt, check_length};
 use crate::store::{self, Abandon, Change, Condition, Store, Surroundings, Target, Terms};
-use crate::{
-    Error, ErrorKind, MAX_ID, Message, MessageState, QueueItem, QueueOptions, QueueStats, Time,
-    When, forks,
-};
+use crate::{Error, ErrorKind, MAX_ID, Message, QueueItem, QueueOptions, Time, When, forks};
 
 /// A handle on one named queue. Any thread may use it, and its clones share its connections.
 ///
@@ -93,10 +89,17 @@ impl DelayQueue {
         max_wait: impl Delay,
         lease: impl Delay,
     ) -> Result<Vec<Message>, Error> {
-        let lease = nanoseconds(lease);
-        let max_wait = nanoseconds(max_wait);
-        let found = self.claim_unless(limit, max_wait, lease, || Ok(()))?;
-        Ok(found.into_iter().map(|found| found.message).collect())
+        let (lease, deadline) =
+            (nanoseconds(lease), Instant::now() + duration(nanoseconds(max_wait)));
+        loop {
+            let claimed =
+                self.claim_unless(limit, nanoseconds(time_left(deadline)), lease, || Ok(()))?;
+            let (intact, damaged): (Vec<_>, _) = claimed.into_iter().partition(|it| it.is_intact);
+            damaged.iter().for_each(|found| self.log_dead_letter(&found.message.id, DAMAGED));
+            if !intact.is_empty() || damaged.is_empty() {
+                return Ok(intact.into_iter().map(|found| found.message).collect());
+            }
+        }
     }
 
     /// Waits until something is due, and claims nothing. False if `max_wait` ran out first.
@@ -143,32 +146,6 @@ impl DelayQueue {
         self.change(id, Condition::Dead, Change::Wait(when.into(), ""))
     }
 
-    /// One page of messages, following the last of the page before. An empty page is the end.
-    /// A page takes no more once its payloads reach 64 MiB.
-    pub fn list(
-        &self,
-        state: MessageState,
-        after: Option<&Message>,
-        limit: usize,
-    ) -> Result<Vec<Message>, Error> {
-        self.list_after(state, after.map_or(Position::START, Message::position), limit)
-    }
-
-    /// On SQLite it takes time in proportion to the messages that are due or claimed.
-    pub fn stats(&self) -> Result<QueueStats, Error> {
-        self.with_store(|store| store.stats())
-    }
-
-    /// The messages not yet acknowledged, dead letters apart.
-    pub fn len(&self) -> Result<u64, Error> {
-        self.with_store(|store| store.length())
-    }
-
-    /// Whether [`len`](Self::len) is 0.
-    pub fn is_empty(&self) -> Result<bool, Error> {
-        Ok(self.len()? == 0)
-    }
-
     /// Sets the manual clock, in nanoseconds after the Unix epoch. Like a wall clock, it may go back.
     pub fn set_time(&self, now: Time) -> Result<(), Error> {
         self.with_store(|_| {
@@ -203,6 +180,10 @@ impl DelayQueue {
         Ok(&self.0.surroundings.bell)
     }
 
+    pub(crate) fn now(&self) -> Time {
+        to_time(self.0.surroundings.clock.now())
+    }
+
     pub(crate) fn check_open(&self) -> Result<(), Error> {
         if self.bell()?.is_stopped() { Err(stopped()) } else { Ok(()) }
     }
@@ -222,18 +203,7 @@ impl DelayQueue {
     }
 
     fn store(&self, items: &[QueueItem]) -> Result<usize, Error> {
-        // Such a put would be skipped, and the acknowledgement would then end the chain.
-        for in_hand in self.bell().map(|_| InHand::all())? {
-            let Some(item) = items.iter().find(|item| item.id == in_hand.id) else { continue };
-            if item.replaces || !self.with_store(|store| in_hand.extend(&**store))? {
-                continue;
-            }
-            let advice = format!("{:?} is being handled; to put it again, use replace", item.id);
-            if item.is_from_handler || in_hand.is_on_this_thread() {
-                return Err(Error::argument(advice));
-            }
-            self.log(format_args!("a put is skipped, because {advice}"));
-        }
+        self.refuse_own_ids(items)?;
         self.with_store(|store| if items.is_empty() { Ok(0) } else { store.put(items) })
     }
 
@@ -241,7 +211,7 @@ impl DelayQueue {
         self.0.log.0(&format!("queue {:?}: {line}", self.0.name));
     }
 
-    fn log_dead_letter(&self, id: &str, error: &str) {
+    pub(crate) fn log_dead_letter(&self, id: &str, error: &str) {
         let cause = if error.is_empty() { "it was set aside by a call" } else { error };
         self.log(format_args!("{id:?} is a dead letter: {cause:?}"));
     }
@@ -287,21 +257,7 @@ impl DelayQueue {
         })
     }
 
-    pub(crate) fn list_after(
-        &self,
-        state: MessageState,
-        after: Position,
-        limit: usize,
-    ) -> Result<Vec<Message>, Error> {
-        check_limit(limit)?;
-        let page = self.with_store(|store| store.list(state, after, limit))?;
-        let marked = |Found { message, is_intact, .. }| match is_intact {
-            true => message,
-            false => Message { error: Some(DAMAGED.into()), ..message },
-        };
-        Ok(page.into_iter().map(marked).collect())
-    }
-
+    /// Those that are damaged are among the results, and have been set aside.
     /// `interruption` is asked at each ring of the bell, and while the store does not answer.
     pub(crate) fn claim_unless(
         &self,
@@ -316,12 +272,7 @@ impl DelayQueue {
         interruption()?;
         loop {
             let terms = Terms { limit, lease, token: new_token()? };
-            let claimed = self.ask_unless(&interruption, |store, it| store.claim(terms, it))?;
-            let (messages, damaged): (Vec<_>, _) = claimed.into_iter().partition(|it| it.is_intact);
-            damaged.iter().for_each(|found| self.log_dead_letter(&found.message.id, DAMAGED));
-            if messages.is_empty() && !damaged.is_empty() {
-                continue;
-            }
+            let messages = self.ask_unless(&interruption, |store, it| store.claim(terms, it))?;
             if !messages.is_empty()
                 || Instant::now() >= deadline
                 || !self.wait_unless(deadline, &interruption)?
@@ -386,7 +337,7 @@ fn stopped() -> Error {
     Error::new(ErrorKind::Stopped, "the queue has stopped")
 }
 
-fn check_limit(limit: usize) -> Result<(), Error> {
+pub(crate) fn check_limit(limit: usize) -> Result<(), Error> {
     if limit == 0 { Err(Error::argument("limit is 0")) } else { Ok(()) }
 }
 

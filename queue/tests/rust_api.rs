@@ -1,6 +1,7 @@
 //! What only Rust callers see. The behaviour suite, which covers every store, is in
 //! `bindings/python/tests/delay_queue`.
 
+use std::sync::{Barrier, mpsc};
 use std::thread;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -68,6 +69,40 @@ fn a_handler_that_panics_has_failed() {
     };
     assert_eq!(consumer.run(handler), Ok(()));
     assert_eq!(queue.list(MessageState::Dead, None, 10).unwrap()[0].attempt, 3);
+}
+
+#[test]
+fn a_ladder_runs_on_the_manual_clock_and_ends_in_the_hook() {
+    let (queue, _folder) = open();
+    let (sender, dead) = mpsc::channel();
+    let options = ConsumerOptions::new().backoff(Backoff::ladder([MINUTE]));
+    let options = options.on_dead(move |message| sender.send(message.clone()).unwrap());
+    let consumer = Consumer::new(&queue, options).unwrap();
+    queue.put("a", b"lamp", When::After(0)).unwrap();
+    assert_eq!(consumer.run_due(|message| consumer.snooze(message, SECOND)), Ok(1));
+    for (now, attempts) in [(SECOND, 1), (MINUTE + SECOND, 0), (2 * MINUTE + SECOND, 1)] {
+        queue.set_time(now).unwrap();
+        assert_eq!(consumer.run_due(|it| consumer.retry_after(it, 2 * MINUTE)), Ok(attempts));
+    }
+    assert_eq!(dead.try_recv().ok(), queue.get("a").unwrap());
+
+    assert_eq!(queue.requeue_dead(When::After(0)), Ok(1));
+    assert_eq!(consumer.report(&consumer.next(0).unwrap().unwrap(), Outcome::GiveUp), Ok(true));
+    assert_eq!(dead.try_recv().ok(), queue.get("a").unwrap());
+}
+
+#[test]
+fn handlers_run_side_by_side() {
+    let (queue, _folder) = open();
+    (0..8).for_each(|id| assert_eq!(queue.put(&id.to_string(), b"", When::After(0)), Ok(true)));
+    let (consumer, all) = (Consumer::new(&queue, ConsumerOptions::new()).unwrap(), Barrier::new(8));
+    let handler = |_: &_| {
+        all.wait();
+        consumer.stop().unwrap();
+        Outcome::Success
+    };
+    assert_eq!(consumer.run_concurrently(0, handler).unwrap_err().kind(), ErrorKind::Argument);
+    assert_eq!((consumer.run_concurrently(8, handler), queue.len()), (Ok(()), Ok(0)));
 }
 
 #[test]

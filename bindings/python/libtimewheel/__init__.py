@@ -14,6 +14,7 @@ from ._base.errors import (
     GiveUp,
     LeaseLostError,
     RetryAfter,
+    Snooze,
     UnavailableError,
     UnknownOutcomeError,
 )
@@ -61,6 +62,7 @@ __all__ = [
     "Retrier",
     "RetryAfter",
     "Scheduler",
+    "Snooze",
     "Timeout",
     "Timer",
     "UnavailableError",

@@ -1,14 +1,16 @@
 //! Messages on their way to C, and back.
 
 use std::ffi::{c_char, c_void};
+use std::sync::Arc;
 
 use timewheel::abi::pointers::{Out, read, versioned};
 use timewheel::abi::status::{found, tw_status};
 use timewheel::abi::tw_time;
 
 use super::arguments;
+use super::inspecting::{TW_QUEUE_CLAIMED, TW_QUEUE_DEAD, TW_QUEUE_UNCLAIMED};
 use crate::message::Receipt;
-use crate::{Error, Message};
+use crate::{Error, Message, MessageState};
 
 /// A message that was claimed or listed. Its id, payload and error belong to its batch. A copy of the struct
 /// serves as well as the original, so long as `id` points at the same bytes.
@@ -17,7 +19,7 @@ use crate::{Error, Message};
 pub struct tw_queue_message {
     /// sizeof(tw_queue_message).
     pub size: u32,
-    /// Zero.
+    /// Zero, unless it comes from tw_queue_consumer_poll.
     pub flags: u32,
     /// When it is or was due.
     pub due: tw_time,
@@ -39,6 +41,8 @@ pub struct tw_queue_message {
     pub error: *const c_char,
     /// When that was, or 0.
     pub failed_at: tw_time,
+    /// TW_QUEUE_UNCLAIMED, TW_QUEUE_CLAIMED or TW_QUEUE_DEAD.
+    pub state: u64,
 }
 
 // SAFETY: only numbers and raw pointers, in an order that needs no padding.
@@ -48,7 +52,7 @@ versioned!(tw_queue_message, "message");
 pub struct tw_queue_batch {
     pointers: Vec<*const tw_queue_message>,
     _views: Vec<tw_queue_message>,
-    _messages: Vec<Message>,
+    _messages: Vec<Arc<Message>>,
     _texts: Vec<Texts>,
 }
 
@@ -78,16 +82,31 @@ pub(super) fn view(message: &Message, Texts(id, error): &Texts) -> tw_queue_mess
         payload_length: payload.len(),
         error: error.as_ptr().cast(),
         failed_at: message.failed_at.unwrap_or(0),
+        state: u64::from(match message.state {
+            MessageState::Unclaimed => TW_QUEUE_UNCLAIMED,
+            MessageState::Claimed => TW_QUEUE_CLAIMED,
+            MessageState::Dead => TW_QUEUE_DEAD,
+        }),
     }
 }
 
 /// Gives the messages to the caller, or says that there are none.
 pub(super) fn hand_over(messages: Vec<Message>, out: &Out<*mut tw_queue_batch>) -> tw_status {
+    hand_over_flagged(messages.into_iter().map(|message| (0, Arc::new(message))), out)
+}
+
+pub(super) fn hand_over_flagged(
+    messages: impl Iterator<Item = (u32, Arc<Message>)>,
+    out: &Out<*mut tw_queue_batch>,
+) -> tw_status {
+    let (flags, messages): (Vec<_>, Vec<_>) = messages.unzip();
     let is_any = !messages.is_empty();
     if is_any {
-        let texts: Vec<_> = messages.iter().map(Texts::of).collect();
-        let views: Vec<_> =
-            messages.iter().zip(&texts).map(|(it, texts)| view(it, texts)).collect();
+        let texts: Vec<_> = messages.iter().map(|it| Texts::of(it)).collect();
+        let views = messages.iter().zip(&texts).zip(flags);
+        let views: Vec<_> = views
+            .map(|((it, texts), flags)| tw_queue_message { flags, ..view(it, texts) })
+            .collect();
         let pointers = views.iter().map(std::ptr::from_ref).collect();
         let batch = tw_queue_batch { pointers, _views: views, _messages: messages, _texts: texts };
         out.set(Box::into_raw(Box::new(batch)));

@@ -1,6 +1,7 @@
 //! `tw_queue_consumer`.
 
 use std::ffi::{c_char, c_void};
+use std::sync::OnceLock;
 
 use timewheel::abi::backoff::{self, tw_backoff};
 use timewheel::abi::outcome::{reported, returned};
@@ -12,11 +13,22 @@ use super::arguments::{check_flags, optional_text};
 use super::batch::{Texts, hand_over, receipt, start_of, tw_queue_batch, tw_queue_message, view};
 use super::handle::{tw_queue, with_queue};
 use super::status::guard;
-use crate::{Consumer, ConsumerOptions, Error};
+use crate::consumer::{Gap, Run, Until, check_concurrency};
+use crate::{Consumer, ConsumerOptions, Error, Message};
 
-/// Claims messages one at a time, keeps their leases alive on a thread of its own, and acknowledges,
-/// retries or dead-letters each. Several threads may share one.
-pub struct tw_queue_consumer(Consumer);
+/// Consumer option: a run ends once nothing is due, or at any error. With TW_MANUAL_CLOCK, a test can then
+/// go through a whole ladder of retries without sleeping.
+pub const TW_QUEUE_UNTIL_IDLE: u32 = 0x100000;
+
+/// Claims messages, keeps their leases alive on a thread of its own, and acknowledges, retries or
+/// dead-letters each. Several threads may share one, and its runs never handle one id twice at once.
+pub struct tw_queue_consumer {
+    /// The run that is polled. First, so that it ends before its consumer.
+    pub(super) polled: OnceLock<Result<Run, Error>>,
+    pub(super) consumer: Consumer,
+    pub(super) concurrency: usize,
+    pub(super) until: Until,
+}
 
 /// How to consume.
 #[repr(C)]
@@ -24,7 +36,7 @@ pub struct tw_queue_consumer(Consumer);
 pub struct tw_queue_consumer_options {
     /// sizeof(tw_queue_consumer_options).
     pub size: u32,
-    /// Zero.
+    /// Zero, or TW_QUEUE_UNTIL_IDLE.
     pub flags: u32,
     /// How soon a message is delivered again if this process dies. It is extended at each third. 0: 30 s.
     pub lease: tw_time,
@@ -32,9 +44,20 @@ pub struct tw_queue_consumer_options {
     /// and so does a last attempt that is never reported, as when it kills its process.
     /// NULL: 16 retries, whose gaps double from 1 s up to an hour.
     pub backoff: *const tw_backoff,
+    /// How many handlers a run has at once, up to 10,000. It claims no more than it can start. 0: one.
+    pub concurrency: usize,
+    /// An attempt that takes longer, in real time, has failed. Its claim becomes void, and what its handler
+    /// returns is ignored. 0: never.
+    pub timeout: tw_time,
+    /// Gets each message that this consumer makes a dead letter, once that is stored. It runs where a handler
+    /// would, or in the next or report that found it. The message is valid until it returns. May be NULL.
+    pub on_dead:
+        Option<unsafe extern "C" fn(context: *mut c_void, message: *const tw_queue_message)>,
+    /// Handed to `on_dead`.
+    pub context: *mut c_void,
 }
 
-// SAFETY: only numbers and a raw pointer, in an order that needs no padding.
+// SAFETY: only numbers, raw pointers and an optional function, in an order that needs no padding.
 versioned!(tw_queue_consumer_options, "options");
 
 /// Handles a message, which is valid until it returns. TW_OUTCOME_SUCCESS acknowledges it,
@@ -45,17 +68,17 @@ pub type tw_queue_handler =
 /// # Safety
 ///
 /// `consumer` is NULL, or not freed until the call returns.
-unsafe fn with_consumer(
+pub(super) unsafe fn with_consumer(
     call: &str,
     consumer: *const tw_queue_consumer,
-    body: impl FnOnce(&Consumer) -> Result<tw_status, Error>,
+    body: impl FnOnce(&tw_queue_consumer) -> Result<tw_status, Error>,
 ) -> tw_status {
     // SAFETY: promised by the caller.
     let consumer = unsafe { consumer.as_ref() };
-    guard(call, || body(&consumer.ok_or_else(|| Error::argument("consumer is NULL"))?.0))
+    guard(call, || body(consumer.ok_or_else(|| Error::argument("consumer is NULL"))?))
 }
 
-/// Makes a consumer. It takes nothing until run or next is called.
+/// Makes a consumer. It takes nothing until run, next or poll is called.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_queue_consumer_new(
     queue: *mut tw_queue,
@@ -67,7 +90,8 @@ pub unsafe extern "C" fn tw_queue_consumer_new(
         let out = Out::required(out);
         with_queue("tw_queue_consumer_new", queue, |queue| {
             let (out, given) = (out?, read_options(options)?);
-            check_flags("options->flags", given.flags, 0)?;
+            check_flags("options->flags", given.flags, TW_QUEUE_UNTIL_IDLE)?;
+            let concurrency = check_concurrency(given.concurrency.max(1))?;
             let mut options = ConsumerOptions::new();
             if given.lease != 0 {
                 options = options.lease(given.lease);
@@ -75,15 +99,27 @@ pub unsafe extern "C" fn tw_queue_consumer_new(
             if !given.backoff.is_null() {
                 options = options.backoff(backoff::translate(given.backoff)?);
             }
-            out.set(Box::into_raw(Box::new(tw_queue_consumer(Consumer::new(queue, options)?))));
+            if given.timeout != 0 {
+                options = options.timeout(given.timeout);
+            }
+            if let Some(hook) = given.on_dead {
+                let context = given.context.expose_provenance();
+                options = options.on_dead(move |it| {
+                    hook(std::ptr::with_exposed_provenance_mut(context), &view(it, &Texts::of(it)))
+                });
+            }
+            let until = if given.flags == 0 { Until::Stopped } else { Until::Idle };
+            let (polled, consumer) = (OnceLock::new(), Consumer::new(queue, options)?);
+            let made = tw_queue_consumer { polled, consumer, concurrency, until };
+            out.set(Box::into_raw(Box::new(made)));
             Ok(TW_OK)
         })
     }
 }
 
-/// Handles messages on this thread until the consumer or its queue stops, and then gives TW_OK. It
-/// outlasts a store that is unavailable or full, and returns any other error. The handler may call anything but
-/// tw_queue_consumer_free.
+/// Handles messages until the consumer or its queue stops, and then gives TW_OK. With a concurrency of one the
+/// handler runs on this thread, and otherwise on threads of its own. It outlasts a store that is unavailable
+/// or full, and returns any other error. The handler may call anything but tw_queue_consumer_free.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_queue_consumer_run(
     consumer: *mut tw_queue_consumer,
@@ -92,9 +128,14 @@ pub unsafe extern "C" fn tw_queue_consumer_run(
 ) -> tw_status {
     // SAFETY: the header's conventions. The message outlives the handler's call.
     unsafe {
-        with_consumer("tw_queue_consumer_run", consumer, |consumer| {
+        with_consumer("tw_queue_consumer_run", consumer, |it| {
             let handler = handler.ok_or_else(|| Error::argument("handler is NULL"))?;
-            consumer.run(|it| returned(handler(user_data, &view(it, &Texts::of(it)))))?;
+            let user_data = user_data.expose_provenance();
+            let handle = |message: &Message| {
+                let user_data = std::ptr::with_exposed_provenance_mut(user_data);
+                returned(handler(user_data, &view(message, &Texts::of(message))))
+            };
+            it.consumer.run_on_threads(it.concurrency, it.until, handle)?;
             Ok(TW_OK)
         })
     }
@@ -111,9 +152,9 @@ pub unsafe extern "C" fn tw_queue_consumer_next(
     // SAFETY: the header's conventions.
     unsafe {
         let out = Out::required(out);
-        with_consumer("tw_queue_consumer_next", consumer, |consumer| {
+        with_consumer("tw_queue_consumer_next", consumer, |it| {
             let out = out?;
-            Ok(hand_over(Vec::from_iter(consumer.next(max_wait)?), &out))
+            Ok(hand_over(Vec::from_iter(it.consumer.next(max_wait)?), &out))
         })
     }
 }
@@ -128,8 +169,8 @@ pub unsafe extern "C" fn tw_queue_consumer_report(
 ) -> tw_status {
     // SAFETY: the header's conventions.
     unsafe {
-        with_consumer("tw_queue_consumer_report", consumer, |consumer| {
-            consumer
+        with_consumer("tw_queue_consumer_report", consumer, |it| {
+            it.consumer
                 .settle(receipt(message)?, start_of(message)?.attempt, Some(reported(outcome)?))
                 .map(found)
         })
@@ -146,10 +187,42 @@ pub unsafe extern "C" fn tw_queue_consumer_explain(
 ) -> tw_status {
     // SAFETY: the header's conventions.
     unsafe {
-        with_consumer("tw_queue_consumer_explain", consumer, |consumer| {
+        with_consumer("tw_queue_consumer_explain", consumer, |it| {
             let reason = optional_text(reason).ok_or_else(|| Error::argument("reason is NULL"))?;
-            consumer.note_reason(receipt(message)?.token, &reason.to_string_lossy());
+            it.consumer.note_reason(receipt(message)?, &reason.to_string_lossy())?;
             Ok(TW_OK)
+        })
+    }
+}
+
+/// Names the delay before the retry, in place of the backoff's gap, for an attempt that then ends with
+/// TW_OUTCOME_AGAIN. The backoff still says whether there is a retry.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_consumer_retry_after(
+    consumer: *mut tw_queue_consumer,
+    message: *const tw_queue_message,
+    delay: tw_time,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        with_consumer("tw_queue_consumer_retry_after", consumer, |it| {
+            it.consumer.note_gap(receipt(message)?, Gap::Retry(delay)).map(|()| TW_OK)
+        })
+    }
+}
+
+/// Makes the TW_OUTCOME_AGAIN that follows put the message off by `delay` without using an attempt, as after
+/// an HTTP 429.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_consumer_snooze(
+    consumer: *mut tw_queue_consumer,
+    message: *const tw_queue_message,
+    delay: tw_time,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        with_consumer("tw_queue_consumer_snooze", consumer, |it| {
+            it.consumer.note_gap(receipt(message)?, Gap::Snooze(delay)).map(|()| TW_OK)
         })
     }
 }
@@ -162,22 +235,21 @@ pub unsafe extern "C" fn tw_queue_consumer_release(
 ) -> tw_status {
     // SAFETY: the header's conventions.
     unsafe {
-        with_consumer("tw_queue_consumer_release", consumer, |consumer| {
-            consumer.settle(receipt(message)?, 0, None).map(found)
+        with_consumer("tw_queue_consumer_release", consumer, |it| {
+            it.consumer.settle(receipt(message)?, 0, None).map(found)
         })
     }
 }
 
-/// Ends every run after its current message, and makes next give TW_ERR_STOPPED. That takes well under a
-/// second even if the store is not answering. It does not wait, and reports are still taken.
+/// Ends every run once its running handlers have returned, gives back what it has not started, and makes next
+/// give TW_ERR_STOPPED. An idle run ends in well under a second, even if the store is not answering.
+/// It does not wait, and reports are still taken.
 /// Call it from any thread, but not from a signal handler.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_queue_consumer_stop(consumer: *mut tw_queue_consumer) -> tw_status {
     // SAFETY: the header's conventions.
     unsafe {
-        with_consumer("tw_queue_consumer_stop", consumer, |consumer| {
-            consumer.stop().map(|()| TW_OK)
-        })
+        with_consumer("tw_queue_consumer_stop", consumer, |it| it.consumer.stop().map(|()| TW_OK))
     }
 }
 

@@ -1,19 +1,23 @@
-//! Listings and counts.
+//! Looking into a queue, and its dead letters in bulk.
+
+use std::ffi::{c_char, c_void};
 
 use timewheel::abi::pointers::{Out, OutStruct, versioned};
-use timewheel::abi::status::{TW_OK, tw_status};
+use timewheel::abi::status::{TW_OK, found, tw_status};
 use timewheel::abi::tw_time;
 
-use super::batch::{hand_over, start_of, tw_queue_batch, tw_queue_message};
+use super::arguments;
+use super::batch::{hand_over, receipt, start_of, tw_queue_batch, tw_queue_message};
 use super::handle::{tw_queue, with_queue};
 use crate::message::Position;
-use crate::{Error, MessageState, QueueStats};
+use crate::store::Target;
+use crate::{Error, MessageState, QueueStats, When};
 
-/// State to list: waiting or due, soonest first.
+/// State: waiting or due. These are listed soonest first.
 pub const TW_QUEUE_UNCLAIMED: u32 = 1;
-/// State to list: by the end of their leases. A lapsed claim is here until the next claim on the queue.
+/// State: claimed. These are listed by the end of their leases. A lapsed claim is here until the next claim on the queue.
 pub const TW_QUEUE_CLAIMED: u32 = 2;
-/// State to list: dead letters, oldest first.
+/// State: a dead letter. These are listed oldest first.
 pub const TW_QUEUE_DEAD: u32 = 3;
 
 /// A count of a queue's messages. Each is in exactly one of the four.
@@ -70,7 +74,7 @@ pub unsafe extern "C" fn tw_queue_list(
     }
 }
 
-/// Counts the messages. On SQLite it takes time in proportion to those that are due or claimed.
+/// Counts the messages.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_queue_stats(
     queue: *mut tw_queue,
@@ -95,6 +99,105 @@ pub unsafe extern "C" fn tw_queue_length(queue: *mut tw_queue, out: *mut u64) ->
         let out = Out::new(out, 0);
         with_queue("tw_queue_length", queue, |queue| {
             out.set(queue.len()?);
+            Ok(TW_OK)
+        })
+    }
+}
+
+/// The message with this id, in any state, as a batch of one. TW_NOT_FOUND, with a NULL batch: there is none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_get(
+    queue: *mut tw_queue,
+    id: *const c_char,
+    id_length: usize,
+    out: *mut *mut tw_queue_batch,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let out = Out::required(out);
+        with_queue("tw_queue_get", queue, |queue| {
+            let out = out?;
+            Ok(hand_over(Vec::from_iter(queue.get(arguments::id(id, id_length)?)?), &out))
+        })
+    }
+}
+
+/// TW_OK if the id is taken, even by a dead letter, and otherwise TW_NOT_FOUND.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_contains(
+    queue: *mut tw_queue,
+    id: *const c_char,
+    id_length: usize,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        with_queue("tw_queue_contains", queue, |queue| {
+            queue.contains(arguments::id(id, id_length)?).map(found)
+        })
+    }
+}
+
+/// TW_OK if the claim still holds, and TW_NOT_FOUND if it is void. It asks the store, so a handler asks just
+/// before a write that must not be stale.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_holds(
+    queue: *mut tw_queue,
+    message: *const tw_queue_message,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        with_queue("tw_queue_holds", queue, |queue| {
+            queue.meets(Target::of_claim(receipt(message)?)?).map(found)
+        })
+    }
+}
+
+/// Gets a queue's name, which is not followed by a NUL and is valid until it returns.
+pub type tw_queue_name_visitor =
+    Option<unsafe extern "C" fn(context: *mut c_void, name: *const c_char, length: usize)>;
+
+/// Visits, in order, the names of the queues at this queue's address that hold any message.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_names(
+    queue: *mut tw_queue,
+    visit: tw_queue_name_visitor,
+    context: *mut c_void,
+) -> tw_status {
+    // SAFETY: the header's conventions. Each name outlives its visit.
+    unsafe {
+        with_queue("tw_queue_names", queue, |queue| {
+            let visit = visit.ok_or_else(|| Error::argument("visit is NULL"))?;
+            queue.queue_names()?.iter().for_each(|it| visit(context, it.as_ptr().cast(), it.len()));
+            Ok(TW_OK)
+        })
+    }
+}
+
+/// Revives all the dead letters, due after `delay`. `out` may be NULL, and gets how many.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_requeue_dead(
+    queue: *mut tw_queue,
+    delay: tw_time,
+    out: *mut u64,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let out = Out::new(out, 0);
+        with_queue("tw_queue_requeue_dead", queue, |queue| {
+            out.set(queue.requeue_dead(When::After(delay))?);
+            Ok(TW_OK)
+        })
+    }
+}
+
+/// Deletes all the dead letters. `out` may be NULL, and gets how many.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_purge_dead(queue: *mut tw_queue, out: *mut u64) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let out = Out::new(out, 0);
+        with_queue("tw_queue_purge_dead", queue, |queue| {
+            out.set(queue.purge_dead()?);
             Ok(TW_OK)
         })
     }

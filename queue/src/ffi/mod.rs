@@ -13,6 +13,7 @@ mod status;
 // In the header's order.
 mod handle;
 
+mod polling;
 mod producing;
 
 mod batch;

@@ -57,6 +57,7 @@ impl tw_queue_item {
             when: arguments::when(self.when, self.flags),
             replaces: self.flags & TW_QUEUE_REPLACE != 0,
             is_from_handler: self.flags & TW_QUEUE_FROM_HANDLER != 0,
+            history: None,
         })
     }
 }

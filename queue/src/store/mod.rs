@@ -5,6 +5,7 @@ mod redis;
 mod sqlite;
 
 use std::ffi::OsStr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -34,6 +35,19 @@ pub(crate) trait Store: Send + Sync {
 
     fn list(&self, state: MessageState, after: Position, limit: usize)
     -> Result<Vec<Found>, Error>;
+
+    fn get(&self, id: &[u8]) -> Result<Option<Found>, Error>;
+
+    /// Whether each target meets its condition. It writes nothing.
+    fn meet(&self, targets: &[Target]) -> Result<Vec<bool>, Error>;
+
+    /// The queues at the same address that hold any message, in any order and perhaps repeated.
+    fn names(&self) -> Result<Vec<String>, Error>;
+
+    fn backup(&self, to: &Path) -> Result<(), Error>;
+
+    /// The faults in how the messages are kept, as opposed to those in a message.
+    fn check(&self) -> Result<Vec<String>, Error>;
 
     fn stats(&self) -> Result<QueueStats, Error>;
 
@@ -79,8 +93,19 @@ pub(crate) enum Condition {
     Token(u64),
 }
 
+impl Condition {
+    pub fn holds_for(self, state: MessageState, token: u64) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Live => state != MessageState::Dead,
+            Self::Dead => state == MessageState::Dead,
+            Self::Token(wanted) => token == wanted,
+        }
+    }
+}
+
 /// All but `Lease` void the claim. A text, unless it is empty, becomes the message's last error.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Change<'a> {
     Remove,
     /// Makes it unclaimed. A dead letter's attempts start again.
@@ -88,6 +113,8 @@ pub(crate) enum Change<'a> {
     Lease(Time),
     /// Undoes the claim, so that it does not count as a delivery.
     Release,
+    /// As `Release`, but with a new due time.
+    Snooze(When),
     Bury(&'a str),
     /// Buries it without counting the claim as a delivery.
     SetAside(&'a str),
@@ -97,7 +124,7 @@ impl<'a> Change<'a> {
     pub fn error(self) -> &'a str {
         match self {
             Self::Wait(_, error) | Self::Bury(error) | Self::SetAside(error) => error,
-            Self::Remove | Self::Lease(_) | Self::Release => "",
+            Self::Remove | Self::Lease(_) | Self::Release | Self::Snooze(_) => "",
         }
     }
 }

@@ -54,6 +54,14 @@ class RetryAfter(Exception):
         self.delay = delay
 
 
+class Snooze(Exception):
+    """Puts a queue's message off by ``delay``, without using an attempt."""
+
+    def __init__(self, delay: Union[float, timedelta]) -> None:
+        super().__init__(delay)
+        self.delay = delay
+
+
 if sys.version_info >= (3, 11):
     TimedOut = TimeoutError
 else:

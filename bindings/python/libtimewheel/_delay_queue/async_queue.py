@@ -6,35 +6,51 @@ import asyncio
 import builtins
 import contextlib
 import contextvars
-import functools
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._base.errors import ClosedError, ForkedError
 from .._base.green import require_real_threads
-from .._native.values import Moment, Seconds, require_callable
+from .._native.values import Seconds
 from .._patterns.backoff import Backoff
-from .consumer import Consumer
+from .consumer import Consumer, Flag, Options
 from .core import Clock, deadline_after
-from .handling import Handler, handle_async
-from .message import Message, QueueStats
-from .queue import DelayQueue, Flag, Item, State
-from .values import Address, Id, Payload
+from .job import Handler
+from .message import Message
+from .queue import DelayQueue, Item
+from .values import Address
 
 _T = TypeVar("_T")
 
+if TYPE_CHECKING:
+    from typing_extensions import Concatenate, ParamSpec, Unpack
+
+    _P = ParamSpec("_P")
+
 # Threads start only as calls overlap, and overlapping writes share a wait for the disk.
 _MOST_THREADS = 32
+
+
+def _awaited(
+    method: Callable[Concatenate[DelayQueue, _P], _T],
+) -> Callable[Concatenate[AsyncDelayQueue, _P], Coroutine[Any, Any, _T]]:
+    @wraps(method)
+    async def call(self: AsyncDelayQueue, /, *args: _P.args, **named: _P.kwargs) -> _T:
+        return await self._run(lambda queue: method(queue, *args, **named))
+
+    return call
 
 
 class AsyncDelayQueue:
     """A ``DelayQueue`` whose methods are awaited. They run on threads of its own.
 
     It opens in the background, so ``async with`` or the first call raises any error of opening.
-    A write that is cancelled may still take effect. Its ``len`` is ``await queue.length()``.
+    A write that is cancelled may still take effect. For ``len`` and ``in``, await ``length()``
+    and ``contains(id)``.
     """
 
     def __init__(
@@ -65,34 +81,35 @@ class AsyncDelayQueue:
             allow_eviction=allow_eviction,
         )
 
-    async def put(
-        self,
-        id: Id,
-        payload: Payload = b"",
-        delay: Seconds | None = None,
-        *,
-        at: Moment | None = None,
-        replace: bool = False,
-    ) -> bool:
-        """As ``DelayQueue.put``."""
-        return await self._run(
-            lambda q: q.put(id, payload, delay, at=at, replace=replace)
-        )
+    put = _awaited(DelayQueue.put)
+    cancel = _awaited(DelayQueue.cancel)
+    reschedule = _awaited(DelayQueue.reschedule)
+    ack = _awaited(DelayQueue.ack)
+    nack = _awaited(DelayQueue.nack)
+    release = _awaited(DelayQueue.release)
+    extend = _awaited(DelayQueue.extend)
+    dead_letter = _awaited(DelayQueue.dead_letter)
+    requeue = _awaited(DelayQueue.requeue)
+    requeue_dead = _awaited(DelayQueue.requeue_dead)
+    purge_dead = _awaited(DelayQueue.purge_dead)
+    get = _awaited(DelayQueue.get)
+    contains = _awaited(DelayQueue.__contains__)
+    is_void = _awaited(DelayQueue.is_void)
+    queue_names = _awaited(DelayQueue.queue_names)
+    list = _awaited(DelayQueue.list)
+    dead_letters = _awaited(DelayQueue.dead_letters)
+    stats = _awaited(DelayQueue.stats)
+    length = _awaited(DelayQueue.__len__)
 
     async def put_many(self, items: Iterable[Item], *, replace: bool = False) -> int:
-        """As ``DelayQueue.put_many``."""
-        rows = [*items]
-        return await self._run(lambda q: q.put_many(rows, replace=replace))
+        """As ``DelayQueue.put_many``. The items are read on the loop."""
+        return await self._run(
+            partial(DelayQueue.put_many, items=[*items], replace=replace)
+        )
 
-    async def cancel(self, id: Id) -> bool:
-        """As ``DelayQueue.cancel``."""
-        return await self._run(lambda q: q.cancel(id))
-
-    async def reschedule(
-        self, id: Id, delay: Seconds | None = None, *, at: Moment | None = None
-    ) -> bool:
-        """As ``DelayQueue.reschedule``."""
-        return await self._run(lambda q: q.reschedule(id, delay, at=at))
+    async def ack_many(self, messages: Iterable[Message]) -> int:
+        """As ``DelayQueue.ack_many``. The messages are read on the loop."""
+        return await self._run(partial(DelayQueue.ack_many, messages=[*messages]))
 
     async def claim(
         self, limit: int = 100, wait: Seconds | None = 0, lease: Seconds = 30
@@ -110,95 +127,35 @@ class AsyncDelayQueue:
             except asyncio.CancelledError:
                 # If it is closing, that does it.
                 with contextlib.suppress(ClosedError):
-                    self._submit(functools.partial(self._release_claim, taking))
+                    self._submit(partial(self._release_claim, taking))
                 raise
             if not self._receive(taking) and messages:
                 raise ClosedError("the queue is closed")
             if messages or not await self._something_due(deadline):
                 return messages
 
-    async def ack(self, message: Message) -> bool:
-        """As ``DelayQueue.ack``."""
-        return await self._run(lambda q: q.ack(message))
-
-    async def ack_many(self, messages: Iterable[Message]) -> int:
-        """As ``DelayQueue.ack_many``."""
-        claimed = [*messages]
-        return await self._run(lambda q: q.ack_many(claimed))
-
-    async def nack(self, message: Message, delay: Seconds = 0) -> bool:
-        """As ``DelayQueue.nack``."""
-        return await self._run(lambda q: q.nack(message, delay))
-
-    async def release(self, message: Message) -> bool:
-        """As ``DelayQueue.release``."""
-        return await self._run(lambda q: q.release(message))
-
-    async def extend(self, message: Message, lease: Seconds = 30) -> bool:
-        """As ``DelayQueue.extend``."""
-        return await self._run(lambda q: q.extend(message, lease))
-
-    async def dead_letter(self, message: Message) -> bool:
-        """As ``DelayQueue.dead_letter``."""
-        return await self._run(lambda q: q.dead_letter(message))
-
-    async def requeue(self, id: Id, delay: Seconds = 0) -> bool:
-        """As ``DelayQueue.requeue``."""
-        return await self._run(lambda q: q.requeue(id, delay))
-
-    async def list(
-        self,
-        state: State = "unclaimed",
-        *,
-        limit: int = 100,
-        after: Message | None = None,
-    ) -> builtins.list[Message]:
-        """As ``DelayQueue.list``."""
-        return await self._run(lambda q: q.list(state, limit=limit, after=after))
-
-    async def dead_letters(
-        self, *, limit: int = 100, after: Message | None = None
-    ) -> builtins.list[Message]:
-        """As ``DelayQueue.dead_letters``."""
-        return await self.list("dead", limit=limit, after=after)
-
     async def consume(
         self,
         handler: Handler,
         backoff: Backoff | None = None,
         stop: Flag | None = None,
-        *,
-        lease: Seconds = 30,
+        **options: Unpack[Options],
     ) -> None:
-        """As ``DelayQueue.consume``. The handler runs on the loop, and may be a coroutine function.
+        """As ``DelayQueue.consume``. A coroutine function runs on the loop, and any other on a thread.
 
-        If this is cancelled, the message in hand is released, and work that has not started never does.
+        A handler's task is cancelled when it times out, or when something else voids its claim. If
+        this call is cancelled, so are those tasks, and their messages are released.
         """
-        require_callable(handler, "handler")
-        consumer = await self._run(lambda q: Consumer(q._core, backoff, lease))
-        # One thread, so that its close follows a step that was cancelled midway.
-        thread, loop = ThreadPoolExecutor(1, "tw-consume"), asyncio.get_running_loop()
-        try:
-            with contextlib.suppress(ClosedError):
-                while stop is None or not stop.is_set():
-                    if message := await loop.run_in_executor(thread, consumer.next):
-                        await handle_async(consumer, handler, message)
-                        await asyncio.shield(
-                            loop.run_in_executor(thread, consumer.report)
-                        )
-        finally:
-            consumer.stop()
-            closing = loop.run_in_executor(thread, consumer.close)
-            thread.shutdown(wait=False)
-            await asyncio.shield(closing)
+        await self._consume(handler, backoff, stop, False, options)
 
-    async def stats(self) -> QueueStats:
-        """As ``DelayQueue.stats``."""
-        return await self._run(DelayQueue.stats)
-
-    async def length(self) -> int:
-        """The messages not yet acknowledged, dead letters apart."""
-        return await self._run(len)
+    async def consume_due(
+        self,
+        handler: Handler,
+        backoff: Backoff | None = None,
+        **options: Unpack[Options],
+    ) -> int:
+        """As ``DelayQueue.consume_due``."""
+        return await self._consume(handler, backoff, None, True, options)
 
     async def close(self) -> None:
         """As ``DelayQueue.close``. Calls already made finish first."""
@@ -215,6 +172,19 @@ class AsyncDelayQueue:
 
     def __repr__(self) -> str:
         return f"<AsyncDelayQueue {self._name!r}>"
+
+    async def _consume(
+        self,
+        handler: Handler,
+        backoff: Backoff | None,
+        stop: Flag | None,
+        until_idle: bool,
+        options: Options,
+    ) -> int:
+        loop = asyncio.get_running_loop()
+        terms = loop, handler, backoff, stop, until_idle
+        consumer = await self._run(lambda q: Consumer(q._core, *terms, **options))
+        return await consumer.run_on_loop(loop)
 
     def _finish(self) -> None:
         self._threads.shutdown()

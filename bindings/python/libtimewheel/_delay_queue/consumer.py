@@ -1,174 +1,289 @@
-"""The steps of ``consume`` that the blocking and the asyncio class share."""
+"""``consume``. The library claims, renews and records; this side starts what its events ask for."""
 
 from __future__ import annotations
 
+import asyncio
+import concurrent.futures
 import contextlib
+import inspect
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from ctypes import pointer
+from functools import partial
+from typing import Protocol, TypedDict
 
-from .._base.errors import (
-    ClosedError,
-    Error,
-    ForkedError,
-    FullError,
-    GiveUp,
-    UnavailableError,
-    UnknownOutcomeError,
-)
-from .._base.green import is_green, wait_for_event
-from .._base.signals import shielded
+from .._base.errors import ClosedError, ForkedError, GiveUp, RetryAfter, Snooze
+from .._base.green import wait_for_event
 from .._native.patterns import TW_OUTCOME_AGAIN, TW_OUTCOME_GIVE_UP, TW_OUTCOME_SUCCESS
 from .._native.timers import Handle
-from .._native.values import Seconds, nanoseconds
+from .._native.values import Seconds, nanoseconds, require_callable, whole
 from .._patterns.backoff import Backoff
 from .core import SLICE, QueueCore
+from .job import Handler, Job, is_interruption
 from .log import log
-from .message import Message, fetch, to_native
-from .native import call, function, tw_queue_consumer_options
+from .message import Message, fetch_flagged, to_native
+from .native import (
+    TW_QUEUE_EVENT_DEAD,
+    TW_QUEUE_EVENT_START,
+    TW_QUEUE_EVENT_TIMED_OUT,
+    TW_QUEUE_OUTCOME_RELEASE,
+    TW_QUEUE_UNTIL_IDLE,
+    call,
+    function,
+    tw_queue_consumer_options,
+)
+from .workers import Workers
+
+Events = list[tuple[int, Message]]
+
+
+class Flag(Protocol):
+    def is_set(self) -> bool: ...
+
+
+class Options(TypedDict, total=False):
+    lease: Seconds
+    concurrency: int
+    timeout: Seconds | None
+    on_dead: Handler | None
 
 
 class Consumer:
-    """Used by one thread at a time, except for ``stop``. Unlike the native loop, it returns between
-    tries in an outage, so that its caller can see Ctrl-C, ``stop`` and a cancellation."""
-
     def __init__(
-        self, core: QueueCore, backoff: Backoff | None, lease: Seconds
+        self,
+        core: QueueCore,
+        loop: asyncio.AbstractEventLoop | None,
+        handler: Handler,
+        backoff: Backoff | None,
+        stop: Flag | None,
+        until_idle: bool,
+        /,
+        *,
+        lease: Seconds = 30,
+        concurrency: int = 1,
+        timeout: Seconds | None = None,
+        on_dead: Handler | None = None,
     ) -> None:
+        require_callable(handler, "handler", loop is not None)
+        if on_dead is not None:
+            require_callable(on_dead, "on_dead", loop is not None)
         # To C, 0 means the default. This way C refuses it, with the reason.
-        options = tw_queue_consumer_options(lease=nanoseconds(lease, "lease") or -1)
+        options = tw_queue_consumer_options(
+            flags=TW_QUEUE_UNTIL_IDLE if until_idle else 0,
+            lease=nanoseconds(lease, "lease") or -1,
+            concurrency=max(0, min(whole(concurrency, "concurrency"), 2**31)) or -1,
+            timeout=0 if timeout is None else nanoseconds(timeout, "timeout") or -1,
+        )
         if isinstance(backoff, Backoff):
             options.backoff = pointer(backoff._native)
         elif backoff is not None:
             raise TypeError(f"backoff must be a Backoff, not {type(backoff).__name__}")
-        self._core, self._handle = core, Handle(function("consumer_free"))
-        self._held: list[Message] = []
-        self._outcome: int | None = None
-        self._was_busy = self._is_stopped = False
-        # The error that is being outlasted.
-        self._outage: str | None = None
-        self._taking = threading.Lock()
-        self._wait_ended: threading.Event | None = None
-        self._wait_error: BaseException | None = None
-        core.call("consumer_new", options, self._handle)
+        self.core, self.loop, self.stop_flag = core, loop, stop
+        self.handler, self.on_dead, self.concurrency = handler, on_dead, concurrency
+        self.handle, self.workers = Handle(function("consumer_free")), Workers()
+        self.jobs: dict[tuple[str, int], Job] = {}
+        self.hooks: set[Job] = set()
+        self.hook_ended = threading.Event()
+        self.started, self.is_cut_short = 0, False
+        # A handler's exit or interruption, which ``consume`` raises once the others have ended.
+        self.fatal: BaseException | None = None
+        core.call("consumer_new", options, self.handle)
 
-    def next(self) -> Message | None:
-        """Waits at most a slice."""
-        if self._outcome is not None:
-            self.report()
-            return None
-        # After one message there is often another, and a thread costs as much as a claim.
-        was_busy, self._was_busy = self._was_busy, False
-        # A greenlet can be interrupted while its native call goes on, and would lose the result.
-        if was_busy and not is_green():
-            with self._outlasting_outage():
-                self._core.on_time()
-                self._take()
-        elif not self._has_wait_ended():
-            return None
-        return self._held[0] if self._held else None
+    def run(self) -> int:
+        def drive() -> None:
+            while (events := self.poll()) is not None:
+                self.dispatch(events)
 
-    def conclude(self, error: BaseException | None) -> None:
-        """Notes how the handler ended, for ``report`` or ``close``. It does not block."""
-        if error is None:
-            self._outcome = TW_OUTCOME_SUCCESS
+        try:
+            drive()
+        except BaseException:
+            self.cut_short()
+            with contextlib.suppress(Exception):
+                drive()
+            raise
+        finally:
+            self.close()
+        return self.result()
+
+    async def run_on_loop(self, loop: asyncio.AbstractEventLoop) -> int:
+        # One thread, so that its close follows a poll that was cancelled midway.
+        thread = concurrent.futures.ThreadPoolExecutor(1, "tw-consume")
+        polling = loop.run_in_executor(thread, self.poll)
+
+        async def drive() -> None:
+            nonlocal polling
+            while (events := await asyncio.shield(polling)) is not None:
+                try:
+                    self.dispatch(events)
+                finally:
+                    polling = loop.run_in_executor(thread, self.poll)
+
+        try:
+            await drive()
+        except (Exception, asyncio.CancelledError):
+            self.cut_short()
+            if polling.done() and polling.exception():
+                polling = loop.run_in_executor(thread, self.poll)
+            with contextlib.suppress(Exception):
+                await drive()
+            raise
+        finally:
+            thread.submit(self.close)
+            thread.shutdown(wait=False)
+        return self.result()
+
+    def poll(self) -> Events | None:
+        """Waits at most a slice. None once it has all ended."""
+        if self.is_stopping():
+            self.tell("stop")
+        if self.is_cut_short and not self.jobs:
+            # The interruption may have lost the events of a poll.
+            self.tell("release_all")
+        self.read_clock()
+        try:
+            return fetch_flagged("consumer_poll", self.handle, int(SLICE * 1e9))
+        except ClosedError:
+            self.hook_ended.clear()
+            if not self.hooks:
+                return None
+        wait_for_event(self.hook_ended, SLICE)
+        return []
+
+    def dispatch(self, events: Events) -> None:
+        for kind, message in events:
+            if kind == TW_QUEUE_EVENT_START:
+                self.start_handler(message)
+            elif kind == TW_QUEUE_EVENT_DEAD:
+                if self.on_dead is not None:
+                    self.hooks.add(hook := Job(message, self.loop, self.end_hook))
+                    self.start(hook, self.on_dead)
+            elif job := self.jobs.get(_key(message)):
+                is_late = kind == TW_QUEUE_EVENT_TIMED_OUT
+                if is_late:
+                    log.error("attempt %d at %r timed out", message.attempt, message.id)
+                if is_late or not job.voids_itself:
+                    job.cancel()
+        if not events:
+            for job in [*self.jobs.copy().values(), *self.hooks.copy()]:
+                try:
+                    job.require_running_loop()
+                except TypeError as error:
+                    job.ended(job, error)
+
+    def start_handler(self, message: Message) -> None:
+        if self.is_stopping():
+            return self.tell("finish", to_native(message), TW_QUEUE_OUTCOME_RELEASE)
+        job = self.jobs[_key(message)] = Job(message, self.loop, self.end_handler)
+        self.started += 1
+        self.start(job, self.handler)
+
+    def start(self, job: Job, handler: Handler) -> None:
+        step: Callable[[], object] = partial(job.call, handler)
+        if self.concurrency > 1 if self.loop is None else not _is_async(handler):
+            if self.workers.count < min(
+                self.concurrency, len(self.jobs) + len(self.hooks)
+            ):
+                self.workers.add()
+            step = partial(self.workers.submit, step)
+        job.follow(step)
+
+    def end_handler(self, job: Job, error: BaseException | None) -> None:
+        message = job.message
+        if _key(message) not in self.jobs:
             return
-        [message] = self._held
-        call("consumer_explain", self._handle, to_native(message), _reason(error))
+        outcome = TW_OUTCOME_SUCCESS
+        if (
+            is_interruption(error)
+            or job.is_cancelled
+            and isinstance(error, asyncio.CancelledError)
+        ):
+            outcome = TW_QUEUE_OUTCOME_RELEASE
+        elif error is not None:
+            outcome = self.explain(message, error)
+        self.note_fatal(job, error)
+        with contextlib.suppress(Exception):
+            self.read_clock()
+        self.tell("finish", to_native(message), outcome)
+        self.jobs.pop(_key(message), None)
+
+    def explain(self, message: Message, error: BaseException) -> int:
+        native = to_native(message)
+        if isinstance(error, (RetryAfter, Snooze)):
+            verb = "snooze" if isinstance(error, Snooze) else "retry_after"
+            try:
+                self.tell(verb, native, nanoseconds(error.delay, "delay"))
+                if isinstance(error, Snooze):
+                    return TW_OUTCOME_AGAIN
+            except (TypeError, ValueError) as refusal:
+                error = refusal
+        self.tell("explain", native, _reason(error))
         if isinstance(error, GiveUp):
-            self._outcome = TW_OUTCOME_GIVE_UP
-        else:
-            self._outcome = TW_OUTCOME_AGAIN
-            attempt, id = message.attempt, message.id
-            log.error("attempt %d at %r failed", attempt, id, exc_info=error)
+            return TW_OUTCOME_GIVE_UP
+        log.error(
+            "attempt %d at %r failed", message.attempt, message.id, exc_info=error
+        )
+        return TW_OUTCOME_AGAIN
 
-    def report(self) -> None:
-        with self._outlasting_outage():
-            self._settle()
-            self._was_busy = True
+    def end_hook(self, job: Job, error: BaseException | None) -> None:
+        if isinstance(error, Exception):
+            log.error("on_dead raised for %r", job.message.id, exc_info=error)
+        self.note_fatal(job, error)
+        self.hooks.discard(job)
+        self.hook_ended.set()
 
-    def stop(self) -> None:
-        """Cuts short a claim that the store does not answer. It does not block."""
-        self._is_stopped = True
+    def note_fatal(self, job: Job, error: BaseException | None) -> None:
+        is_ordinary = error is None or isinstance(
+            error, (Exception, asyncio.CancelledError)
+        )
+        # From a task it has come out of the loop already.
+        if not is_ordinary and not asyncio.isfuture(job.work):
+            self.fatal = self.fatal or error
+
+    def cut_short(self) -> None:
+        self.is_cut_short = True
+        self.tell("stop")
+        for job in [*self.jobs.copy().values(), *self.hooks.copy()]:
+            if job.work is None:
+                # The interruption came before it had begun, or after it had ended.
+                job.is_cancelled = True
+                job.ended(job, asyncio.CancelledError())
+            else:
+                job.cancel()
+
+    def is_stopping(self) -> bool:
+        flag = self.stop_flag
+        return bool(
+            self.is_cut_short or self.fatal or flag is not None and flag.is_set()
+        )
+
+    def read_clock(self) -> None:
+        # A closed queue still takes the outcomes.
+        with contextlib.suppress(ClosedError):
+            self.core.on_time()
+
+    def tell(self, verb: str, *arguments: object) -> None:
         with contextlib.suppress(ForkedError):
-            call("consumer_stop", self._handle)
+            call(f"consumer_{verb}", self.handle, *arguments)
 
     def close(self) -> None:
-        """A message with no outcome is released. If that fails, it lapses."""
-        self.stop()
-        with self._taking:
-            try:
-                if self._held and (self._outcome is None or self._outage is None):
-                    with contextlib.suppress(Error, OSError):
-                        self._settle()
-            finally:
-                del self._handle
+        """A job that is still running has been abandoned, and its claim is left to lapse."""
+        self.jobs.clear()
+        self.workers.close()
+        self.handle = Handle()
 
-    def _settle(self) -> None:
-        # A closed queue still takes it.
-        with contextlib.suppress(ClosedError):
-            self._core.on_time()
-        message = to_native(self._held[0])
-        if self._outcome is None:
-            call("consumer_release", self._handle, message)
-        else:
-            call("consumer_report", self._handle, message, self._outcome)
-        self._held, self._outcome = [], None
+    def result(self) -> int:
+        if self.fatal is not None:
+            raise self.fatal
+        return self.started
 
-    @shielded
-    def _take(self) -> None:
-        with self._taking:
-            if not self._is_stopped:
-                self._held = fetch(
-                    "consumer_next", self._handle, 0, undo="consumer_release"
-                )
 
-    def _has_wait_ended(self) -> bool:
-        """The wait has a thread of its own, since a silent store keeps it for the whole timeout."""
-        if self._wait_ended is None:
-            ended = threading.Event()
-            try:
-                threading.Thread(
-                    target=self._wait, args=[ended], name="tw-idle", daemon=True
-                ).start()
-            except RuntimeError:
-                # Python 3.12.1 starts no thread once the main one has returned.
-                self._wait_a_slice()
-                return True
-            self._wait_ended = ended
-        if not wait_for_event(self._wait_ended, SLICE):
-            return False
-        self._wait_ended = None
-        if self._wait_error is not None:
-            raise self._wait_error
-        return True
+def _key(message: Message) -> tuple[str, int]:
+    return message.id, message._token
 
-    def _wait(self, ended: threading.Event) -> None:
-        try:
-            while not self._held and not self._is_stopped:
-                self._wait_a_slice()
-        except BaseException as error:
-            self._wait_error = error
-        finally:
-            ended.set()
 
-    def _wait_a_slice(self) -> None:
-        with self._outlasting_outage():
-            if self._core.wait_a_slice():
-                self._take()
-
-    @contextlib.contextmanager
-    def _outlasting_outage(self) -> Iterator[None]:
-        try:
-            yield
-        except (UnavailableError, UnknownOutcomeError, FullError) as error:
-            if self._outage != str(error) and not self._is_stopped:
-                log.warning("consume goes on after an error: %s", error)
-            self._outage = str(error)
-            time.sleep(SLICE)
-        else:
-            self._outage = None
+def _is_async(handler: Handler) -> bool:
+    parts = handler, type(handler).__call__
+    return any(map(inspect.iscoroutinefunction, parts))
 
 
 def _reason(error: BaseException) -> bytes:

@@ -6,12 +6,28 @@ import contextlib
 from ctypes import c_char_p, c_void_p, string_at
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from .._base.errors import Error
 from .._native.timers import Handle
-from .native import call, function, tw_queue_message
+from .native import (
+    TW_QUEUE_CLAIMED,
+    TW_QUEUE_DEAD,
+    TW_QUEUE_UNCLAIMED,
+    call,
+    function,
+    tw_queue_message,
+)
 from .values import from_epoch
+
+State = Literal["unclaimed", "claimed", "dead"]
+
+STATES: dict[State, int] = {
+    "unclaimed": TW_QUEUE_UNCLAIMED,
+    "claimed": TW_QUEUE_CLAIMED,
+    "dead": TW_QUEUE_DEAD,
+}
+_STATE_NAMES = {code: name for name, code in STATES.items()}
 
 
 @dataclass(frozen=True)
@@ -28,6 +44,7 @@ class Message:
     attempt: int
     error: str | None
     failed_at: datetime | None
+    state: State
     _at: int = field(repr=False)
     _number: int = field(repr=False)
     _token: int = field(repr=False)
@@ -51,6 +68,14 @@ class QueueStats:
 def fetch(
     verb: str, handle: Handle, *arguments: Any, undo: str | None = None
 ) -> list[Message]:
+    return [
+        message for _, message in fetch_flagged(verb, handle, *arguments, undo=undo)
+    ]
+
+
+def fetch_flagged(
+    verb: str, handle: Handle, *arguments: Any, undo: str | None = None
+) -> list[tuple[int, Message]]:
     """Makes a call whose last argument is a batch, and copies the messages out.
 
     If they cannot be handed over, as when memory runs out, each goes to the call ``undo``.
@@ -58,7 +83,7 @@ def fetch(
     batch = Handle(function("batch_free"))
     try:
         call(verb, handle, *arguments, batch)
-        return [_from_native(native) for native in _natives(batch)]
+        return [(native.flags, _from_native(native)) for native in _natives(batch)]
     except BaseException:
         if undo is not None:
             with contextlib.suppress(Error, OSError):
@@ -80,6 +105,7 @@ def _from_native(native: tw_queue_message) -> Message:
         native.attempt,
         native.error.decode(errors="replace") or None,
         from_epoch(native.failed_at) if native.failed_at else None,
+        _STATE_NAMES[native.state],
         native.at,
         native.number,
         native.token,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import threading
 from ctypes import (
+    CFUNCTYPE,
     POINTER,
     Structure,
     c_char_p,
@@ -35,6 +36,8 @@ TW_QUEUE_ERR_DENIED = -34
 TW_QUEUE_RELAXED_SYNC, TW_QUEUE_ALLOW_EVICTION = 0x10000, 0x20000
 TW_QUEUE_REPLACE, TW_QUEUE_FROM_HANDLER = 0x40000, 0x80000
 TW_QUEUE_UNCLAIMED, TW_QUEUE_CLAIMED, TW_QUEUE_DEAD = 1, 2, 3
+TW_QUEUE_UNTIL_IDLE, TW_QUEUE_OUTCOME_RELEASE = 0x100000, 100
+TW_QUEUE_EVENT_START, TW_QUEUE_EVENT_TIMED_OUT, TW_QUEUE_EVENT_DEAD = 1, 3, 4
 
 
 class tw_queue_options(Sized):
@@ -51,6 +54,8 @@ class tw_queue_consumer_options(Sized):
         fields(c_uint32, "size flags")
         + fields(c_int64, "lease")
         + fields(POINTER(tw_backoff), "backoff")
+        + [("concurrency", c_size_t), ("timeout", c_int64)]
+        + fields(c_void_p, "on_dead context")
     )
 
 
@@ -70,7 +75,7 @@ class tw_queue_message(Sized):
         + fields(c_uint64, "number token")
         + [("id", c_void_p), ("id_length", c_size_t)]
         + [("payload", c_void_p), ("payload_length", c_size_t)]
-        + [("error", c_char_p), ("failed_at", c_int64)]
+        + [("error", c_char_p), ("failed_at", c_int64), ("state", c_uint64)]
     )
 
 
@@ -83,6 +88,7 @@ class tw_queue_statistics(Sized):
 
 
 MessagePointer = POINTER(tw_queue_message)
+NameVisitor = CFUNCTYPE(None, c_void_p, c_void_p, c_size_t)
 _BYTES = (c_char_p, c_size_t)
 _OUT = POINTER(c_void_p)
 
@@ -107,30 +113,34 @@ SIGNATURES = {
     "tw_queue_extend": method(MessagePointer, c_int64),
     "tw_queue_dead_letter": method(MessagePointer),
     "tw_queue_list": method(c_uint32, MessagePointer, c_size_t, _OUT),
+    "tw_queue_get": method(*_BYTES, _OUT),
+    "tw_queue_contains": method(*_BYTES),
+    "tw_queue_holds": method(MessagePointer),
+    "tw_queue_names": method(NameVisitor, c_void_p),
+    "tw_queue_requeue_dead": method(c_int64, POINTER(c_uint64)),
+    "tw_queue_purge_dead": method(POINTER(c_uint64)),
     "tw_queue_stats": method(POINTER(tw_queue_statistics)),
     "tw_queue_length": method(POINTER(c_uint64)),
     "tw_queue_batch_length": method(result=c_size_t),
     "tw_queue_batch_messages": method(result=POINTER(MessagePointer)),
     "tw_queue_batch_free": method(result=None),
     "tw_queue_consumer_new": method(POINTER(tw_queue_consumer_options), _OUT),
-    "tw_queue_consumer_next": method(c_int64, _OUT),
-    "tw_queue_consumer_report": method(MessagePointer, c_int32),
+    "tw_queue_consumer_poll": method(c_int64, _OUT),
+    "tw_queue_consumer_finish": method(MessagePointer, c_int32),
     "tw_queue_consumer_explain": method(MessagePointer, c_char_p),
-    "tw_queue_consumer_release": method(MessagePointer),
+    "tw_queue_consumer_retry_after": method(MessagePointer, c_int64),
+    "tw_queue_consumer_snooze": method(MessagePointer, c_int64),
+    "tw_queue_consumer_release_all": method(),
     "tw_queue_consumer_stop": method(),
     "tw_queue_consumer_free": method(result=None),
 }
 
-_NEVER_BLOCK = ("tw_queue_last_error", "tw_queue_batch_")
-# A daemon thread that entered the hook while the interpreter ends would abort the process.
-_MAY_LOG = {
-    "put",
-    "put_many",
-    "claim",
-    "dead_letter",
-    "consumer_next",
-    "consumer_report",
+_NEVER_BLOCK = {"last_error", "batch_length", "batch_messages", "batch_free"} | {
+    f"consumer_{verb}"
+    for verb in ("finish", "explain", "retry_after", "snooze", "release_all", "stop")
 }
+# A daemon thread that entered a hook while the interpreter ends would abort the process.
+_HAVE_HOOKS = {"put", "put_many", "claim", "dead_letter", "names", "consumer_poll"}
 
 _EXCEPTIONS = {
     **_native.EXCEPTIONS,
@@ -150,12 +160,12 @@ def _library() -> Library:
 def function(verb: str) -> Any:
     name = f"tw_queue_{verb}"
     library = _library()
-    return (library.quick if name.startswith(_NEVER_BLOCK) else library.blocking)(name)
+    return (library.quick if verb in _NEVER_BLOCK else library.blocking)(name)
 
 
 def _status_and_cause(verb: str, arguments: tuple[Any, ...]) -> tuple[int, bytes]:
     """In one step, because the cause is kept by the thread that made the call."""
-    if verb in _MAY_LOG and threading.get_ident() != threading.main_thread().ident:
+    if verb in _HAVE_HOOKS and threading.get_ident() != threading.main_thread().ident:
         with awaited_at_exit():
             status = function(verb)(*arguments)
     else:
@@ -166,7 +176,10 @@ def _status_and_cause(verb: str, arguments: tuple[Any, ...]) -> tuple[int, bytes
 def call(verb: str, *arguments: Any) -> bool:
     """Whether the status is TW_OK. An error is raised as its exception."""
     try:
-        status, cause = without_stalling(_status_and_cause, verb, arguments)
+        if verb in _NEVER_BLOCK:
+            status, cause = _status_and_cause(verb, arguments)
+        else:
+            status, cause = without_stalling(_status_and_cause, verb, arguments)
     finally:
         if lines:
             log_lines()

@@ -7,11 +7,12 @@ import contextlib
 import os
 import time
 from collections.abc import Iterable
-from ctypes import c_size_t, c_uint64, pointer, sizeof
+from ctypes import c_size_t, c_uint64, pointer, sizeof, string_at
 from datetime import datetime
-from typing import Any, Literal, Protocol, Union
+from typing import TYPE_CHECKING, Any, Union
 
-from .._base.errors import ClosedError, ForkedError
+from .._base.errors import ForkedError
+from .._base.signals import shielded
 from .._native.timers import TW_ABSOLUTE, TW_MANUAL_CLOCK
 from .._native.values import (
     Moment,
@@ -19,24 +20,21 @@ from .._native.values import (
     from_nanoseconds,
     nanoseconds,
     require_callable,
-    require_plain_function,
     wait_nanoseconds,
 )
 from .._patterns.backoff import Backoff
-from .consumer import Consumer
+from .consumer import Consumer, Flag, Options
 from .core import Clock, QueueCore, deadline_after
-from .handling import Handler, handle, handled_id
+from .job import Handler, is_handling, note_voiding
 from .log import CONTEXT, HOOK
-from .message import Message, QueueStats, fetch, to_native
+from .message import STATES, Message, QueueStats, State, fetch, to_native
 from .native import (
     TW_QUEUE_ALLOW_EVICTION,
-    TW_QUEUE_CLAIMED,
-    TW_QUEUE_DEAD,
     TW_QUEUE_FROM_HANDLER,
     TW_QUEUE_RELAXED_SYNC,
     TW_QUEUE_REPLACE,
-    TW_QUEUE_UNCLAIMED,
     MessagePointer,
+    NameVisitor,
     call,
     tw_queue_item,
     tw_queue_options,
@@ -56,17 +54,9 @@ from .values import (
 )
 
 Item = tuple[Id, Payload, Union[Seconds, datetime]]
-State = Literal["unclaimed", "claimed", "dead"]
 
-_STATES = {
-    "unclaimed": TW_QUEUE_UNCLAIMED,
-    "claimed": TW_QUEUE_CLAIMED,
-    "dead": TW_QUEUE_DEAD,
-}
-
-
-class Flag(Protocol):
-    def is_set(self) -> bool: ...
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 def _id(id: Id) -> tuple[bytes, int]:
@@ -74,17 +64,31 @@ def _id(id: Id) -> tuple[bytes, int]:
     return encoded, len(encoded)
 
 
-def _origin(id: bytes) -> int:
-    return TW_QUEUE_FROM_HANDLER if id == handled_id.get() else 0
+def _voided_id(id: Id) -> tuple[bytes, int]:
+    note_voiding(id_bytes(id))
+    return _id(id)
 
 
-def _item(id: Id, payload: Payload, due: Seconds | datetime, flags: int) -> Any:
+def _voided(message: Message) -> Any:
+    native = to_native(message)
+    note_voiding(message.id.encode())
+    return native
+
+
+def _put_flags(id: bytes, replace: bool) -> int:
+    if replace:
+        note_voiding(id)
+        return TW_QUEUE_REPLACE
+    return TW_QUEUE_FROM_HANDLER if is_handling(id) else 0
+
+
+def _item(id: Id, payload: Payload, due: Seconds | datetime, replace: bool) -> Any:
     if isinstance(due, datetime):
         time, kind = unix_time(due, "its time"), TW_ABSOLUTE
     else:
         time, kind = nanoseconds(due, "delay"), 0
     key, body = id_bytes(id), payload_bytes(payload)
-    flags |= kind | _origin(key)
+    flags = kind | _put_flags(key, replace)
     return (sizeof(tw_queue_item), flags, time, key, len(key), body, len(body))
 
 
@@ -145,7 +149,7 @@ class DelayQueue:
         """
         time, flags = when(delay, at, self._core.clock is None)
         key, body = id_bytes(id), payload_bytes(payload)
-        flags |= TW_QUEUE_REPLACE if replace else _origin(key)
+        flags |= _put_flags(key, replace)
         return self._core.call("put", key, len(key), body, len(body), time, flags)
 
     def put_many(self, items: Iterable[Item], *, replace: bool = False) -> int:
@@ -153,12 +157,11 @@ class DelayQueue:
 
         If any item is invalid, nothing is stored.
         """
-        flags = TW_QUEUE_REPLACE if replace else 0
         rows: builtins.list[Any] = []
         for item in items:
             try:
                 id, payload, due = item
-                rows.append(_item(id, payload, due, flags))
+                rows.append(_item(id, payload, due, replace))
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"item {len(rows)}: {error}") from None
@@ -168,14 +171,14 @@ class DelayQueue:
 
     def cancel(self, id: Id) -> bool:
         """Remove a message in any state, dead letters too. False if there is none."""
-        return self._core.call("cancel", *_id(id))
+        return self._core.call("cancel", *_voided_id(id))
 
     def reschedule(
         self, id: Id, delay: Seconds | None = None, *, at: Moment | None = None
     ) -> bool:
         """Move a message, and void its claim. False if there is none, or it is a dead letter."""
         due = when(delay, at, self._core.clock is None)
-        return self._core.call("reschedule", *_id(id), *due)
+        return self._core.call("reschedule", *_voided_id(id), *due)
 
     def claim(
         self, limit: int = 100, wait: Seconds | None = 0, lease: Seconds = 30
@@ -194,25 +197,25 @@ class DelayQueue:
 
     def ack(self, message: Message) -> bool:
         """Remove a claimed message. False if the claim is void."""
-        return self._core.call("ack", to_native(message))
+        return self._core.call("ack", _voided(message))
 
     def ack_many(self, messages: Iterable[Message]) -> int:
         """Remove claimed messages, and return how many of the claims were not void."""
-        pointers = [pointer(to_native(message)) for message in messages]
+        pointers = [pointer(_voided(message)) for message in messages]
         array, acked = (MessagePointer * len(pointers))(*pointers), c_size_t()
         self._core.call("ack_many", array, len(pointers), acked)
         return acked.value
 
     def nack(self, message: Message, delay: Seconds = 0) -> bool:
         """Give a claimed message back for another attempt. False if the claim is void."""
-        return self._core.call("nack", to_native(message), nanoseconds(delay, "delay"))
+        return self._core.call("nack", _voided(message), nanoseconds(delay, "delay"))
 
     def release(self, message: Message) -> bool:
         """Give back a claimed message that was not worked on. False if the claim is void.
 
         It keeps its place, and the claim does not count as an attempt.
         """
-        return self._core.call("release", to_native(message))
+        return self._core.call("release", _voided(message))
 
     def extend(self, message: Message, lease: Seconds = 30) -> bool:
         """Make the claim last until ``lease`` from now. False if it is void."""
@@ -221,11 +224,42 @@ class DelayQueue:
 
     def dead_letter(self, message: Message) -> bool:
         """Set a claimed message aside until it is requeued. False if the claim is void."""
-        return self._core.call("dead_letter", to_native(message))
+        return self._core.call("dead_letter", _voided(message))
 
     def requeue(self, id: Id, delay: Seconds = 0) -> bool:
         """Revive a dead letter, whose attempts start again. False if there is none."""
         return self._core.call("requeue", *_id(id), nanoseconds(delay, "delay"))
+
+    def requeue_dead(self, delay: Seconds = 0) -> int:
+        """Revive all the dead letters, and return how many."""
+        count = c_uint64()
+        self._core.call("requeue_dead", nanoseconds(delay, "delay"), count)
+        return count.value
+
+    def purge_dead(self) -> int:
+        """Delete all the dead letters, and return how many."""
+        count = c_uint64()
+        self._core.call("purge_dead", count)
+        return count.value
+
+    def get(self, id: Id) -> Message | None:
+        """The message with this id, in any state."""
+        return next(iter(fetch("get", self._core.on_time(), *_id(id))), None)
+
+    def is_void(self, message: Message) -> bool:
+        """Whether a claim has ended, as by a cancel, a replacing put, a timeout or another delivery.
+
+        It asks the store, so a handler asks just before a write that must not be stale.
+        """
+        return not self._core.call("holds", to_native(message))
+
+    def queue_names(self) -> builtins.list[str]:
+        """The sorted names of the queues at this address that hold any message."""
+        names: builtins.list[bytes] = []
+        visitor = NameVisitor(lambda _, name, size: names.append(string_at(name, size)))
+        # Shielded, because ctypes would swallow a Ctrl-C in the visitor, and with it a name.
+        shielded(self._core.call)("names", visitor, None)
+        return [name.decode() for name in names]
 
     def list(
         self,
@@ -235,11 +269,11 @@ class DelayQueue:
         after: Message | None = None,
     ) -> builtins.list[Message]:
         """One page, following ``after``, the last of the page before. An empty page is the end."""
-        if state not in _STATES:
+        if state not in STATES:
             raise ValueError("state must be 'unclaimed', 'claimed' or 'dead'")
         last = None if after is None else to_native(after)
         handle = self._core.on_time()
-        return fetch("list", handle, _STATES[state], last, batch_limit(limit))
+        return fetch("list", handle, STATES[state], last, batch_limit(limit))
 
     def dead_letters(
         self, *, limit: int = 100, after: Message | None = None
@@ -252,28 +286,40 @@ class DelayQueue:
         handler: Handler,
         backoff: Backoff | None = None,
         stop: Flag | None = None,
-        *,
-        lease: Seconds = 30,
+        **options: Unpack[Options],
     ) -> None:
-        """Handle messages one at a time, until the event ``stop`` is set or the queue is closed.
+        """Handle messages until the event ``stop`` is set or the queue is closed.
 
         The lease is extended while ``handler`` runs, and its return acknowledges the message. If it
         returns a future, that is awaited. An exception is logged, and the message retried after the
         next gap of ``backoff``; by default 16 gaps, doubling from 1 s up to an hour. With none
-        left, or on ``GiveUp``, it becomes a dead letter. A message that ends its process uses up
+        left, or on ``GiveUp``, it becomes a dead letter. ``RetryAfter`` names the gap, and ``Snooze``
+        puts the message off without using an attempt. A message that ends its process uses up
         attempts too, but one cut short by Ctrl-C or a signal handler's exit is released. A store
-        that is unavailable or full is logged and outlasted.
+        that is unavailable or full is logged and outlasted. A stop waits for the running handlers.
+
+        Options:
+            concurrency: how many handlers run at once, by default 1. More than one run on threads.
+            lease: how soon a message is delivered again if this process dies, by default 30 s.
+            timeout: an attempt that takes longer has failed, and its claim becomes void.
+            on_dead: called like a handler, with each message that this call makes a dead letter.
         """
-        require_plain_function(handler, "handler")
-        consumer = Consumer(self._core, backoff, lease)
-        with contextlib.closing(consumer), contextlib.suppress(ClosedError):
-            while stop is None or not stop.is_set():
-                if message := consumer.next():
-                    handle(consumer, handler, message)
-                    consumer.report()
+        Consumer(self._core, None, handler, backoff, stop, False, **options).run()
+
+    def consume_due(
+        self,
+        handler: Handler,
+        backoff: Backoff | None = None,
+        **options: Unpack[Options],
+    ) -> int:
+        """As ``consume``, but return once nothing is due. Returns how many attempts it made.
+
+        An error of the store is raised. With ``clock``, a test needs no sleep between retries.
+        """
+        return Consumer(self._core, None, handler, backoff, None, True, **options).run()
 
     def stats(self) -> QueueStats:
-        """Count the messages. On SQLite it takes longer the more are due or claimed."""
+        """Count the messages."""
         counts = tw_queue_statistics()
         self._core.call("stats", counts)
         lag = from_nanoseconds(counts.lag)
@@ -292,6 +338,10 @@ class DelayQueue:
         length = c_uint64()
         self._core.call("length", length)
         return length.value
+
+    def __contains__(self, id: Id) -> bool:
+        """Whether the id is taken, even by a dead letter."""
+        return self._core.call("contains", *_id(id))
 
     def __enter__(self) -> DelayQueue:
         return self

@@ -126,7 +126,7 @@ def test_a_cancel_withdraws_work_that_has_not_started(address, name, opener, kin
         started.append(kind)
 
     async def main(pool):
-        def handler(message):
+        async def handler(message):
             consuming.cancel()
             if kind == "coroutine":
                 return start(message)

@@ -10,7 +10,7 @@ use super::{Redis, STEP, STEP_BYTES, encode};
 use crate::clock::{Micros, duration};
 use crate::message::{DAMAGED, Found};
 use crate::store::{Abandon, BATCH_BYTES, Change, Condition, Target, Terms};
-use crate::{Error, ErrorKind, When};
+use crate::{Error, ErrorKind, MessageState, When};
 
 /// How many messages to ask of a shard.
 struct Share {
@@ -40,6 +40,7 @@ impl Redis {
 
         for Found { message, .. } in &mut found {
             (message.attempt, message.token) = (message.attempt.saturating_add(1), terms.token);
+            message.state = MessageState::Claimed;
         }
         found.sort_by_key(|Found { message, .. }| {
             (message.due, message.number, Reverse(message.attempt))

@@ -3,7 +3,7 @@
 use super::replies::Batch;
 use super::router::Need;
 use super::script::Script;
-use super::{Redis, STEP, STEP_BYTES};
+use super::{Redis, STEP, STEP_BYTES, letter_of};
 use crate::clock::Micros;
 use crate::message::{Found, Position};
 use crate::store::BATCH_BYTES;
@@ -39,14 +39,9 @@ impl Redis {
         after: Position,
         wanted: usize,
     ) -> Result<(Vec<Found>, bool), Error> {
-        let state = match state {
-            MessageState::Unclaimed => "u",
-            MessageState::Claimed => "c",
-            MessageState::Dead => "d",
-        };
         let calls = (0..self.keys.shards()).map(|shard| {
             let mut call = self.call(Script::List, shard);
-            call.arguments.arg(state).arg(after.at).arg(after.number);
+            call.arguments.arg(&[letter_of(state)][..]).arg(after.at).arg(after.number);
             call.arguments.arg(wanted.min(STEP)).arg(STEP_BYTES);
             call
         });

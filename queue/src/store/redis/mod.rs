@@ -2,6 +2,7 @@
 
 mod address;
 mod claims;
+mod finding;
 mod link;
 mod listener;
 mod listing;
@@ -14,6 +15,7 @@ mod surveys;
 mod terms;
 mod upgrade;
 
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -28,7 +30,8 @@ use super::{Abandon, Change, Condition, Store, Surroundings, Target, Terms};
 use crate::clock::{duration, round_up, to_time};
 use crate::message::{Found, Position, checksum};
 use crate::{
-    Error, ErrorKind, MessageState, NEVER, QueueItem, QueueOptions, QueueStats, Time, When, lock,
+    Error, ErrorKind, History, MessageState, NEVER, QueueItem, QueueOptions, QueueStats, Time,
+    When, lock,
 };
 
 /// Part of the stored format, since it decides where an id lives.
@@ -135,6 +138,7 @@ impl Redis {
             Change::Wait(when, _) => ("wait", when),
             Change::Lease(lease) => ("lease", When::After(lease)),
             Change::Release => ("release", When::After(0)),
+            Change::Snooze(when) => ("snooze", when),
             Change::Bury(_) => ("bury", When::After(0)),
             Change::SetAside(_) => ("set aside", When::After(0)),
         };
@@ -168,6 +172,29 @@ fn encode(when: When) -> i64 {
     }
 }
 
+fn letter_of(state: MessageState) -> u8 {
+    match state {
+        MessageState::Unclaimed => b'u',
+        MessageState::Claimed => b'c',
+        MessageState::Dead => b'd',
+    }
+}
+
+/// As `put.lua` reads it.
+fn how_to_put(item: &QueueItem) -> Vec<u8> {
+    let mut how = vec![if item.replaces { b'1' } else { b'0' }];
+    if let Some(History { state, at, attempt, failure }) = item.history {
+        how.push(letter_of(state));
+        how.extend([round_up(at).to_be_bytes(), attempt.to_be_bytes()].as_flattened());
+        if let Some((error, failed_at)) = failure {
+            how.extend(round_up(failed_at).to_be_bytes());
+            how.extend((error.len() as u16).to_be_bytes());
+            how.extend(error.as_bytes());
+        }
+    }
+    how
+}
+
 impl Store for Redis {
     fn put<'a>(&self, items: &[QueueItem<'a>]) -> Result<usize, Error> {
         let start = |shard| {
@@ -177,7 +204,7 @@ impl Store for Redis {
         };
         let append = |call: &mut Call<'a>, item: &QueueItem<'a>| {
             call.arguments.arg(item.id).arg(checksum(item.id.as_bytes(), item.payload));
-            call.arguments.arg(encode(item.when)).arg(item.replaces);
+            call.arguments.arg(encode(item.when)).arg(how_to_put(item));
             call.payloads.push(item.payload);
             item.payload.len()
         };
@@ -201,6 +228,27 @@ impl Store for Redis {
         limit: usize,
     ) -> Result<Vec<Found>, Error> {
         self.list_in_steps(state, after, limit)
+    }
+
+    fn get(&self, id: &[u8]) -> Result<Option<Found>, Error> {
+        self.find_one(id)
+    }
+
+    fn meet(&self, targets: &[Target]) -> Result<Vec<bool>, Error> {
+        self.meet_in_steps(targets)
+    }
+
+    fn names(&self) -> Result<Vec<String>, Error> {
+        Err(Error::new(ErrorKind::State, "not on Redis yet"))
+    }
+
+    fn backup(&self, _: &Path) -> Result<(), Error> {
+        let cause = "only an SQLite file can be backed up; export the queue, or use Redis's own";
+        Err(Error::new(ErrorKind::State, cause))
+    }
+
+    fn check(&self) -> Result<Vec<String>, Error> {
+        Err(Error::new(ErrorKind::State, "not on Redis yet"))
     }
 
     fn stats(&self) -> Result<QueueStats, Error> {

@@ -4,7 +4,7 @@ use redis::{FromRedisValue, ParsingError, Value};
 
 use crate::clock::{Micros, to_time};
 use crate::message::{Found, checksum};
-use crate::{Error, Message};
+use crate::{Error, Message, MessageState};
 
 pub(super) struct Survey {
     pub waiting: u64,
@@ -45,6 +45,18 @@ impl Stored {
         self.payload.as_ref().map_or(0, Vec::len)
     }
 
+    pub fn state(&self) -> MessageState {
+        match self.record.first() {
+            Some(b'c') => MessageState::Claimed,
+            Some(b'd') => MessageState::Dead,
+            _ => MessageState::Unclaimed,
+        }
+    }
+
+    pub fn token(&self) -> u64 {
+        self.record.get(25..).and_then(<[u8]>::first_chunk).map_or(0, |it| u64::from_be_bytes(*it))
+    }
+
     /// The message as its record describes it, listed at `at`.
     pub fn take(&mut self, at: Micros) -> Result<Found, Error> {
         let payload = self.payload.take().ok_or_else(Error::memory)?;
@@ -58,6 +70,7 @@ impl Stored {
         let message = Message {
             id: String::from_utf8_lossy(&self.id).into_owned(),
             payload,
+            state: self.state(),
             due: to_time(number(9, 8) as Micros),
             attempt: number(17, 8),
             error: (!error.is_empty()).then(|| String::from_utf8_lossy(error).into_owned()),
@@ -66,6 +79,6 @@ impl Stored {
             number: number(1, 8),
             token: 0,
         };
-        Ok(Found { message, is_intact, has_lapsed: number(25, 8) != 0 })
+        Ok(Found { message, is_intact, has_lapsed: self.token() != 0 })
     }
 }

@@ -13,11 +13,12 @@ pub(super) enum Script {
     Upgrade,
     List,
     Survey,
+    Find,
 }
 
 impl Script {
-    const ALL: [Self; 6] =
-        [Self::Put, Self::Change, Self::Claim, Self::Upgrade, Self::List, Self::Survey];
+    const ALL: [Self; 7] =
+        [Self::Put, Self::Change, Self::Claim, Self::Upgrade, Self::List, Self::Survey, Self::Find];
 
     fn source(self) -> String {
         // Redis refuses a script with a shebang before it starts, on a server that cannot be written.
@@ -31,13 +32,14 @@ impl Script {
             Self::Upgrade => (DRAINS, include_str!("scripts/upgrade.lua")),
             Self::List => (READS, include_str!("scripts/list.lua")),
             Self::Survey => (READS, include_str!("scripts/survey.lua")),
+            Self::Find => (READS, include_str!("scripts/find.lua")),
         };
         format!("{start}local SCRIPT = '{self:?}'\n{}{body}", include_str!("scripts/shard.lua"))
     }
 
     /// The others are not repeated once sent: a second answer would not tell what the first run did.
     pub fn only_reads(self) -> bool {
-        matches!(self, Self::List | Self::Survey)
+        matches!(self, Self::List | Self::Survey | Self::Find)
     }
 }
 

@@ -33,6 +33,22 @@ const UNCLAIMED: i64 = 0;
 const CLAIMED: i64 = 1;
 const DEAD: i64 = 2;
 
+fn code_of(state: MessageState) -> i64 {
+    match state {
+        MessageState::Unclaimed => UNCLAIMED,
+        MessageState::Claimed => CLAIMED,
+        MessageState::Dead => DEAD,
+    }
+}
+
+fn state_of(code: i64) -> MessageState {
+    match code {
+        CLAIMED => MessageState::Claimed,
+        DEAD => MessageState::Dead,
+        _ => MessageState::Unclaimed,
+    }
+}
+
 pub(super) struct Sqlite {
     file: File,
     connections: Arc<Connections>,
@@ -150,7 +166,7 @@ impl Store for Sqlite {
 
     fn change(&self, targets: &[Target], change: Change) -> Result<usize, Error> {
         let changed = self.write(|rows| rows.change(targets, change))?;
-        if matches!(change, Change::Wait(..) | Change::Lease(_) | Change::Release) {
+        if !matches!(change, Change::Remove | Change::Bury(_) | Change::SetAside(_)) {
             self.surroundings.bell.ring();
         }
         Ok(changed)
@@ -162,12 +178,34 @@ impl Store for Sqlite {
         after: Position,
         limit: usize,
     ) -> Result<Vec<Found>, Error> {
-        let state = match state {
-            MessageState::Unclaimed => UNCLAIMED,
-            MessageState::Claimed => CLAIMED,
-            MessageState::Dead => DEAD,
-        };
-        self.read(|rows| rows.page(state, after, Micros::MAX, limit))
+        self.read(|rows| rows.page(code_of(state), after, Micros::MAX, limit))
+    }
+
+    fn get(&self, id: &[u8]) -> Result<Option<Found>, Error> {
+        self.read(|rows| rows.get(id))
+    }
+
+    fn meet(&self, targets: &[Target]) -> Result<Vec<bool>, Error> {
+        self.read(|rows| targets.iter().map(|&it| Ok(rows.find_target(it)?.is_some())).collect())
+    }
+
+    fn names(&self) -> Result<Vec<String>, Error> {
+        self.read(|rows| rows.names())
+    }
+
+    fn backup(&self, to: &Path) -> Result<(), Error> {
+        let to = std::path::absolute(to).ok().filter(|to| !to.exists());
+        let to = to.as_ref().and_then(|to| to.to_str());
+        let to = to.ok_or_else(|| Error::argument("the backup needs the name of a new file"))?;
+        self.read(|rows| rows.connection.execute("VACUUM INTO ?1", [to]).map(drop))
+    }
+
+    fn check(&self) -> Result<Vec<String>, Error> {
+        self.read(|rows| {
+            let mut query = rows.connection.prepare("PRAGMA integrity_check")?;
+            let lines = query.query_map([], |row| row.get::<_, String>(0))?;
+            lines.filter(|line| !line.as_ref().is_ok_and(|line| line == "ok")).collect()
+        })
     }
 
     fn stats(&self) -> Result<QueueStats, Error> {

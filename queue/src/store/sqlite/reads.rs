@@ -2,7 +2,7 @@
 
 use rusqlite::{OptionalExtension, Result, Row, ffi};
 
-use super::Rows;
+use super::{Rows, state_of};
 use crate::clock::{Micros, to_time};
 use crate::message::{Found, Position, checksum};
 use crate::store::BATCH_BYTES;
@@ -54,6 +54,19 @@ impl Rows<'_> {
         })
     }
 
+    pub fn names(&self) -> Result<Vec<String>> {
+        let query = "SELECT CAST(name AS TEXT) FROM queues WHERE live > 0 OR dead > 0";
+        self.connection.prepare(query)?.query_map([], |row| row.get(0))?.collect()
+    }
+
+    pub fn get(&self, id: &[u8]) -> Result<Option<Found>> {
+        let mut query = self.connection.prepare_cached(
+            "SELECT id, payload, due, attempts, at, number, token, checksum, error, failed_at, state
+             FROM messages LEFT JOIN payloads USING (number) WHERE queue = ?1 AND id = ?2",
+        )?;
+        query.query_row((self.queue, id), found).optional()
+    }
+
     pub fn page(
         &self,
         state: i64,
@@ -63,7 +76,7 @@ impl Rows<'_> {
     ) -> Result<Vec<Found>> {
         // A left join, so that a missing payload is damage and not a message that never comes.
         let mut query = self.connection.prepare_cached(
-            "SELECT id, payload, due, attempts, at, number, token, checksum, error, failed_at
+            "SELECT id, payload, due, attempts, at, number, token, checksum, error, failed_at, state
              FROM messages INDEXED BY schedule LEFT JOIN payloads USING (number)
              WHERE queue = ?1 AND state = ?2 AND (at, number) > (?3, ?4) AND at <= ?5
              ORDER BY at, number",
@@ -98,6 +111,7 @@ fn found(row: &Row) -> Result<Found> {
     let message = Message {
         id: text(bytes(0).unwrap_or_default()),
         payload,
+        state: state_of(row.get(10)?),
         due: to_time(due.unwrap_or(0)),
         attempt: attempt.unwrap_or(0),
         error: bytes(8).map(text),

@@ -2,11 +2,11 @@
 
 use rusqlite::{OptionalExtension, Result, ffi};
 
-use super::{CLAIMED, DEAD, Rows, UNCLAIMED};
+use super::{CLAIMED, DEAD, Rows, UNCLAIMED, code_of, state_of};
 use crate::clock::{Micros, round_up, to_time};
 use crate::message::{DAMAGED, Found, Position, checksum};
-use crate::store::{Change, Condition, Target, Terms};
-use crate::{QueueItem, When};
+use crate::store::{Change, Target, Terms};
+use crate::{History, MessageState, QueueItem, When};
 
 /// What a write adds to the counts in `queues`.
 #[derive(Default, PartialEq)]
@@ -23,7 +23,7 @@ impl Tally {
 
 /// A row of `messages`, as far as changes need it.
 #[derive(Clone, Copy)]
-struct Record {
+pub(super) struct Record {
     state: i64,
     number: i64,
     due: Micros,
@@ -63,9 +63,12 @@ impl Rows<'_> {
             if add_message.execute((self.queue, id, due, number, sum))? == 1 {
                 add_payload.execute((number, item.payload))?;
                 stored += 1;
+                if let Some(history) = item.history {
+                    self.restore(number, history)?;
+                }
+                tally.add(item.history.map_or(UNCLAIMED, |it| code_of(it.state)), 1);
             }
         }
-        tally.add(UNCLAIMED, stored);
         self.count(tally)?;
         Ok(stored as usize)
     }
@@ -109,7 +112,7 @@ impl Rows<'_> {
                 tally.add(DEAD, 1);
             }
             (message.attempt, message.at) = (message.attempt + 1, to_time(lapses));
-            message.token = token;
+            (message.state, message.token) = (MessageState::Claimed, token);
         }
         self.count(tally)?;
         Ok(messages)
@@ -117,10 +120,8 @@ impl Rows<'_> {
 
     pub fn change(&self, targets: &[Target], change: Change) -> Result<usize> {
         let (mut tally, mut changed) = (Tally::default(), 0);
-        for &Target { id, condition } in targets {
-            let Some(old) = self.find(id)?.filter(|record| record.meets(condition)) else {
-                continue;
-            };
+        for &target in targets {
+            let Some(old) = self.find_target(target)? else { continue };
             changed += 1;
             tally.add(old.state, -1);
             let (new, at) = match change {
@@ -137,6 +138,10 @@ impl Rows<'_> {
                     (Record { state: CLAIMED, ..old }, When::After(lease).due(self.now))
                 }
                 Change::Release => (old.undelivered(UNCLAIMED), old.due.min(self.now)),
+                Change::Snooze(when) => {
+                    let due = when.due(self.now);
+                    (Record { due, ..old.undelivered(UNCLAIMED) }, due)
+                }
                 Change::Bury(_) => (Record { state: DEAD, token: 0, ..old }, self.now),
                 Change::SetAside(_) => (old.undelivered(DEAD), self.now),
             };
@@ -145,6 +150,21 @@ impl Rows<'_> {
         }
         self.count(tally)?;
         Ok(changed)
+    }
+
+    fn restore(&self, number: i64, History { state, at, attempt, failure }: History) -> Result<()> {
+        let mut update = self.connection.prepare_cached(
+            "UPDATE messages SET state = ?2, at = ?3, attempts = ?4, error = ?5, failed_at = ?6
+             WHERE number = ?1",
+        )?;
+        let (error, failed_at) = failure.map(|(text, at)| (text.as_bytes(), round_up(at))).unzip();
+        let attempts = attempt.cast_signed();
+        update.execute((number, code_of(state), round_up(at), attempts, error, failed_at)).map(drop)
+    }
+
+    pub fn find_target(&self, Target { id, condition }: Target) -> Result<Option<Record>> {
+        let meets = |it: &Record| condition.holds_for(state_of(it.state), it.token.cast_unsigned());
+        Ok(self.find(id)?.filter(meets))
     }
 
     fn find(&self, id: &[u8]) -> Result<Option<Record>> {
@@ -195,15 +215,6 @@ impl Record {
     /// As if its last claim had not been made.
     fn undelivered(self, state: i64) -> Self {
         Self { state, attempts: (self.attempts - 1).max(0), token: 0, ..self }
-    }
-
-    fn meets(&self, condition: Condition) -> bool {
-        match condition {
-            Condition::Any => true,
-            Condition::Live => self.state != DEAD,
-            Condition::Dead => self.state == DEAD,
-            Condition::Token(token) => self.token == token.cast_signed(),
-        }
     }
 }
 

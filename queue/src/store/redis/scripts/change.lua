@@ -34,6 +34,8 @@ for i = 1, #ids do
         move('c', at, due, attempts, token)
       elseif change == 'release' then
         move('u', math.min(due, now), due, undelivered)
+      elseif change == 'snooze' then
+        move('u', at, at, undelivered)
       else
         move('d', at, due, change == 'set aside' and undelivered or attempts)
       end

@@ -1,0 +1,113 @@
+//! Running handlers on threads.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, mpsc};
+use std::time::Duration;
+
+use super::claim::Key;
+use super::hand::{Event, Kind};
+use super::handling::this_thread;
+use super::run::{Run, Until};
+use super::{Consumer, thread_error};
+use crate::{Error, ErrorKind, Message, Outcome, lock};
+
+impl Consumer {
+    /// Handles messages one at a time on this thread, until the consumer or the queue stops. A panic
+    /// counts as a failed attempt. It outlasts a store that is unavailable or full, and returns any other
+    /// error.
+    pub fn run(&self, handler: impl FnMut(&Message) -> Outcome) -> Result<(), Error> {
+        self.run_here(Until::Stopped, handler).map(drop)
+    }
+
+    /// As [`run`](Self::run), with up to `concurrency` handlers at once on threads of their own. It
+    /// claims no more than it can start. After a stop it waits for the handlers that are running.
+    pub fn run_concurrently(
+        &self,
+        concurrency: usize,
+        handler: impl Fn(&Message) -> Outcome + Sync,
+    ) -> Result<(), Error> {
+        self.run_on_threads(concurrency, Until::Stopped, handler).map(drop)
+    }
+
+    /// As [`run`](Self::run), but it returns once nothing is due, or at any error. Returns how many
+    /// attempts it made. With a manual clock, a test can run a whole ladder of retries without sleeping.
+    pub fn run_due(&self, handler: impl FnMut(&Message) -> Outcome) -> Result<u64, Error> {
+        self.run_here(Until::Idle, handler)
+    }
+
+    fn run_here(
+        &self,
+        until: Until,
+        mut handler: impl FnMut(&Message) -> Outcome,
+    ) -> Result<u64, Error> {
+        dispatch(&self.start(1, until)?, |event| self.handle(event, &mut handler))
+    }
+
+    pub(crate) fn run_on_threads(
+        &self,
+        concurrency: usize,
+        until: Until,
+        handler: impl Fn(&Message) -> Outcome + Sync,
+    ) -> Result<u64, Error> {
+        if concurrency == 1 {
+            return self.run_here(until, handler);
+        }
+        let (run, (sender, receiver)) = (self.start(concurrency, until)?, mpsc::channel());
+        let receiver = Mutex::new(receiver);
+        let next = || lock(&receiver).recv().ok();
+        let work = || std::iter::from_fn(next).for_each(|event| self.handle(event, &handler));
+        std::thread::scope(|scope| {
+            // Moved in, so that the workers end before the scope waits for them.
+            let sender = sender;
+            for _ in 0..concurrency {
+                let worker = std::thread::Builder::new().name("tw-handler".into());
+                worker.spawn_scoped(scope, work).map_err(thread_error)?;
+            }
+            dispatch(&run, |event| _ = sender.send(event))
+        })
+    }
+
+    fn handle(&self, Event { kind, message }: Event, handler: impl FnOnce(&Message) -> Outcome) {
+        if kind == Kind::Dead {
+            return self.call_on_dead(&message);
+        }
+        let key = Key::of(message.receipt());
+        self.hand.state().update(&key, |claim| claim.thread = Some(this_thread()));
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| handler(&message))).unwrap_or_else(|panic| {
+                self.explain(&message, text_of(&*panic));
+                Outcome::Again
+            });
+        // In a child that the handler has forked, the next poll fails.
+        let _ = self.finish(message.receipt(), Some(outcome));
+    }
+
+    pub(super) fn call_on_dead(&self, message: &Message) {
+        if let Some(hook) = &self.hand.options.on_dead
+            && let Err(panic) = catch_unwind(AssertUnwindSafe(|| hook(message)))
+        {
+            self.hand.queue.log(format_args!("on_dead panicked: {}", text_of(&*panic)));
+        }
+    }
+}
+
+/// Returns how many handlers it started. A thread cannot be cancelled, so void claims are no news here.
+fn dispatch(run: &Run, mut send: impl FnMut(Event)) -> Result<u64, Error> {
+    let mut started = 0;
+    loop {
+        let events = match run.poll(Duration::MAX) {
+            Err(error) if error.kind() == ErrorKind::Stopped => return Ok(started),
+            events => events?,
+        };
+        for event in events.into_iter().filter(|it| matches!(it.kind, Kind::Start | Kind::Dead)) {
+            started += u64::from(event.kind == Kind::Start);
+            send(event);
+        }
+    }
+}
+
+fn text_of(panic: &(dyn Any + Send)) -> &str {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("its handler panicked")
+}

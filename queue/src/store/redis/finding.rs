@@ -1,0 +1,52 @@
+//! Finding messages by id.
+
+use std::collections::HashMap;
+
+use super::replies::Batch;
+use super::router::Need;
+use super::script::Script;
+use super::{Redis, STEP};
+use crate::Error;
+use crate::clock::Micros;
+use crate::message::Found;
+use crate::store::Target;
+
+impl Redis {
+    pub(super) fn find_one(&self, id: &[u8]) -> Result<Option<Found>, Error> {
+        let (Batch(mut batch), scores) = self.find(&[id], true).remove(0)?;
+        batch.first_mut().zip(scores.first()).map(|(stored, &at)| stored.take(at)).transpose()
+    }
+
+    pub(super) fn meet_in_steps(&self, targets: &[Target]) -> Result<Vec<bool>, Error> {
+        let mut found = HashMap::new();
+        for step in targets.chunks(STEP) {
+            for answer in self.find(&Vec::from_iter(step.iter().map(|it| it.id)), false) {
+                found.extend(answer?.0.0.into_iter().map(|stored| (stored.id.clone(), stored)));
+            }
+        }
+        let meets = |target: &Target| {
+            found
+                .get(target.id)
+                .is_some_and(|it| target.condition.holds_for(it.state(), it.token()))
+        };
+        Ok(targets.iter().map(meets).collect())
+    }
+
+    /// An answer for each shard that any of the ids belongs to.
+    fn find(
+        &self,
+        ids: &[&[u8]],
+        wants_payloads: bool,
+    ) -> Vec<Result<(Batch, Vec<Micros>), Error>> {
+        let mut calls = HashMap::new();
+        for &id in ids {
+            let call = calls.entry(self.keys.shard_of(id)).or_insert_with_key(|&shard| {
+                let mut call = self.call(Script::Find, shard);
+                call.arguments.arg(wants_payloads);
+                call
+            });
+            call.arguments.arg(id);
+        }
+        self.run(&Vec::from_iter(calls.into_values()), Need::AllShards, &|| false)
+    }
+}
