@@ -6,6 +6,7 @@ import argparse
 import sys
 from collections.abc import Callable
 
+from .consume import suite as consume
 from .errors import BenchError
 from .patterns import suite as patterns
 from .python import suite as python
@@ -24,6 +25,7 @@ SUITES: dict[str, Callable[[Selection], None]] = {
     "saving": saving.run,
     "python": python.run,
     "queue": queue.run,
+    "consume": consume.run,
 }
 
 

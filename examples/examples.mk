@@ -44,7 +44,8 @@ $(call example,rpc_timeouts.py,$(BINDINGS_PYTHON))
 $(call example,redis_lock.cpp,$(DYING_REDIS),redis-server hiredis/hiredis.h:libhiredis-dev,-lhiredis)
 $(call example,redis_lock.py,$(DYING_REDIS) env $(BINDINGS_PYTHON),redis-server)
 $(call example,unpaid_orders.py,$(BINDINGS_PYTHON))
-example-unpaid_orders.py: queue
+$(call example,shop/a_day.py,$(BINDINGS_PYTHON),redis-server)
+example-unpaid_orders.py example-shop/a_day.py: queue
 $(call example,game_server.c)
 $(call example,game_session.c)
 $(call example,epoll_server.cpp)

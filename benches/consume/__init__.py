@@ -1,0 +1,1 @@
+"""How fast a consumer empties a queue."""
