@@ -74,6 +74,32 @@ void a_duration_needs_a_tick() {
     CHECK(end == tw::Status::bad_argument);
 }
 
+void a_run_that_is_dropped_or_outlives_its_wheel_tells_its_coroutine() {
+    for (const bool outlives : {false, true}) {
+        std::optional wheel = make<tw::Wheel>();
+        int count = 0;
+        tw::Status end = tw::Status::ok;
+        const Task task = count_sleeps(*wheel, count, end);
+        auto run = wheel->next(10 * unit);
+        if (outlives) wheel.reset();
+        run.reset();
+        CHECK(end == tw::Status::stopped && count == 0);
+    }
+}
+
+template <class Owner> Task nap(Owner &owner, bool &has_woken) {
+    co_await owner.sleep(10ms);
+    has_woken = true;
+}
+
+void a_stop_may_run_a_sleep_after_all() {
+    tw::Scheduler scheduler = make<tw::Scheduler>();
+    bool has_woken = false;
+    std::optional task = nap(scheduler, has_woken);
+    scheduler.stop([&](const tw::Event &event) { event.callback(event.user_data, &event), task.reset(); });
+    CHECK(has_woken);
+}
+
 Task hop(tw::Scheduler &scheduler, std::atomic<int> &hops) {
     for (int turn = 0; turn < 500; turn++, hops++) co_await scheduler.sleep(0);
 }
@@ -98,5 +124,7 @@ int main() {
     test<tw::Wheel>();
     test<tw::Scheduler>();
     a_duration_needs_a_tick();
+    a_run_that_is_dropped_or_outlives_its_wheel_tells_its_coroutine();
+    a_stop_may_run_a_sleep_after_all();
     coroutines_hop_between_the_schedulers_threads();
 }

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use crate::delay::is_duration;
 use crate::{Delay, Error, Time, nanoseconds};
 
 /// Which runs to report. At least one limit must be set.
@@ -10,6 +11,7 @@ use crate::{Delay, Error, Time, nanoseconds};
 pub struct LagLimits {
     late: Time,
     slow: Time,
+    is_in_real_time: bool,
 }
 
 /// How a run that is reported went.
@@ -29,13 +31,20 @@ impl LagLimits {
     }
 
     /// Reports a run that starts at least this long after its deadline, in the owner's unit. 0 means no limit.
-    pub fn late(self, late: Time) -> Self {
-        Self { late, ..self }
+    pub fn late(self, late: impl Delay) -> Self {
+        Self { late: nanoseconds(late), is_in_real_time: is_duration(late), ..self }
     }
 
     /// Reports a callback that takes at least this many real nanoseconds. 0 means no limit.
     pub fn slow(self, slow: impl Delay) -> Self {
         Self { slow: nanoseconds(slow), ..self }
+    }
+
+    pub(crate) fn validate_for_wheel(self) -> Result<Self, Error> {
+        match self.is_in_real_time {
+            true => Err(Error::Argument("a wheel counts ticks, so late is no Duration")),
+            false => self.validate(),
+        }
     }
 
     pub(crate) fn validate(self) -> Result<Self, Error> {

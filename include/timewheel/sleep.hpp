@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <memory>
+#include <new>
 
 #include "calls.hpp"
 
@@ -14,22 +15,22 @@ namespace detail {
 template <class Shared> class [[nodiscard]] Sleep {
 public:
     Sleep(const std::shared_ptr<Shared> &owner, std::uint32_t flags, Time first) noexcept
-        : owner_(owner), view_(owner.get()), flags_(flags), first_(first) {}
+        : owner_(owner), flags_(flags), first_(first) {}
     Sleep(const Sleep &) = delete;
     Sleep &operator=(const Sleep &) = delete;
 
     ~Sleep() {
-        if (is_settled_.load(std::memory_order_acquire)) return;
-        // An owner that is being destroyed cannot be held, but lasts until it has settled every sleep.
-        const auto held = owner_.lock();
-        if (!is_settled_.exchange(true)) view_->cancel_wait(id_);
+        if (!link_) return;
+        const auto owner = link_->take() ? owner_.lock() : nullptr;
+        if (owner) owner->cancel_wait(id_);
+        link_->drop();
     }
 
     bool await_ready() const noexcept { return false; }
 
     template <class Handle> bool await_suspend(Handle coroutine) noexcept {
         const auto owner = owner_.lock();
-        status_ = TW_ERR_STOPPED, cause_ = "the owner stopped before the sleep ended";
+        status_ = TW_ERR_STOPPED, cause_ = "the owner stopped, or dropped the run, before the sleep ended";
         if (!owner) return false;
         if (const char *const cause = owner->timebase.objection(first_)) return status_ = TW_ERR_ARGUMENT, cause_ = cause, false;
         auto spec = sized<tw_timer_spec>();
@@ -37,13 +38,15 @@ public:
         spec.first = owner->timebase.rounded_up(first_);
         spec.callback = on_due<Handle>;
         spec.release = on_end<Handle>;
-        spec.user_data = this;
+        if (link_) link_->drop();
+        spec.user_data = link_ = new (std::nothrow) Link{this};
+        if (!link_) return status_ = TW_ERR_MEMORY, cause_ = "there is not enough memory for the sleep", false;
         coroutine_ = coroutine.address();
-        is_settled_.store(false, std::memory_order_relaxed);
         const tw_status status = owner->add(spec, &id_);
         // Another thread may have resumed the coroutine by now, and destroyed this object.
         if (status == TW_OK) return true;
-        is_settled_ = true, status_ = status, cause_ = tw_last_error();
+        delete link_;
+        link_ = nullptr, status_ = status, cause_ = tw_last_error();
         return false;
     }
 
@@ -55,29 +58,39 @@ public:
     }
 
 private:
-    template <class Handle> static void on_due(void *sleep, const Event *event) noexcept {
-        auto &self = *static_cast<Sleep *>(sleep);
-        if (self.is_settled_.exchange(true)) return;
-        self.status_ = TW_OK;
-        auto resume = [coroutine = Handle::from_address(self.coroutine_)] { coroutine.resume(); };
+    // Shared by the sleep and its timer, since either may go first.
+    struct Link {
+        // Gives the sleep to just one of those that ask, who then resumes or cancels it.
+        Sleep *take() noexcept { return sleep.exchange(nullptr); }
+
+        void drop() noexcept {
+            if (is_half_dropped.exchange(true)) delete this;
+        }
+
+        std::atomic<Sleep *> sleep;
+        std::atomic<bool> is_half_dropped{false};
+    };
+
+    template <class Handle> static void on_due(void *link, const Event *event) noexcept {
+        Sleep *const self = static_cast<Link *>(link)->take();
+        if (!self) return;
+        self->status_ = TW_OK;
+        auto resume = [coroutine = Handle::from_address(self->coroutine_)] { coroutine.resume(); };
         detail::invoke(resume, *event);
     }
 
-    template <class Handle> static void on_end(void *sleep, void *context, Id, std::int32_t why) noexcept {
-        auto *const self = static_cast<Sleep *>(sleep);
-        // Once it has fired, the object may be gone.
-        if (why == TW_END_FIRED || self->is_settled_.exchange(true)) return;
-        guarded(context, [coroutine = Handle::from_address(self->coroutine_)] { coroutine.resume(); });
+    template <class Handle> static void on_end(void *link, void *context, Id, std::int32_t) noexcept {
+        Sleep *const self = static_cast<Link *>(link)->take();
+        static_cast<Link *>(link)->drop();
+        if (self) guarded(context, [coroutine = Handle::from_address(self->coroutine_)] { coroutine.resume(); });
     }
 
     std::weak_ptr<Shared> owner_;
-    Shared *view_;
     std::uint32_t flags_;
     Time first_;
     Id id_ = 0;
     void *coroutine_ = nullptr;
-    // No timer will resume the coroutine.
-    std::atomic<bool> is_settled_{true};
+    Link *link_ = nullptr;
     tw_status status_ = TW_OK;
     const char *cause_ = nullptr;
 };

@@ -103,7 +103,7 @@ impl<T> Wheel<T> {
         limits: LagLimits,
         handler: impl FnMut(&Event, Lag) + Send + Sync + 'static,
     ) -> Result<(), Error> {
-        self.on_lag = Some((limits.validate()?, boxed(handler)?));
+        self.on_lag = Some((limits.validate_for_wheel()?, boxed(handler)?));
         Ok(())
     }
 

@@ -3,20 +3,22 @@
 import asyncio
 
 import pytest
-from support import nothing, throw
+import uvloop
+from support import PATIENCE, nothing, throw
 
 import libtimewheel as tw
 
 
 @pytest.fixture
-def in_fake_time(on_loop):
-    def run(scenario):
-        @on_loop
-        async def _(_):
-            async with tw.AsyncScheduler(manual_clock=True) as timers:
-                await scenario(timers)
+def in_fake_time(errors):
+    async def main(scenario):
+        asyncio.get_running_loop().set_exception_handler(
+            lambda _, context: errors.append(context.get("exception", context))
+        )
+        async with tw.AsyncScheduler(manual_clock=True) as timers:
+            await asyncio.wait_for(scenario(timers), PATIENCE)
 
-    return run
+    return lambda scenario: asyncio.run(main(scenario))
 
 
 def test_a_task_sleeps_from_one_deadline_to_the_next(in_fake_time):
@@ -99,19 +101,59 @@ def test_a_coroutines_run_takes_fake_time(in_fake_time):
         assert began == [10, 25, 40]
 
 
-def test_tasks_that_spin_do_not_hold_up_the_clock(in_fake_time):
+def test_a_task_that_spins_on_the_scheduler_does_not_hold_up_the_clock(in_fake_time):
     @in_fake_time
     async def _(timers):
-        async def spin(sleep):
-            while True:
-                await sleep(0)
+        spinner, runs = asyncio.create_task(spin(timers.sleep)), []
+        timers.call_later(3, lambda: runs.append(timers.now))
+        await timers.advance(5)
+        spinner.cancel()
+        assert runs == [3]
 
-        for sleep in (asyncio.sleep, timers.sleep):
-            spinner, runs = asyncio.create_task(spin(sleep)), []
-            timers.call_later(3, lambda it=runs: it.append(timers.now % 5))
-            await timers.advance(5)
-            spinner.cancel()
-            assert runs == [3]
+
+def test_time_waits_for_a_busy_task_and_names_one_that_never_waits(in_fake_time):
+    @in_fake_time
+    async def _(timers):
+        async def busy():
+            await timers.sleep(1)
+            for _ in range(1000):
+                await asyncio.sleep(0)
+            return timers.now
+
+        task = asyncio.create_task(busy())
+        await timers.advance(60)
+        assert task.result() == 1
+        spinner = asyncio.create_task(spin(asyncio.sleep))
+        with pytest.raises(tw.Error, match="has not waited"):
+            await timers.advance(1)
+        spinner.cancel()
+        assert timers.now == 60
+
+
+def test_a_close_ends_a_timeout_whose_time_could_never_come(in_fake_time, errors):
+    @in_fake_time
+    async def _(timers):
+        async def wait():
+            async with timers.timeout(3600):
+                await asyncio.Event().wait()
+
+        timers.call_later(1, wait)
+        await timers.advance(2)
+        await timers.aclose()
+        assert isinstance(errors.pop(), TimeoutError)
+
+
+def test_another_loop_is_refused():
+    async def main():
+        with pytest.raises(tw.Error, match="asyncio's own loop"):
+            tw.AsyncScheduler(manual_clock=True)
+
+    uvloop.run(main())
+
+
+async def spin(sleep):
+    while True:
+        await sleep(0)
 
 
 def test_exceptions_go_to_the_loop_and_time_goes_on(in_fake_time, errors):

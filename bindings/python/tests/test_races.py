@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import random
 import sys
+import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -160,3 +161,22 @@ def test_a_refusal_is_counted_once():
         1,
         True,
     )
+
+
+def test_a_close_in_the_middle_of_a_cancel_leaves_the_timer_to_just_one():
+    gate, handed_back = threading.Event(), []
+
+    def close_at_the_withdrawal(frame, *_):
+        if frame.f_code.co_name == "withdraw":
+            sys.settrace(None)
+            handed_back.extend(scheduler.close())
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(gate.wait, PATIENCE)
+        scheduler = tw.Scheduler(executor=pool, manual_clock=True)
+        timer = scheduler.call_later(1, int)
+        scheduler.advance(1)
+        sys.settrace(close_at_the_withdrawal)
+        is_cancelled = timer.cancel()
+        gate.set()
+    assert (is_cancelled, handed_back) == (False, [timer])

@@ -48,6 +48,7 @@ fn counts_put_the_commonest_first() {
 fn a_wheel_reports_only_the_late_runs() {
     let (mut wheel, (sender, lags)) = (Wheel::new(), mpsc::channel());
     assert!(wheel.on_lag(LagLimits::new(), |_, _| {}).is_err());
+    assert!(wheel.on_lag(LagLimits::new().late(std::time::Duration::MAX), |_, _| {}).is_err());
     wheel
         .on_lag(LagLimits::new().late(10), move |event, lag| {
             sender.send((event.due, lag.late)).unwrap()

@@ -24,8 +24,8 @@ from .notices import raise_after_delivery
 _fd = library.quick("tw_scheduler_fd")
 
 _NANOSECONDS_PER_TURN = 3_000_000
-# A task that never waits cannot hold up a manual clock for longer.
-_MOST_TURNS = 100
+# At one instant of a manual clock.
+_MOST_TURNS = 100_000
 
 
 async def _watched(lag: Lag, timer: Timer, coroutine: Awaitable[object]) -> object:
@@ -38,6 +38,10 @@ class LoopCore(SchedulerCore):
 
     def __init__(self, tick: Seconds, max_pending: int | None, is_manual: bool) -> None:
         self.loop = asyncio.get_running_loop()
+        if is_manual and not hasattr(self.loop, "_ready"):
+            raise Error(
+                "manual_clock needs asyncio's own loop, since no other shows when all its tasks are waiting"
+            )
         self.hook_tasks: set[asyncio.Task[Any]] = set()
         self.tasks_starting, self.is_advancing = 0, False
         super().__init__(tick, max_pending, is_manual)
@@ -71,9 +75,11 @@ class LoopCore(SchedulerCore):
     async def _let_tasks_run(self) -> None:
         for _ in range(_MOST_TURNS):
             await asyncio.sleep(0)
-            # Only asyncio's own loop shows that it has nothing left to run.
-            if not getattr(self.loop, "_ready", True):
+            if not self.loop._ready:  # type: ignore[attr-defined]
                 return
+        raise Error(
+            f"time cannot move on: some task has not waited in {_MOST_TURNS:,} turns of the loop"
+        )
 
     def _call(self, timer: Timer) -> bool:
         context = timer._context or Context()

@@ -132,10 +132,14 @@ class ThreadedCore(SchedulerCore):
             return super().call_watched(lag, call, turn, timer)
         return call(timer)
 
-    def withdraw(self, timer: Timer) -> None:
-        self.withdrawn.add(timer)
+    def withdraw(self, timer: Timer) -> bool:
+        with self.lock:
+            if self.closed_at is not None:
+                return False
+            self.withdrawn.add(timer)
         if (future := self.taken.get(timer)) is not None:
             future.cancel()
+        return True
 
     def _call_and_report(self, timer: Timer) -> bool:
         try:
@@ -226,7 +230,11 @@ class ThreadedCore(SchedulerCore):
         def others_are_done() -> bool:
             for timer, future in self.taken.copy().items():
                 # In a queue it might be waiting for this very thread.
-                if not future.done() and future.cancel():
+                if (
+                    not future.done()
+                    and future.cancel()
+                    and timer not in self.withdrawn
+                ):
                     unfired[timer] = None
             awaited = {timer._key for timer in self.taken.copy()}
             if own_run or is_firing:

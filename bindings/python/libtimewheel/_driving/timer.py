@@ -22,10 +22,7 @@ class SchedulerTimer(Timer):
         handle = core.handle
         status = _cancel(pack(handle.address, self._id, 0.0))
         if status:
-            is_running: bool = core.found(status)
-            if is_running:
-                core.withdraw(self)
-            return is_running
+            return bool(core.found(status) and core.withdraw(self))
         if core.timers.pop(self._key, None) is None:
             return core.closed_at is None  # Or else a close has handed it back.
         self._fn, self._args, self._context = None, (), None

@@ -103,8 +103,8 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
     async def advance(self, seconds: Seconds) -> int:
         """Manual clock: let time pass, stopping at each deadline. Returns the number of runs.
 
-        At the start and at each stop, the other tasks go on until they wait, for at most 100 turns
-        of the loop.
+        At the start and at each stop, the other tasks go on until they wait. One that never does,
+        as in a loop round ``asyncio.sleep(0)``, makes it raise ``Error``.
         """
         return await self._core.move_clock(each_deadline(self._core, seconds))
 
@@ -116,7 +116,8 @@ class AsyncScheduler(RealTime[asyncio.Future[Any]]):
     def close(self) -> list[Timer]:
         """End the pending timers without running them, and return them. Running tasks go on.
 
-        Sleeps raise ``ClosedError``, and a timeout that has been entered still applies.
+        Sleeps raise ``ClosedError``, and a timeout that has been entered still applies. On a manual
+        clock it expires at once.
         """
         core, unfired = self._core, self._core.halt()
         deliver()

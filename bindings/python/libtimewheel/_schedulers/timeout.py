@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-from time import monotonic
 from typing import Any
 
 from .._base.errors import Error, TimedOut
@@ -98,8 +97,8 @@ class Timeout:
             self._loop_timer.cancel()
         if not self._is_counting:
             return
-        if left := self._seconds_left():
-            self._delay, self._since, self._clock = left, monotonic(), monotonic
+        # A manual clock would never move again.
+        if not self._scheduler._core.is_manual and (left := self._seconds_left()):
             loop = self._task.get_loop()
             self._loop_timer = loop.call_later(left, self._go_on_without_scheduler)
         else:

@@ -113,8 +113,12 @@ class Core(Owned, abc.ABC):
                 self.withdraw(timer)
         return count
 
-    def withdraw(self, timer: Timer) -> None:
-        """For a timer that was cancelled with a run open: take that back, unless it has started."""
+    def withdraw(self, timer: Timer) -> bool:
+        """For a timer that was cancelled with a run open: take that back, unless it has started.
+
+        False if a close has come first, and so may have handed the timer back.
+        """
+        return True
 
     def announce(self) -> None:
         """The last timer, a pass or a run on an executor has ended."""

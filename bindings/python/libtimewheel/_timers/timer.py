@@ -69,11 +69,10 @@ class Timer:
         if not is_here:
             return self.cancel()
         if status:
-            core.withdraw(self)
-        else:
-            self._let_go()
-            if not core.timers:
-                core.announce()
+            return bool(core.withdraw(self))
+        self._let_go()
+        if not core.timers:
+            core.announce()
         return True
 
     def reset(self, delay: Seconds) -> bool:
