@@ -75,7 +75,7 @@ class LoopCore(SchedulerCore):
     async def _let_tasks_run(self) -> None:
         for _ in range(_MOST_TURNS):
             await asyncio.sleep(0)
-            if not self.loop._ready:  # type: ignore[attr-defined]
+            if not getattr(self.loop, "_ready", None):
                 return
         raise Error(
             f"time cannot move on: some task has not waited in {_MOST_TURNS:,} turns of the loop"
