@@ -21,11 +21,16 @@
 //  4. Any number of threads and processes can use a queue at once, and a waiting claim notices their puts.
 //  5. A message that fails its checksum is never delivered. It becomes a dead letter, and every dead letter
 //     is logged: to stderr, unless the options name a function.
+//  6. The write that ends one occurrence of a recurring message sets the next, so none is skipped or overlaps
+//     another. One that becomes a dead letter is kept under an id of its own, and its series goes on.
 
 #ifndef TIMEWHEEL_QUEUE_H
 #define TIMEWHEEL_QUEUE_H
 
 #include "timewheel.h"
+
+// Flag of a rule: after downtime only the newest occurrence is delivered. Otherwise each is, in order.
+#define TW_QUEUE_MISSED_LATEST 2097152
 
 // Option: trades safety for speed. On SQLite calls do not wait for the disk, so a power cut may undo the
 // latest. On Redis any persistence settings are accepted, and no put waits for a replica.
@@ -86,6 +91,26 @@ typedef struct tw_queue_batch tw_queue_batch;
 // dead-letters each. Several threads may share one, and its runs never handle one id twice at once.
 typedef struct tw_queue_consumer tw_queue_consumer;
 
+// When a recurring message is due. Set `cron` or `every`.
+typedef struct tw_queue_rule {
+    // sizeof(tw_queue_rule).
+    uint32_t size;
+    // Zero, or TW_QUEUE_MISSED_LATEST.
+    uint32_t flags;
+    // Such as "0 3 L * *" or "@daily".
+    const char *cron;
+    // The IANA name of the zone that `cron` is in. NULL: "UTC".
+    const char *timezone;
+    // A fixed period, from `start` or else from one period after the put.
+    tw_time every;
+    // No occurrence comes before it. Those that have passed by the time of the put are skipped. 0: none.
+    tw_time start;
+    // No occurrence comes after it. 0: none.
+    tw_time end;
+    // The most occurrences, counted from the start. 0: no limit.
+    uint64_t count;
+} tw_queue_rule;
+
 // How to open a queue. A setting for one store is ignored by the other.
 typedef struct tw_queue_options {
     // sizeof(tw_queue_options).
@@ -134,6 +159,14 @@ typedef struct tw_queue_message {
     tw_time failed_at;
     // TW_QUEUE_UNCLAIMED, TW_QUEUE_CLAIMED or TW_QUEUE_DEAD.
     uint64_t state;
+    // NULL unless it recurs. Then `due` is the occurrence's own time, also in a retry.
+    const struct tw_queue_rule *rule;
+    // The occurrence's place in its series, from 1, or else 0.
+    uint64_t occurrence;
+    // 1, or with TW_QUEUE_MISSED_LATEST the missed ones too.
+    uint64_t stands_for;
+    // How much of `id` is the id of its series. In a dead letter, "@" and the occurrence's time follow that.
+    size_t series_id_length;
 } tw_queue_message;
 
 // A message to be stored by tw_queue_put_many. The fields are the arguments of tw_queue_put.
@@ -146,6 +179,8 @@ typedef struct tw_queue_item {
     size_t id_length;
     const void *payload;
     size_t payload_length;
+    // NULL, or the rule of a recurring message, as for tw_queue_put_recurring. `when` is then 0.
+    const struct tw_queue_rule *rule;
 } tw_queue_item;
 
 // How to consume.
@@ -212,6 +247,25 @@ typedef void (*tw_queue_name_visitor)(void *context, const char *name, size_t le
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Starts a series: one stored message, whose acknowledgement sets its next occurrence. Its id holds at most 480
+// bytes. `flags` is zero, or TW_QUEUE_REPLACE to change the rule or the payload.
+// TW_QUEUE_EXISTS: it is there already, or has no occurrence left.
+// TW_ERR_ARGUMENT: the rule is invalid, or the id is there with a different one.
+tw_status tw_queue_put_recurring(struct tw_queue *queue,
+                                 const char *id,
+                                 size_t id_length,
+                                 const void *payload,
+                                 size_t payload_length,
+                                 const struct tw_queue_rule *rule,
+                                 uint32_t flags);
+
+// The first time later than `after` that a cron rule names. `timezone` may be NULL for "UTC". It needs no queue.
+// TW_NOT_FOUND, with TW_NEVER: there is none before the year 2255.
+tw_status tw_queue_cron_next(const char *cron,
+                             const char *timezone,
+                             tw_time after,
+                             tw_time *out);
 
 // The version of the queue library in use, to compare with TW_VERSION.
 uint32_t tw_queue_version(void);

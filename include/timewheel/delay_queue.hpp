@@ -2,6 +2,7 @@
 #ifndef TIMEWHEEL_DELAY_QUEUE_HPP
 #define TIMEWHEEL_DELAY_QUEUE_HPP
 
+#include <deque>
 #include <functional>
 
 #include "message.hpp"
@@ -62,13 +63,22 @@ public:
         return store(id, payload, when, TW_QUEUE_REPLACE);
     }
 
+    // Starts a series. Status::exists: it is there already. A different rule under the same id is an error.
+    Status put_recurring(std::string_view id, std::string_view payload, const Rule &rule, bool replace = false) {
+        const tw_queue_rule native = rule.native();
+        return call(tw_queue_put_recurring, id.data(), id.size(), payload.data(), payload.size(), &native,
+                    replace ? TW_QUEUE_REPLACE : 0u);
+    }
+
     // How many were stored.
     std::size_t put_many(const std::vector<QueueItem> &items) {
         std::vector<tw_queue_item> natives;
         natives.reserve(items.size());
-        for (const auto &[id, payload, when, replace] : items)
+        std::deque<tw_queue_rule> rules;
+        for (const auto &[id, payload, when, replace, rule] : items)
             natives.push_back({sizeof(tw_queue_item), when.flags_ | (replace ? TW_QUEUE_REPLACE : 0u),
-                               when.count_, id.data(), id.size(), payload.data(), payload.size()});
+                               when.count_, id.data(), id.size(), payload.data(), payload.size(),
+                               rule ? &rules.emplace_back(rule->native()) : nullptr});
         std::size_t stored = 0;
         detail::check_queue(tw_queue_put_many(native_handle(), natives.data(), natives.size(), &stored));
         return stored;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "../timewheel_queue.h"
@@ -47,12 +48,37 @@ private:
     std::uint32_t flags_;
 };
 
-// For DelayQueue::put_many. It does not own its id and payload.
+// When a recurring message is due, as tw_queue_rule.
+struct Rule {
+    static Rule by_cron(std::string rule, std::string zone = "UTC") { return {std::move(rule), std::move(zone)}; }
+    static Rule by_period(Span period) { return {{}, {}, period}; }
+
+    // It points into this object.
+    tw_queue_rule native() const noexcept {
+        // To C a 0 means none, and a time below it the epoch.
+        const auto time = [](std::optional<WallTime> it) -> tw_time {
+            return !it ? 0 : it == WallTime() ? -1 : it->time_since_epoch().count();
+        };
+        return {sizeof(tw_queue_rule), latest_only ? TW_QUEUE_MISSED_LATEST : 0u, cron.empty() ? nullptr : cron.c_str(),
+                timezone.empty() ? nullptr : timezone.c_str(), every.count(), time(start), time(end), count};
+    }
+
+    std::string cron{}, timezone{};
+    Span every{};
+    std::optional<WallTime> start{}, end{};
+    // 0: no limit.
+    std::uint64_t count = 0;
+    // After downtime, deliver only the newest occurrence.
+    bool latest_only = false;
+};
+
+// For DelayQueue::put_many. It does not own its id, payload and rule.
 struct QueueItem {
     std::string_view id;
     std::string_view payload;
     When when{};
     bool replace = false;
+    const Rule *rule = nullptr;
 };
 
 enum class MessageState : std::uint32_t {
@@ -67,7 +93,11 @@ public:
     explicit Message(const tw_queue_message &native)
         : id_(native.id, native.id_length),
           payload_(static_cast<const char *>(native.payload), native.payload_length), error_(native.error),
-          native_(native) {}
+          native_(native) {
+        if (const tw_queue_rule *const it = std::exchange(native_.rule, nullptr))
+            rule_ = Rule{it->cron ? it->cron : "", it->timezone ? it->timezone : "", std::chrono::nanoseconds(it->every),
+                         time_of(it->start), time_of(it->end), it->count, it->flags != 0};
+    }
 
     const std::string &id() const noexcept { return id_; }
     const std::string &payload() const noexcept { return payload_; }
@@ -77,10 +107,13 @@ public:
     std::uint64_t attempt() const noexcept { return native_.attempt; }
     // Why its last attempt failed, or why it is a dead letter. Empty if nothing is known.
     const std::string &error() const noexcept { return error_; }
-    std::optional<WallTime> failed_at() const noexcept {
-        if (native_.failed_at == 0) return std::nullopt;
-        return WallTime(std::chrono::nanoseconds(native_.failed_at));
-    }
+    std::optional<WallTime> failed_at() const noexcept { return time_of(native_.failed_at); }
+
+    // For a recurring message, as in tw_queue_message.
+    const std::optional<Rule> &rule() const noexcept { return rule_; }
+    std::uint64_t occurrence() const noexcept { return native_.occurrence; }
+    std::uint64_t stands_for() const noexcept { return native_.stands_for; }
+    std::string series_id() const { return id_.substr(0, native_.series_id_length); }
 
     // It points into this object.
     tw_queue_message native() const noexcept {
@@ -95,7 +128,13 @@ public:
     }
 
 private:
+    static std::optional<WallTime> time_of(tw_time time) noexcept {
+        if (time == 0) return std::nullopt;
+        return WallTime(std::chrono::nanoseconds(time));
+    }
+
     std::string id_, payload_, error_;
+    std::optional<Rule> rule_;
     tw_queue_message native_;
 };
 
@@ -134,6 +173,15 @@ template <class Fill, class Undo> std::vector<Message> fetch(Fill fill, [[maybe_
 }
 
 } // namespace detail
+
+// The first time later than `after` that a cron rule names, if there is one before the year 2255.
+inline std::optional<WallTime> cron_next(const std::string &rule, const std::string &timezone, WallTime after) {
+    tw_time next = 0;
+    const tw_status status = tw_queue_cron_next(rule.c_str(), timezone.c_str(), after.time_since_epoch().count(), &next);
+    if (detail::check_queue(status) != Status::ok) return std::nullopt;
+    return WallTime(std::chrono::nanoseconds(next));
+}
+
 } // namespace tw
 
 #endif

@@ -50,7 +50,7 @@ impl From<SystemTime> for When {
     }
 }
 
-fn since_epoch(time: SystemTime) -> Time {
+pub(crate) fn since_epoch(time: SystemTime) -> Time {
     time.duration_since(UNIX_EPOCH).map_or(0, nanoseconds)
 }
 
@@ -93,6 +93,6 @@ impl Clock {
     }
 }
 
-fn round_down(now: Time) -> Micros {
+pub(crate) fn round_down(now: Time) -> Micros {
     (now / MICROSECOND).clamp(0, FAR - 1)
 }

@@ -30,6 +30,7 @@ mod log;
 mod message;
 mod options;
 mod queue;
+mod series;
 mod store;
 
 pub use clock::When;
@@ -40,6 +41,7 @@ pub use message::{
 };
 pub use options::QueueOptions;
 pub use queue::DelayQueue;
+pub use series::{Cron, MAX_RULE, MAX_SERIES_ID, Missed, Occurrence, Pace, Rule};
 pub use timewheel::patterns::{Backoff, Outcome};
 pub use timewheel::{HOUR, MICROSECOND, MILLISECOND, MINUTE, NEVER, SECOND, Time};
 

@@ -1,7 +1,7 @@
 //! What goes into a queue, and what comes out.
 
 use crate::clock::{Micros, round_up};
-use crate::{Error, Time, When};
+use crate::{Error, Occurrence, Rule, Time, When};
 
 /// The longest id or queue name, in bytes of UTF-8.
 pub const MAX_ID: usize = 512;
@@ -21,6 +21,15 @@ pub struct QueueItem<'a> {
     /// It comes from the handler of a message with its id, though not on the thread that took that.
     pub(crate) is_from_handler: bool,
     pub(crate) history: Option<History<'a>>,
+    pub(crate) recurs: Option<Recurs<'a>>,
+    /// What `recurs` has been turned into, for the store.
+    pub(crate) series: &'a [u8],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Recurs<'a> {
+    By(&'a Rule),
+    From(&'a Occurrence),
 }
 
 /// What has happened to a message that is moved from another queue, with the fields of [`Message`].
@@ -45,10 +54,23 @@ impl<'a> QueueItem<'a> {
             replaces: false,
             is_from_handler: false,
             history: None,
+            recurs: None,
+            series: &[],
         }
     }
 
-    /// Takes the place of any message with its id.
+    /// Starts a series, as [`put_recurring`](crate::DelayQueue::put_recurring) does.
+    pub fn recurring(id: &'a str, payload: &'a [u8], rule: &'a Rule) -> Self {
+        Self { recurs: Some(Recurs::By(rule)), ..Self::new(id, payload, When::After(0)) }
+    }
+
+    /// For a series that is moved from another queue: it goes on from this occurrence, whose own time is
+    /// the item's.
+    pub fn occurrence(self, occurrence: &'a Occurrence) -> Self {
+        Self { recurs: Some(Recurs::From(occurrence)), ..self }
+    }
+
+    /// Takes the place of any message with its id. A series with the same rule keeps its progress.
     pub fn replace(self) -> Self {
         Self { replaces: true, ..self }
     }
@@ -67,6 +89,7 @@ impl<'a> QueueItem<'a> {
             }
         }
         self.when.validate()?;
+        self.recurs.map_or(Ok(()), |recurs| recurs.check_id(self.id))?;
         check_length("id", self.id.len(), MAX_ID)?;
         check_length("payload", self.payload.len(), MAX_PAYLOAD)
     }
@@ -91,7 +114,7 @@ pub struct Message {
     pub payload: Vec<u8>,
     /// A message that is due, or waiting to be, is unclaimed.
     pub state: MessageState,
-    /// When it is or was due.
+    /// When it is or was due. That of an occurrence stays the same through its retries.
     pub due: Time,
     /// How often it has been delivered, so 1 in its first claim.
     pub attempt: u64,
@@ -101,6 +124,8 @@ pub struct Message {
     pub failed_at: Option<Time>,
     /// What listings sort by: when it is due, when its claim lapses, or when it became a dead letter.
     pub at: Time,
+    /// `None` unless it recurs.
+    pub occurrence: Option<Occurrence>,
     pub(crate) number: u64,
     /// 0 in a listing.
     pub(crate) token: u64,

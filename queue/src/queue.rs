@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 use timewheel::{Delay, nanoseconds};
 
 use crate::bell::Bell;
-use crate::clock::{Clock, duration, time_left, to_time};
+use crate::clock::{Clock, duration, round_up, time_left, to_time};
 use crate::log::Log;
 use crate::message::{DAMAGED, Found, Receipt, check_length};
 use crate::store::{self, Abandon, Change, Condition, Store, Surroundings, Target, Terms};
-use crate::{Error, ErrorKind, MAX_ID, Message, QueueItem, QueueOptions, Time, When, forks};
+use crate::{
+    Error, ErrorKind, MAX_ID, Message, NEVER, QueueItem, QueueOptions, Time, When, forks, series,
+};
 
 /// A handle on one named queue. Any thread may use it, and its clones share its connections.
 ///
@@ -204,7 +206,13 @@ impl DelayQueue {
 
     fn store(&self, items: &[QueueItem]) -> Result<usize, Error> {
         self.refuse_own_ids(items)?;
-        self.with_store(|store| if items.is_empty() { Ok(0) } else { store.put(items) })
+        self.with_store(|store| match items {
+            [] => Ok(0),
+            _ if items.iter().any(|item| item.recurs.is_some()) => {
+                self.put_with_rules(&**store, items)
+            }
+            _ => store.put(items),
+        })
     }
 
     pub(crate) fn log(&self, line: fmt::Arguments) {
@@ -236,7 +244,8 @@ impl DelayQueue {
         change: Change,
     ) -> Result<bool, Error> {
         let target = Target::of_claim(receipt)?;
-        let settle = |store: &Arc<dyn Store>| store.change(&[target], change);
+        let settle =
+            |store: &Arc<dyn Store>| series::settle(&**store, &[target], change, self.now());
         let is_valid = kept.map_or_else(|| self.with_store(settle), settle)? == 1;
         if let (true, Change::Bury(error) | Change::SetAside(error)) = (is_valid, change) {
             self.log_dead_letter(receipt.id, error);
@@ -253,7 +262,7 @@ impl DelayQueue {
         let targets = receipts.into_iter().map(Target::of_claim).collect::<Result<Vec<_>, _>>()?;
         self.with_store(|store| match targets[..] {
             [] => Ok(0),
-            _ => store.change(&targets, change),
+            _ => series::settle(&**store, &targets, change, self.now()),
         })
     }
 
@@ -272,7 +281,15 @@ impl DelayQueue {
         interruption()?;
         loop {
             let terms = Terms { limit, lease, token: new_token()? };
-            let messages = self.ask_unless(&interruption, |store, it| store.claim(terms, it))?;
+            let messages = self.ask_unless(&interruption, |store, is_abandoned| {
+                let mut claimed = store.claim(terms, is_abandoned)?;
+                // The end of the lease tells the store's own time, which may not be this machine's.
+                let lapses = claimed.first().map(|it| it.message.at).filter(|&at| at != NEVER);
+                let now = lapses
+                    .map_or_else(|| round_up(self.now()), |at| round_up(at) - round_up(lease));
+                series::catch_up(store, &mut claimed, now).map_err(Error::into_unknown)?;
+                Ok(claimed)
+            })?;
             if !messages.is_empty()
                 || Instant::now() >= deadline
                 || !self.wait_unless(deadline, &interruption)?

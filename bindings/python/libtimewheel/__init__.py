@@ -21,6 +21,7 @@ from ._base.errors import (
 from ._delay_queue.async_queue import AsyncDelayQueue
 from ._delay_queue.message import Message, QueueStats
 from ._delay_queue.queue import DelayQueue
+from ._delay_queue.rules import Cron, Rule
 from ._driving import exit as _exit  # noqa: F401
 from ._native.library import VERSION as __version__
 from ._patterns.backoff import Backoff
@@ -42,6 +43,7 @@ __all__ = [
     "Cadence",
     "ClosedError",
     "Counters",
+    "Cron",
     "DelayQueue",
     "DeniedError",
     "Error",
@@ -61,6 +63,7 @@ __all__ = [
     "QueueStats",
     "Retrier",
     "RetryAfter",
+    "Rule",
     "Scheduler",
     "Snooze",
     "Timeout",

@@ -101,6 +101,8 @@ impl Hand {
         let (now, error) = (self.queue.now(), Some(ending.change().error().into()));
         let attempt = message.attempt - u64::from(matches!(ending, Ending::SetAside(_)));
         let state = MessageState::Dead;
+        // Damage is in the series, and not in one occurrence.
+        let message = if error.as_deref() == Some(DAMAGED) { message } else { message.detached() };
         Message { state, at: now, failed_at: Some(now), error, attempt, token: 0, ..message }
     }
 

@@ -33,7 +33,7 @@ impl DelayQueue {
         };
         // A fork may have left the lock of an inherited one held.
         for hand in hands.iter().filter(|hand| hand.queue.bell().is_ok()) {
-            for item in items.iter().filter(|item| !item.replaces) {
+            for item in items.iter().filter(|item| !item.replaces && item.recurs.is_none()) {
                 let state = hand.state();
                 let held = state.claims_on(item.id).find(|(_, claim)| claim.is_held());
                 let Some((token, thread)) = held.map(|(key, it)| (key.token, it.thread)) else {

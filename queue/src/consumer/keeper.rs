@@ -9,7 +9,7 @@ use super::claim::{Claim, Ending, Key, Standing};
 use super::hand::{Event, Hand, Kind, PAUSE_IN_OUTAGE, State, sleep};
 use crate::clock::duration;
 use crate::store::{Change, Store};
-use crate::{Error, MILLISECOND};
+use crate::{Error, MILLISECOND, series};
 
 /// How often the store is asked whether the claims of slow handlers are void.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(200);
@@ -80,7 +80,7 @@ impl Hand {
             // Alone, because only a count tells whether the claim was still good.
             for keys in keys.chunks(if ending.kills() { 1 } else { keys.len() }) {
                 let targets = Vec::from_iter(keys.iter().map(Key::target));
-                let changed = store.change(&targets, ending.change());
+                let changed = series::settle(store, &targets, ending.change(), self.queue.now());
                 must_pause |= self.note_recorded(keys, ending, changed);
                 self.for_pollers.notify_all();
                 if must_pause {

@@ -77,7 +77,14 @@ impl Consumer {
                 // Only the hook could need a second copy of the payload.
                 let payload = hand.options.on_dead.as_ref().map(|_| message.payload.clone());
                 let (id, error) = (message.id.clone(), message.error.clone());
-                let kept = Message { id, error, payload: payload.unwrap_or_default(), ..message };
+                let occurrence = message.occurrence.clone();
+                let kept = Message {
+                    id,
+                    error,
+                    occurrence,
+                    payload: payload.unwrap_or_default(),
+                    ..message
+                };
                 hand.hold(&mut hand.state(), kept, &store, None).thread =
                     Some(handling::this_thread());
                 return Ok(Some(message));

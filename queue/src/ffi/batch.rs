@@ -9,6 +9,7 @@ use timewheel::abi::tw_time;
 
 use super::arguments;
 use super::inspecting::{TW_QUEUE_CLAIMED, TW_QUEUE_DEAD, TW_QUEUE_UNCLAIMED};
+use super::recurring::{RuleView, tw_queue_rule};
 use crate::message::Receipt;
 use crate::{Error, Message, MessageState};
 
@@ -43,6 +44,14 @@ pub struct tw_queue_message {
     pub failed_at: tw_time,
     /// TW_QUEUE_UNCLAIMED, TW_QUEUE_CLAIMED or TW_QUEUE_DEAD.
     pub state: u64,
+    /// NULL unless it recurs. Then `due` is the occurrence's own time, also in a retry.
+    pub rule: *const tw_queue_rule,
+    /// The occurrence's place in its series, from 1, or else 0.
+    pub occurrence: u64,
+    /// 1, or with TW_QUEUE_MISSED_LATEST the missed ones too.
+    pub stands_for: u64,
+    /// How much of `id` is the id of its series. In a dead letter, "@" and the occurrence's time follow that.
+    pub series_id_length: usize,
 }
 
 // SAFETY: only numbers and raw pointers, in an order that needs no padding.
@@ -56,17 +65,21 @@ pub struct tw_queue_batch {
     _texts: Vec<Texts>,
 }
 
-/// A message's id and its error, each with a NUL at the end.
-pub(super) struct Texts(String, String);
+/// A message's id and its error, each with a NUL at the end, and its rule.
+pub(super) struct Texts(String, String, Option<Box<RuleView>>);
 
 impl Texts {
     pub fn of(message: &Message) -> Self {
-        Self(format!("{}\0", message.id), format!("{}\0", message.error.as_deref().unwrap_or("")))
+        Self(
+            format!("{}\0", message.id),
+            format!("{}\0", message.error.as_deref().unwrap_or("")),
+            message.occurrence.as_ref().map(|it| RuleView::of(&it.rule)),
+        )
     }
 }
 
 /// Points into both.
-pub(super) fn view(message: &Message, Texts(id, error): &Texts) -> tw_queue_message {
+pub(super) fn view(message: &Message, Texts(id, error, rule): &Texts) -> tw_queue_message {
     let Message { payload, due, attempt, at, number, token, .. } = message;
     tw_queue_message {
         size: size_of::<tw_queue_message>() as u32,
@@ -87,6 +100,10 @@ pub(super) fn view(message: &Message, Texts(id, error): &Texts) -> tw_queue_mess
             MessageState::Claimed => TW_QUEUE_CLAIMED,
             MessageState::Dead => TW_QUEUE_DEAD,
         }),
+        rule: rule.as_ref().map_or(std::ptr::null(), |view| &raw const view.rule),
+        occurrence: message.occurrence.as_ref().map_or(0, |it| it.number),
+        stands_for: message.occurrence.as_ref().map_or(1, |it| it.stands_for),
+        series_id_length: message.series_id().len(),
     }
 }
 

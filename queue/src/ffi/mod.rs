@@ -8,6 +8,7 @@
 #![allow(non_camel_case_types)]
 
 mod arguments;
+mod recurring;
 mod status;
 
 // In the header's order.

@@ -9,9 +9,10 @@ use timewheel::abi::tw_time;
 
 use super::arguments::{self, check_flags};
 use super::handle::{tw_queue, with_queue};
+use super::recurring::{self, tw_queue_rule};
 use super::status::TW_QUEUE_EXISTS;
-use crate::message::check_length;
-use crate::{Error, MAX_ID, MAX_PAYLOAD, QueueItem};
+use crate::message::{Recurs, check_length};
+use crate::{Error, MAX_ID, MAX_PAYLOAD, QueueItem, Rule};
 
 /// The longest id, in bytes.
 pub const TW_QUEUE_MAX_ID: usize = 512;
@@ -37,6 +38,8 @@ pub struct tw_queue_item {
     pub id_length: usize,
     pub payload: *const c_void,
     pub payload_length: usize,
+    /// NULL, or the rule of a recurring message, as for tw_queue_put_recurring. `when` is then 0.
+    pub rule: *const tw_queue_rule,
 }
 
 // SAFETY: only numbers and raw pointers, in an order that needs no padding.
@@ -46,7 +49,10 @@ impl tw_queue_item {
     /// # Safety
     ///
     /// The header's conventions hold for its pointers while the result is used.
-    unsafe fn translate<'a>(&self) -> Result<QueueItem<'a>, Error> {
+    unsafe fn translate<'a>(&self, rule: Option<&'a Rule>) -> Result<QueueItem<'a>, Error> {
+        if rule.is_some() && self.when != 0 {
+            return Err(Error::argument("a recurring message has no when; give its rule a start"));
+        }
         check_flags("flags", self.flags, TW_ABSOLUTE | TW_QUEUE_REPLACE | TW_QUEUE_FROM_HANDLER)?;
         check_length("payload", self.payload_length, MAX_PAYLOAD)?;
         Ok(QueueItem {
@@ -58,6 +64,8 @@ impl tw_queue_item {
             replaces: self.flags & TW_QUEUE_REPLACE != 0,
             is_from_handler: self.flags & TW_QUEUE_FROM_HANDLER != 0,
             history: None,
+            recurs: rule.map(Recurs::By),
+            series: &[],
         })
     }
 }
@@ -76,11 +84,20 @@ pub unsafe extern "C" fn tw_queue_put(
     when: tw_time,
     flags: u32,
 ) -> tw_status {
-    let item = tw_queue_item { size: 0, flags, when, id, id_length, payload, payload_length };
+    let item = tw_queue_item {
+        size: 0,
+        flags,
+        when,
+        id,
+        id_length,
+        payload,
+        payload_length,
+        rule: std::ptr::null(),
+    };
     // SAFETY: the header's conventions.
     unsafe {
         with_queue("tw_queue_put", queue, |queue| {
-            Ok(if queue.put_item(item.translate()?)? { TW_OK } else { TW_QUEUE_EXISTS })
+            Ok(if queue.put_item(item.translate(None)?)? { TW_OK } else { TW_QUEUE_EXISTS })
         })
     }
 }
@@ -100,11 +117,18 @@ pub unsafe extern "C" fn tw_queue_put_many(
         with_queue("tw_queue_put_many", queue, |queue| {
             let stride = if count == 0 { 0 } else { read(items)?.size };
             let item = |index: usize| match read(items.byte_add(index * stride as usize))? {
-                item if item.size == stride => item.translate(),
+                item if item.size == stride => Ok((
+                    item,
+                    (!item.rule.is_null()).then(|| recurring::translate(item.rule)).transpose()?,
+                )),
                 _ => Err(Error::argument("size differs from that of the first item")),
             };
             let numbered = |index| item(index).map_err(|error| error.in_item(index));
-            stored.set(queue.put_many(&(0..count).map(numbered).collect::<Result<Vec<_>, _>>()?)?);
+            let given = (0..count).map(numbered).collect::<Result<Vec<_>, _>>()?;
+            let items = given.iter().enumerate().map(|(index, (item, rule))| {
+                item.translate(rule.as_ref()).map_err(|error| error.in_item(index))
+            });
+            stored.set(queue.put_many(&items.collect::<Result<Vec<_>, _>>()?)?);
             Ok(TW_OK)
         })
     }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use self::address::Address;
 use crate::bell::Bell;
-use crate::clock::Clock;
+use crate::clock::{Clock, Micros};
 use crate::message::{Found, Position, Receipt};
 use crate::{Error, MessageState, QueueItem, QueueOptions, QueueStats, Time, When};
 
@@ -38,8 +38,11 @@ pub(crate) trait Store: Send + Sync {
 
     fn get(&self, id: &[u8]) -> Result<Option<Found>, Error>;
 
-    /// Whether each target meets its condition. It writes nothing.
-    fn meet(&self, targets: &[Target]) -> Result<Vec<bool>, Error>;
+    /// An answer for each id.
+    fn look_up(&self, ids: &[&[u8]]) -> Result<Vec<Option<Standing>>, Error>;
+
+    /// Returns how many of the claims were not void.
+    fn advance(&self, advances: &[Advance]) -> Result<usize, Error>;
 
     /// The queues at the same address that hold any message, in any order and perhaps repeated.
     fn names(&self) -> Result<Vec<String>, Error>;
@@ -59,6 +62,35 @@ pub(crate) trait Store: Send + Sync {
 
     /// Rings the bell for changes from now on. Returns how long a sleeper may rely on that alone.
     fn watch(&self) -> Result<Duration, Error>;
+}
+
+impl dyn Store + '_ {
+    /// Whether each target meets its condition. It writes nothing.
+    pub fn meet(&self, targets: &[Target]) -> Result<Vec<bool>, Error> {
+        let found = self.look_up(&Vec::from_iter(targets.iter().map(|target| target.id)))?;
+        let meets = |(target, found): (&Target, Option<Standing>)| {
+            found.is_some_and(|it| target.condition.holds_for(it.state, it.token))
+        };
+        Ok(targets.iter().zip(found).map(meets).collect())
+    }
+}
+
+/// What can be known of a message without reading its payload.
+#[derive(Clone)]
+pub(crate) struct Standing {
+    pub state: MessageState,
+    pub token: u64,
+    /// Empty unless it recurs.
+    pub series: Vec<u8>,
+}
+
+/// Gives a claimed message a new series, and forgets its last error.
+pub(crate) struct Advance<'a> {
+    pub id: &'a [u8],
+    pub token: u64,
+    pub series: Vec<u8>,
+    /// It then waits for this time, with no attempt made. `None` keeps the claim.
+    pub due: Option<Micros>,
 }
 
 /// Those of a claim.
@@ -91,6 +123,8 @@ pub(crate) enum Condition {
     Dead,
     /// Never 0, which is how the stores say that there is no claim.
     Token(u64),
+    /// As `Token`, and the message has no series. Only `change` takes it.
+    PlainToken(u64),
 }
 
 impl Condition {
@@ -99,7 +133,7 @@ impl Condition {
             Self::Any => true,
             Self::Live => state != MessageState::Dead,
             Self::Dead => state == MessageState::Dead,
-            Self::Token(wanted) => token == wanted,
+            Self::Token(wanted) | Self::PlainToken(wanted) => token == wanted,
         }
     }
 }

@@ -18,6 +18,7 @@ from .native import (
     function,
     tw_queue_message,
 )
+from .rules import Rule, rule_from_native
 from .values import from_epoch
 
 State = Literal["unclaimed", "claimed", "dead"]
@@ -35,6 +36,11 @@ class Message:
     """A message that was claimed or listed. ``attempt`` counts its deliveries, so starts at 1.
 
     ``error`` says why its last attempt failed, or why it is a dead letter, and ``failed_at`` when.
+
+    A recurring message has a ``rule``. Its ``due`` is the occurrence's own time, also in a retry.
+    ``occurrence`` counts from 1, and ``stands_for`` is 1 unless missed ones were passed over.
+    ``series_id`` is ``id`` without the time that is added to an occurrence's dead letter.
+
     Only a queue makes one, and later versions may add fields.
     """
 
@@ -45,6 +51,10 @@ class Message:
     error: str | None
     failed_at: datetime | None
     state: State
+    rule: Rule | None = field(repr=False)
+    occurrence: int = field(repr=False)
+    stands_for: int = field(repr=False)
+    series_id: str = field(repr=False)
     _at: int = field(repr=False)
     _number: int = field(repr=False)
     _token: int = field(repr=False)
@@ -98,14 +108,19 @@ def _natives(batch: Handle) -> list[tw_queue_message]:
 
 
 def _from_native(native: tw_queue_message) -> Message:
+    id = string_at(native.id, native.id_length)
     return Message(
-        string_at(native.id, native.id_length).decode(),
+        id.decode(),
         string_at(native.payload, native.payload_length),
         from_epoch(native.due),
         native.attempt,
         native.error.decode(errors="replace") or None,
         from_epoch(native.failed_at) if native.failed_at else None,
         _STATE_NAMES[native.state],
+        rule_from_native(native.rule.contents) if native.occurrence else None,
+        native.occurrence,
+        native.stands_for,
+        id[: native.series_id_length].decode(),
         native.at,
         native.number,
         native.token,

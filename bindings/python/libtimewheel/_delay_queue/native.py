@@ -37,6 +37,7 @@ TW_QUEUE_RELAXED_SYNC, TW_QUEUE_ALLOW_EVICTION = 0x10000, 0x20000
 TW_QUEUE_REPLACE, TW_QUEUE_FROM_HANDLER = 0x40000, 0x80000
 TW_QUEUE_UNCLAIMED, TW_QUEUE_CLAIMED, TW_QUEUE_DEAD = 1, 2, 3
 TW_QUEUE_UNTIL_IDLE, TW_QUEUE_OUTCOME_RELEASE = 0x100000, 100
+TW_QUEUE_MISSED_LATEST = 0x200000
 TW_QUEUE_EVENT_START, TW_QUEUE_EVENT_TIMED_OUT, TW_QUEUE_EVENT_DEAD = 1, 3, 4
 
 
@@ -59,12 +60,22 @@ class tw_queue_consumer_options(Sized):
     )
 
 
+class tw_queue_rule(Sized):
+    _fields_ = (
+        fields(c_uint32, "size flags")
+        + fields(c_char_p, "cron timezone")
+        + fields(c_int64, "every start end")
+        + fields(c_uint64, "count")
+    )
+
+
 class tw_queue_item(Structure):
     _fields_ = (
         fields(c_uint32, "size flags")
         + fields(c_int64, "when")
         + [("id", c_char_p), ("id_length", c_size_t)]
         + [("payload", c_char_p), ("payload_length", c_size_t)]
+        + [("rule", POINTER(tw_queue_rule))]
     )
 
 
@@ -76,6 +87,9 @@ class tw_queue_message(Sized):
         + [("id", c_void_p), ("id_length", c_size_t)]
         + [("payload", c_void_p), ("payload_length", c_size_t)]
         + [("error", c_char_p), ("failed_at", c_int64), ("state", c_uint64)]
+        + [("rule", POINTER(tw_queue_rule))]
+        + fields(c_uint64, "occurrence stands_for")
+        + fields(c_size_t, "series_id_length")
     )
 
 
@@ -100,6 +114,10 @@ SIGNATURES = {
     "tw_queue_free": method(result=None),
     "tw_queue_set_time": method(c_int64),
     "tw_queue_put": method(*_BYTES, *_BYTES, c_int64, c_uint32),
+    "tw_queue_put_recurring": method(
+        *_BYTES, *_BYTES, POINTER(tw_queue_rule), c_uint32
+    ),
+    "tw_queue_cron_next": (c_int32, [c_char_p, c_char_p, c_int64, POINTER(c_int64)]),
     "tw_queue_put_many": method(POINTER(tw_queue_item), c_size_t, POINTER(c_size_t)),
     "tw_queue_cancel": method(*_BYTES),
     "tw_queue_reschedule": method(*_BYTES, c_int64, c_uint32),

@@ -40,6 +40,7 @@ from .native import (
     tw_queue_options,
     tw_queue_statistics,
 )
+from .rules import Rule, RuleFields, rule_to_native
 from .values import (
     Address,
     Id,
@@ -53,7 +54,7 @@ from .values import (
     without_nul,
 )
 
-Item = tuple[Id, Payload, Union[Seconds, datetime]]
+Item = tuple[Id, Payload, Union[Seconds, datetime, Rule]]
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -82,14 +83,17 @@ def _put_flags(id: bytes, replace: bool) -> int:
     return TW_QUEUE_FROM_HANDLER if is_handling(id) else 0
 
 
-def _item(id: Id, payload: Payload, due: Seconds | datetime, replace: bool) -> Any:
-    if isinstance(due, datetime):
+def _item(item: Item, replace: bool, is_real_clock: bool) -> Any:
+    (id, payload, due), rule = item, None
+    if isinstance(due, Rule):
+        time, kind, rule = 0, 0, pointer(rule_to_native(due, is_real_clock))
+    elif isinstance(due, datetime):
         time, kind = unix_time(due, "its time"), TW_ABSOLUTE
     else:
         time, kind = nanoseconds(due, "delay"), 0
     key, body = id_bytes(id), payload_bytes(payload)
     flags = kind | _put_flags(key, replace)
-    return (sizeof(tw_queue_item), flags, time, key, len(key), body, len(body))
+    return (sizeof(tw_queue_item), flags, time, key, len(key), body, len(body), rule)
 
 
 class DelayQueue:
@@ -141,27 +145,43 @@ class DelayQueue:
         *,
         at: Moment | None = None,
         replace: bool = False,
+        **recurrence: Unpack[RuleFields],
     ) -> bool:
         """Store a message, due after ``delay``, ``at`` an aware datetime or a Unix time, or at once.
 
         False if the id is there already, even as a dead letter, unless ``replace`` is set.
         A handler that puts its own message's id without ``replace`` gets a ``ValueError``.
+
+        With ``cron`` or ``every``, and any other fields of a ``Rule``, the message recurs until it is
+        cancelled. The same rule again changes nothing, and a different one needs ``replace``.
         """
+        if recurrence and (rule := Rule(**recurrence)) != Rule():
+            if delay is not None or at is not None:
+                raise ValueError("a recurring message takes start, not delay or at")
+            native, body = (
+                rule_to_native(rule, self._core.clock is None),
+                payload_bytes(payload),
+            )
+            named, flags = (
+                (_voided_id(id), TW_QUEUE_REPLACE) if replace else (_id(id), 0)
+            )
+            return self._core.call(
+                "put_recurring", *named, body, len(body), native, flags
+            )
         time, flags = when(delay, at, self._core.clock is None)
         key, body = id_bytes(id), payload_bytes(payload)
         flags |= _put_flags(key, replace)
         return self._core.call("put", key, len(key), body, len(body), time, flags)
 
     def put_many(self, items: Iterable[Item], *, replace: bool = False) -> int:
-        """Store ``(id, payload, delay or aware datetime)`` items, and return how many were new.
+        """Store ``(id, payload, delay or aware datetime or Rule)`` items, and return how many were new.
 
         If any item is invalid, nothing is stored.
         """
         rows: builtins.list[Any] = []
         for item in items:
             try:
-                id, payload, due = item
-                rows.append(_item(id, payload, due, replace))
+                rows.append(_item(item, replace, self._core.clock is None))
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"item {len(rows)}: {error}") from None

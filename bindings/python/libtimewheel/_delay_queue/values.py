@@ -74,17 +74,17 @@ def from_epoch(count: int) -> datetime:
 
 
 def when(
-    delay: Seconds | None, at: Moment | None, is_real_clock: bool
+    delay: Seconds | None, at: Moment | None, is_real_clock: bool, name: str = "at"
 ) -> tuple[int, int]:
     """The time and its flags. With neither, it is now."""
     if at is None:
         return (0 if delay is None else nanoseconds(delay, "delay")), 0
     if delay is not None:
         raise ValueError("give delay or at, not both")
-    time = unix_time(at, "at")
+    time = unix_time(at, name)
     is_number = not isinstance(at, datetime)
     if is_real_clock and is_number and 0 < from_nanoseconds(time) < _YEAR_2001:
         raise ValueError(
-            "at is too small for a Unix time; is it a delay, or monotonic?"
+            f"{name} is too small for a Unix time; is it a delay, or monotonic?"
         )
     return time, TW_ABSOLUTE

@@ -9,7 +9,7 @@ use super::{Redis, STEP};
 use crate::Error;
 use crate::clock::Micros;
 use crate::message::Found;
-use crate::store::Target;
+use crate::store::Standing;
 
 impl Redis {
     pub(super) fn find_one(&self, id: &[u8]) -> Result<Option<Found>, Error> {
@@ -17,19 +17,16 @@ impl Redis {
         batch.first_mut().zip(scores.first()).map(|(stored, &at)| stored.take(at)).transpose()
     }
 
-    pub(super) fn meet_in_steps(&self, targets: &[Target]) -> Result<Vec<bool>, Error> {
+    pub(super) fn look_up_in_steps(&self, ids: &[&[u8]]) -> Result<Vec<Option<Standing>>, Error> {
         let mut found = HashMap::new();
-        for step in targets.chunks(STEP) {
-            for answer in self.find(&Vec::from_iter(step.iter().map(|it| it.id)), false) {
-                found.extend(answer?.0.0.into_iter().map(|stored| (stored.id.clone(), stored)));
+        for answer in ids.chunks(STEP).flat_map(|step| self.find(step, false)) {
+            for stored in answer?.0.0 {
+                let (state, token, series) =
+                    (stored.state(), stored.token(), stored.series().into());
+                found.insert(stored.id, Standing { state, token, series });
             }
         }
-        let meets = |target: &Target| {
-            found
-                .get(target.id)
-                .is_some_and(|it| target.condition.holds_for(it.state(), it.token()))
-        };
-        Ok(targets.iter().map(meets).collect())
+        Ok(ids.iter().map(|&id| found.get(id).cloned()).collect())
     }
 
     /// An answer for each shard that any of the ids belongs to.

@@ -26,7 +26,7 @@ use self::listener::Listener;
 use self::node::NEEDS_UPGRADE;
 use self::router::{Need, Router};
 use self::script::{Call, Durability, Keys, Script};
-use super::{Abandon, Change, Condition, Store, Surroundings, Target, Terms};
+use super::{Abandon, Advance, Change, Condition, Standing, Store, Surroundings, Target, Terms};
 use crate::clock::{duration, round_up, to_time};
 use crate::message::{Found, Position, checksum};
 use crate::{
@@ -154,8 +154,11 @@ impl Redis {
                 Condition::Live => call.arguments.arg("live"),
                 Condition::Dead => call.arguments.arg("dead"),
                 Condition::Token(token) => call.arguments.arg(&token.to_be_bytes()[..]),
+                Condition::PlainToken(token) => {
+                    call.arguments.arg([&token.to_be_bytes()[..], b"p"].concat())
+                }
             };
-            if !matches!(condition, Condition::Token(_)) {
+            if !matches!(condition, Condition::Token(_) | Condition::PlainToken(_)) {
                 call.durability = Durability::Wanted;
             }
             0
@@ -180,18 +183,25 @@ fn letter_of(state: MessageState) -> u8 {
     }
 }
 
-/// As `put.lua` reads it.
+/// As `put.lua` reads it. An item with a series is due at a time, and never after a delay.
 fn how_to_put(item: &QueueItem) -> Vec<u8> {
     let mut how = vec![if item.replaces { b'1' } else { b'0' }];
-    if let Some(History { state, at, attempt, failure }) = item.history {
-        how.push(letter_of(state));
-        how.extend([round_up(at).to_be_bytes(), attempt.to_be_bytes()].as_flattened());
-        if let Some((error, failed_at)) = failure {
-            how.extend(round_up(failed_at).to_be_bytes());
-            how.extend((error.len() as u16).to_be_bytes());
-            how.extend(error.as_bytes());
-        }
+    if item.history.is_none() && item.series.is_empty() {
+        return how;
     }
+    let History { state, at, attempt, failure } = item.history.unwrap_or_else(|| {
+        let at = to_time(item.when.due(0));
+        History { state: MessageState::Unclaimed, at, attempt: 0, failure: None }
+    });
+    let (error, failed_at) = failure.unwrap_or_default();
+    how.push(letter_of(state));
+    how.extend(
+        [round_up(at), attempt.cast_signed(), round_up(failed_at)]
+            .map(i64::to_be_bytes)
+            .as_flattened(),
+    );
+    how.extend((error.len() as u16).to_be_bytes());
+    how.extend([error.as_bytes(), item.series].concat());
     how
 }
 
@@ -234,8 +244,18 @@ impl Store for Redis {
         self.find_one(id)
     }
 
-    fn meet(&self, targets: &[Target]) -> Result<Vec<bool>, Error> {
-        self.meet_in_steps(targets)
+    fn look_up(&self, ids: &[&[u8]]) -> Result<Vec<Option<Standing>>, Error> {
+        self.look_up_in_steps(ids)
+    }
+
+    fn advance(&self, advances: &[Advance]) -> Result<usize, Error> {
+        let append = |call: &mut Call, Advance { id, token, series, due }: &Advance| {
+            call.arguments.arg(id).arg(&token.to_be_bytes()[..]).arg(&series[..]);
+            call.arguments.arg(due.map_or(String::new(), |due| due.to_string()));
+            0
+        };
+        let advances = advances.iter().map(|it| (self.keys.shard_of(it.id), it));
+        self.write(advances, |shard| self.call(Script::Advance, shard), append)
     }
 
     fn names(&self) -> Result<Vec<String>, Error> {

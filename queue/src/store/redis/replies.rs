@@ -57,6 +57,13 @@ impl Stored {
         self.record.get(25..).and_then(<[u8]>::first_chunk).map_or(0, |it| u64::from_be_bytes(*it))
     }
 
+    pub fn series<'a>(&'a self) -> &'a [u8] {
+        let error_and_series = self.record.get(49..).and_then(<[u8]>::split_first_chunk);
+        let series =
+            |(length, rest): (&[u8; 2], &'a [u8])| rest.get(u16::from_be_bytes(*length).into()..);
+        error_and_series.and_then(series).unwrap_or_default()
+    }
+
     /// The message as its record describes it, listed at `at`.
     pub fn take(&mut self, at: Micros) -> Result<Found, Error> {
         let payload = self.payload.take().ok_or_else(Error::memory)?;
@@ -78,7 +85,8 @@ impl Stored {
             at: to_time(at),
             number: number(1, 8),
             token: 0,
+            occurrence: None,
         };
-        Ok(Found { message, is_intact, has_lapsed: self.token() != 0 })
+        Ok(Found { message, is_intact, has_lapsed: self.token() != 0 }.with_series(self.series()))
     }
 }

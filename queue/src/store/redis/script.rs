@@ -9,6 +9,7 @@ use crate::clock::Micros;
 pub(super) enum Script {
     Put,
     Change,
+    Advance,
     Claim,
     Upgrade,
     List,
@@ -17,8 +18,16 @@ pub(super) enum Script {
 }
 
 impl Script {
-    const ALL: [Self; 7] =
-        [Self::Put, Self::Change, Self::Claim, Self::Upgrade, Self::List, Self::Survey, Self::Find];
+    const ALL: [Self; 8] = [
+        Self::Put,
+        Self::Change,
+        Self::Advance,
+        Self::Claim,
+        Self::Upgrade,
+        Self::List,
+        Self::Survey,
+        Self::Find,
+    ];
 
     fn source(self) -> String {
         // Redis refuses a script with a shebang before it starts, on a server that cannot be written.
@@ -28,6 +37,7 @@ impl Script {
         let (start, body) = match self {
             Self::Put => ("#!lua\n", include_str!("scripts/put.lua")),
             Self::Change => (DRAINS, include_str!("scripts/change.lua")),
+            Self::Advance => (DRAINS, include_str!("scripts/advance.lua")),
             Self::Claim => (DRAINS, include_str!("scripts/claim.lua")),
             Self::Upgrade => (DRAINS, include_str!("scripts/upgrade.lua")),
             Self::List => (READS, include_str!("scripts/list.lua")),

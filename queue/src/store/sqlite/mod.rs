@@ -18,7 +18,7 @@ use rusqlite::Connection;
 use self::commits::Writer;
 use self::file::{File, patiently};
 use self::locks::OwnLocks;
-use super::{Abandon, Change, Store, Surroundings, Target, Terms};
+use super::{Abandon, Advance, Change, Standing, Store, Surroundings, Target, Terms};
 use crate::clock::{Micros, to_time};
 use crate::forks::{self, ClosesAtFork};
 use crate::message::{Found, Position};
@@ -185,8 +185,18 @@ impl Store for Sqlite {
         self.read(|rows| rows.get(id))
     }
 
-    fn meet(&self, targets: &[Target]) -> Result<Vec<bool>, Error> {
-        self.read(|rows| targets.iter().map(|&it| Ok(rows.find_target(it)?.is_some())).collect())
+    fn look_up(&self, ids: &[&[u8]]) -> Result<Vec<Option<Standing>>, Error> {
+        self.read(|rows| {
+            // Or each id would take and drop the file's locks.
+            let _snapshot = rows.connection.unchecked_transaction()?;
+            ids.iter().map(|id| rows.standing(id)).collect()
+        })
+    }
+
+    fn advance(&self, advances: &[Advance]) -> Result<usize, Error> {
+        let advanced = self.write(|rows| rows.advance(advances))?;
+        self.surroundings.bell.ring();
+        Ok(advanced)
     }
 
     fn names(&self) -> Result<Vec<String>, Error> {

@@ -5,7 +5,7 @@ use rusqlite::{OptionalExtension, Result, Row, ffi};
 use super::{Rows, state_of};
 use crate::clock::{Micros, to_time};
 use crate::message::{Found, Position, checksum};
-use crate::store::BATCH_BYTES;
+use crate::store::{BATCH_BYTES, Standing};
 use crate::{Message, QueueStats};
 
 macro_rules! earliest {
@@ -61,10 +61,25 @@ impl Rows<'_> {
 
     pub fn get(&self, id: &[u8]) -> Result<Option<Found>> {
         let mut query = self.connection.prepare_cached(
-            "SELECT id, payload, due, attempts, at, number, token, checksum, error, failed_at, state
+            "SELECT id, payload, due, attempts, at, number, token, checksum, error, failed_at, state, series
              FROM messages LEFT JOIN payloads USING (number) WHERE queue = ?1 AND id = ?2",
         )?;
         query.query_row((self.queue, id), found).optional()
+    }
+
+    pub fn standing(&self, id: &[u8]) -> Result<Option<Standing>> {
+        let mut query = self.connection.prepare_cached(
+            "SELECT state, token, series FROM messages WHERE queue = ?1 AND id = ?2",
+        )?;
+        let found = query.query_row((self.queue, id), |row| {
+            let (state, token) = (state_of(row.get(0)?), row.get::<_, i64>(1)?.cast_unsigned());
+            Ok(Standing {
+                state,
+                token,
+                series: row.get_ref(2)?.as_bytes().unwrap_or_default().into(),
+            })
+        });
+        found.optional()
     }
 
     pub fn page(
@@ -76,7 +91,7 @@ impl Rows<'_> {
     ) -> Result<Vec<Found>> {
         // A left join, so that a missing payload is damage and not a message that never comes.
         let mut query = self.connection.prepare_cached(
-            "SELECT id, payload, due, attempts, at, number, token, checksum, error, failed_at, state
+            "SELECT id, payload, due, attempts, at, number, token, checksum, error, failed_at, state, series
              FROM messages INDEXED BY schedule LEFT JOIN payloads USING (number)
              WHERE queue = ?1 AND state = ?2 AND (at, number) > (?3, ?4) AND at <= ?5
              ORDER BY at, number",
@@ -119,8 +134,10 @@ fn found(row: &Row) -> Result<Found> {
         at: to_time(row.get(4)?),
         number: unsigned(row, 5)?,
         token: 0,
+        occurrence: None,
     };
-    Ok(Found { message, is_intact, has_lapsed: row.get(6) != Ok(0_i64) })
+    Ok(Found { message, is_intact, has_lapsed: row.get(6) != Ok(0_i64) }
+        .with_series(bytes(11).unwrap_or_default()))
 }
 
 fn unsigned(row: &Row, column: usize) -> Result<u64> {

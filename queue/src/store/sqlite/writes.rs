@@ -5,7 +5,7 @@ use rusqlite::{OptionalExtension, Result, ffi};
 use super::{CLAIMED, DEAD, Rows, UNCLAIMED, code_of, state_of};
 use crate::clock::{Micros, round_up, to_time};
 use crate::message::{DAMAGED, Found, Position, checksum};
-use crate::store::{Change, Target, Terms};
+use crate::store::{Advance, Change, Condition, Target, Terms};
 use crate::{History, MessageState, QueueItem, When};
 
 /// What a write adds to the counts in `queues`.
@@ -29,6 +29,7 @@ pub(super) struct Record {
     due: Micros,
     attempts: i64,
     token: i64,
+    recurs: bool,
 }
 
 impl Rows<'_> {
@@ -41,7 +42,7 @@ impl Rows<'_> {
     pub fn put(&self, items: &[QueueItem]) -> Result<usize> {
         let prepare = |sql| self.connection.prepare_cached(sql);
         let mut add_message = prepare(
-            "INSERT OR IGNORE INTO messages VALUES (?4, ?1, ?2, 0, ?3, ?3, 0, 0, ?5, NULL, NULL, NULL)",
+            "INSERT OR IGNORE INTO messages VALUES (?4, ?1, ?2, 0, ?3, ?3, 0, 0, ?5, NULL, NULL, ?6)",
         )?;
         let mut add_payload = prepare("INSERT INTO payloads VALUES (?1, ?2)")?;
         let last_number: i64 = prepare(
@@ -60,7 +61,15 @@ impl Rows<'_> {
             }
             let (due, number) = (item.when.due(self.now), last_number + stored + 1);
             let (id, sum) = (item.id.as_bytes(), checksum(item.id.as_bytes(), item.payload));
-            if add_message.execute((self.queue, id, due, number, sum))? == 1 {
+            if add_message.execute((
+                self.queue,
+                id,
+                due,
+                number,
+                sum,
+                Some(item.series).filter(|it| !it.is_empty()),
+            ))? == 1
+            {
                 add_payload.execute((number, item.payload))?;
                 stored += 1;
                 if let Some(history) = item.history {
@@ -104,7 +113,7 @@ impl Rows<'_> {
             if !*is_intact {
                 let (due, attempts) = (round_up(message.due), message.attempt as i64);
                 self.update(
-                    Record { state: DEAD, number, due, attempts, token: 0 },
+                    Record { state: DEAD, number, due, attempts, token: 0, recurs: false },
                     self.now,
                     DAMAGED,
                 )?;
@@ -152,6 +161,19 @@ impl Rows<'_> {
         Ok(changed)
     }
 
+    pub fn advance(&self, advances: &[Advance]) -> Result<usize> {
+        let mut update = self.connection.prepare_cached(
+            "UPDATE messages SET series = ?4, error = NULL, failed_at = NULL,
+                 state = iif(?5 NOT NULL, 0, state), at = coalesce(?5, at), due = coalesce(?5, due),
+                 attempts = iif(?5 NOT NULL, 0, attempts), token = iif(?5 NOT NULL, 0, token)
+             WHERE queue = ?1 AND id = ?2 AND token = ?3",
+        )?;
+        let advance = |it: &Advance| {
+            update.execute((self.queue, it.id, it.token.cast_signed(), &it.series, it.due))
+        };
+        advances.iter().map(advance).sum()
+    }
+
     fn restore(&self, number: i64, History { state, at, attempt, failure }: History) -> Result<()> {
         let mut update = self.connection.prepare_cached(
             "UPDATE messages SET state = ?2, at = ?3, attempts = ?4, error = ?5, failed_at = ?6
@@ -164,23 +186,26 @@ impl Rows<'_> {
 
     pub fn find_target(&self, Target { id, condition }: Target) -> Result<Option<Record>> {
         let meets = |it: &Record| condition.holds_for(state_of(it.state), it.token.cast_unsigned());
-        Ok(self.find(id)?.filter(meets))
+        Ok(self
+            .find(id)?
+            .filter(meets)
+            .filter(|it| !(it.recurs && matches!(condition, Condition::PlainToken(_)))))
     }
 
     fn find(&self, id: &[u8]) -> Result<Option<Record>> {
         let mut query = self.connection.prepare_cached(
-            "SELECT state, number, due, attempts, token FROM messages WHERE queue = ?1 AND id = ?2",
+            "SELECT state, number, due, attempts, token, series NOT NULL FROM messages WHERE queue = ?1 AND id = ?2",
         )?;
         let found = query.query_row((self.queue, id), |row| {
-            let (state, number, due, attempts, token) = row.try_into()?;
-            Ok(Record { state, number, due, attempts, token })
+            let (state, number, due, attempts, token, recurs) = row.try_into()?;
+            Ok(Record { state, number, due, attempts, token, recurs })
         });
         found.optional()
     }
 
     /// An empty error leaves the last one as it is.
     fn update(&self, record: Record, at: Micros, error: &str) -> Result<()> {
-        let Record { state, number, due, attempts, token } = record;
+        let Record { state, number, due, attempts, token, .. } = record;
         let prepare = |sql| self.connection.prepare_cached(sql);
         prepare(
             "UPDATE messages SET state = ?2, at = ?3, due = ?4, attempts = ?5, token = ?6

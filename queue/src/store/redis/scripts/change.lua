@@ -1,15 +1,18 @@
 -- Arguments: the change, its time, its error or nothing, then id and condition for each target.
--- A condition is 'any', 'live', 'dead', or the 8 bytes of a token.
+-- A condition is 'any', 'live', 'dead', or the 8 bytes of a token, with 'p' after them if it must have no series.
 local change, at, cause, ids = ARGV[3], due_time(ARGV[4]), ARGV[5], {}
 for i = 1, (#ARGV - 5) / 2 do ids[i] = ARGV[4 + 2 * i] end
 prepare_to_write()
 local found = call_with('HMGET', records, ids)
 
+local function series_of(record)
+  return #record > RECORD_SIZE + 10 and sub(record, RECORD_SIZE + 11 + decode('>I2', record, RECORD_SIZE + 9)) or ''
+end
+
 -- What follows the fields that change, with the last error brought up to date.
 local function rest_of(record)
   if cause == '' then return sub(record, CHANGING + 1) end
-  local series = #record >= RECORD_SIZE + 10 and sub(record, RECORD_SIZE + 11 + decode('>I2', record, RECORD_SIZE + 9))
-  return sub(record, CHANGING + 1, RECORD_SIZE) .. encode('>I8I2', now, #cause) .. cause .. (series or '')
+  return sub(record, CHANGING + 1, RECORD_SIZE) .. encode('>I8I2', now, #cause) .. cause .. series_of(record)
 end
 
 local done, gone, changed = {}, {}, 0
@@ -18,6 +21,7 @@ for i = 1, #ids do
   if found[i] and not done[id] then
     local record = whole(found[i], NO_TOKEN)
     local state, number, due, attempts, token = decode(RECORD, record)
+    if #condition == 9 and series_of(record) == '' then condition = sub(condition, 1, 8) end
     if condition == token or condition == 'any' or condition == (state == 'd' and 'dead' or 'live') then
       done[id], changed = true, changed + 1
       local member, undelivered = number .. id, math.max(attempts - 1, 0)

@@ -1,5 +1,5 @@
 -- Arguments: the shard's index, then id, checksum, when and how for each item, and then their payloads.
--- How is '1' to replace or else '0'. A message with a history goes on: state, at, attempts, and the record's end.
+-- How is '1' to replace or else '0'. A message with a history or a series goes on: state, at, attempts, and the record's end.
 local shard, count, ids = tonumber(ARGV[3]), (#ARGV - 3) / 5, {}
 for i = 1, count do ids[i] = ARGV[4 * i] end
 prepare_to_write()

@@ -4,7 +4,7 @@ local ARGV, encode, decode, sub = ARGV, struct.pack, struct.unpack, string.sub
 local head, records, payloads, absent = KEYS[1], KEYS[2], KEYS[3], KEYS[7]
 local sets = {u = KEYS[4], c = KEYS[5], d = KEYS[6]}
 local FORMAT, UPGRADING, FAR, NO_TOKEN = '2', '1 to 2', 2 ^ 53 - 1, string.rep('\0', 8)
-local NO_ID = string.rep('\255', 65)
+local NO_ID, NO_ERROR = string.rep('\255', 65), string.rep('\0', 10)
 -- A record starts with the fields that change: state, number, due, attempts and token.
 -- Then come the payload's size and the checksum, and perhaps more.
 local RECORD, CHANGING, RECORD_SIZE = '>c1c8I8I8c8', 33, 41

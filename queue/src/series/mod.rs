@@ -1,0 +1,163 @@
+//! Recurring messages. A series is one stored message, which stands for its next occurrence. The stores
+//! keep its rule and progress as opaque bytes, and all that is decided about them is decided here.
+
+mod calendar;
+mod cron;
+mod putting;
+mod rule;
+
+use jiff::Timestamp;
+
+use self::calendar::{Calendars, Place};
+pub use self::cron::{Cron, MAX_RULE};
+pub use self::putting::MAX_SERIES_ID;
+pub use self::rule::{Missed, Occurrence, Pace, Rule};
+use crate::clock::{Micros, round_up, to_time};
+use crate::message::Found;
+use crate::store::{Advance, Change, Condition, Store, Target};
+use crate::{Error, History, Message, MessageState, QueueItem, Time, When};
+
+/// Makes a change to claims. One that ends an occurrence also sets the next, in the same write.
+/// Returns how many of the claims were not void.
+pub(crate) fn settle(
+    store: &dyn Store,
+    claims: &[Target],
+    change: Change,
+    now: Time,
+) -> Result<usize, Error> {
+    if !matches!(change, Change::Remove | Change::Bury(_) | Change::SetAside(_)) {
+        return store.change(claims, change);
+    }
+    let plain = Vec::from_iter(claims.iter().map(|claim| claim.unless_recurring()));
+    match store.change(&plain, change)? {
+        all if all == claims.len() => Ok(all),
+        0 => end_occurrences(store, claims, change, now),
+        some => end_occurrences(store, claims, change, now)
+            .map_or_else(|error| Err(error.into_unknown()), |more| Ok(some + more)),
+    }
+}
+
+fn end_occurrences(
+    store: &dyn Store,
+    claims: &[Target],
+    change: Change,
+    now: Time,
+) -> Result<usize, Error> {
+    let (mut calendars, mut advances, mut last, mut ended) =
+        (Calendars::default(), vec![], vec![], 0);
+    let ids = Vec::from_iter(claims.iter().map(|claim| claim.id));
+    for (&claim, standing) in claims.iter().zip(store.look_up(&ids)?) {
+        let Some(standing) = standing.filter(|it| claim.condition.holds_for(it.state, it.token))
+        else {
+            continue;
+        };
+        let read = Occurrence::decode(&standing.series).map(|it| (calendars.of(&it.0.rule), it));
+        let Some((Ok(calendar), (mut occurrence, due))) = read else {
+            ended += store.change(&[claim], Change::Bury("its rule cannot be read"))?;
+            continue;
+        };
+        if occurrence.is_detached {
+            ended += store.change(&[claim], change)?;
+            continue;
+        }
+        if change != Change::Remove {
+            detach(store, claim, change, now)?;
+        }
+        match calendar.next(occurrence.at(due)) {
+            Some(Place { due, number }) => {
+                (occurrence.number, occurrence.stands_for) = (number, 1);
+                let series = occurrence.encode(due);
+                advances.push(Advance {
+                    id: claim.id,
+                    token: standing.token,
+                    series,
+                    due: Some(due),
+                });
+            }
+            None => last.push(claim),
+        }
+    }
+    if !advances.is_empty() {
+        ended += store.advance(&advances)?;
+    }
+    if !last.is_empty() {
+        let removed = store.change(&last, Change::Remove);
+        ended += removed.map_err(|error| if ended > 0 { error.into_unknown() } else { error })?;
+    }
+    Ok(ended)
+}
+
+/// Keeps an occurrence as a dead letter. Its id may belong to another shard, so this is a write of its own.
+/// It comes first, and is harmless to repeat, so a crash between the two loses nothing.
+fn detach(store: &dyn Store, claim: Target, change: Change, now: Time) -> Result<(), Error> {
+    let Some(Found { message, .. }) = store.get(claim.id)? else { return Ok(()) };
+    let attempt = message.attempt.saturating_sub(matches!(change, Change::SetAside(_)).into());
+    let failure = Some((change.error(), now)).filter(|(error, _)| !error.is_empty());
+    let history = History { state: MessageState::Dead, at: now, attempt, failure };
+    let letter = message.detached();
+    let series = letter.occurrence.as_ref().map(|it| it.encode(round_up(letter.due)));
+    let item = QueueItem::new(&letter.id, &letter.payload, When::At(letter.due)).history(history);
+    store.put(&[QueueItem { series: &series.unwrap_or_default(), ..item }]).map(drop)
+}
+
+/// Moves each series that wants only its newest occurrence on to that. A retry stays where it is.
+pub(crate) fn catch_up(store: &dyn Store, claimed: &mut [Found], now: Micros) -> Result<(), Error> {
+    let (mut calendars, mut advances) = (Calendars::default(), Vec::new());
+    for Found { message, .. } in claimed.iter_mut().filter(|it| it.is_intact) {
+        let Message { id, due, attempt: 1, token, occurrence: Some(occurrence), .. } = message
+        else {
+            continue;
+        };
+        if occurrence.rule.missed == Missed::Latest
+            && !occurrence.is_detached
+            && let Ok(calendar) = calendars.of(&occurrence.rule)
+            && let latest = calendar.latest(occurrence.at(round_up(*due)), now)
+            && latest.number > occurrence.number
+        {
+            occurrence.stands_for += latest.number - occurrence.number;
+            (occurrence.number, *due) = (latest.number, to_time(latest.due));
+            let series = occurrence.encode(latest.due);
+            advances.push(Advance { id: id.as_bytes(), token: *token, series, due: None });
+        }
+    }
+    if advances.is_empty() { Ok(()) } else { store.advance(&advances).map(drop) }
+}
+
+impl Found {
+    /// Reads what a store keeps as the message's series.
+    pub fn with_series(mut self, series: &[u8]) -> Self {
+        match Occurrence::decode(series) {
+            Some((occurrence, due)) => {
+                (self.message.occurrence, self.message.due) = (Some(occurrence), to_time(due));
+            }
+            None => self.is_intact &= series.is_empty(),
+        }
+        self
+    }
+}
+
+impl Message {
+    /// The id of its series, or else its own. They differ for an occurrence that has been a dead letter.
+    pub fn series_id(&self) -> &str {
+        let is_detached = self.occurrence.as_ref().is_some_and(|it| it.is_detached);
+        self.id.rsplit_once('@').filter(|_| is_detached).map_or(&self.id, |(id, _)| id)
+    }
+
+    /// As it is named once it is a dead letter.
+    pub(crate) fn detached(mut self) -> Self {
+        if let Some(occurrence) = self.occurrence.as_mut().filter(|it| !it.is_detached) {
+            let due = Timestamp::from_microsecond(round_up(self.due)).unwrap_or_default();
+            (occurrence.is_detached, self.id) = (true, format!("{}@{due}", self.id));
+        }
+        self
+    }
+}
+
+impl Target<'_> {
+    fn unless_recurring(self) -> Self {
+        match self.condition {
+            Condition::Token(token) => Self { condition: Condition::PlainToken(token), ..self },
+            _ => self,
+        }
+    }
+}
