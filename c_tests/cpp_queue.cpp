@@ -118,6 +118,20 @@ static void timeouts_snoozes_and_hooks(tw::DelayQueue &queue) {
     CHECK_EQ(queue.requeue_dead(1h), 1);
 }
 
+static void recurring(tw::DelayQueue &queue) {
+    tw::Rule rule = tw::Rule::by_cron("@daily", "Europe/Berlin");
+    rule.count = 2;
+    const tw::Rule hourly = tw::Rule::by_period(1h);
+    OK(queue.put_recurring("daily", "", rule));
+    CHECK(queue.put_recurring("daily", "", rule) == Status::exists);
+    CHECK_EQ(queue.put_many({{"hourly", "", {}, false, &hourly}}), 1);
+    const tw::Message daily = queue.get("daily").value();
+    CHECK(daily.rule()->timezone == rule.timezone && daily.rule()->count == 2 && !daily.rule()->end);
+    CHECK(daily.occurrence() == 1 && daily.stands_for() == 1 && daily.series_id() == "daily");
+    CHECK(tw::cron_next("@daily", "Europe/Berlin", daily.due() - 1s) == daily.due());
+    CHECK(queue.get("hourly").value().rule()->every.count() == TW_HOUR && !queue.get("busy").value().rule());
+}
+
 static void errors(tw::DelayQueue &queue) {
     OK(queue.stop());
 #ifdef __cpp_exceptions
@@ -145,6 +159,7 @@ int main(int argc, char **argv) {
     consuming(queue);
     dead_letters_and_futures(queue);
     timeouts_snoozes_and_hooks(queue);
+    recurring(queue);
     errors(queue);
     puts("passed");
 }

@@ -45,7 +45,8 @@ $(call example,redis_lock.cpp,$(DYING_REDIS),redis-server hiredis/hiredis.h:libh
 $(call example,redis_lock.py,$(DYING_REDIS) env $(BINDINGS_PYTHON),redis-server)
 $(call example,unpaid_orders.py,$(BINDINGS_PYTHON))
 $(call example,shop/a_day.py,$(BINDINGS_PYTHON),redis-server)
-example-unpaid_orders.py example-shop/a_day.py: queue
+$(call example,monthly_billing.py,$(BINDINGS_PYTHON))
+example-unpaid_orders.py example-monthly_billing.py example-shop/a_day.py: queue
 $(call example,game_server.c)
 $(call example,game_session.c)
 $(call example,epoll_server.cpp)

@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use tempfile::TempDir;
 use timewheel_queue::{
     Backoff, Consumer, ConsumerOptions, DelayQueue, ErrorKind, MAX_ID, MINUTE, MessageState, NEVER,
-    Outcome, QueueItem, QueueOptions, SECOND, When,
+    Outcome, QueueItem, QueueOptions, Rule, SECOND, When,
 };
 
 fn open() -> (DelayQueue, TempDir) {
@@ -92,6 +92,22 @@ fn a_ladder_runs_on_the_manual_clock_and_ends_in_the_hook() {
 }
 
 #[test]
+fn a_series_follows_its_rule() {
+    let (queue, _folder) = open();
+    let rule = Rule::cron("0 */6 * * *", "Asia/Kolkata").count(3);
+    let times = [30, 390, 750].map(|minutes| minutes * MINUTE);
+    assert!(rule.occurrences(0).unwrap().eq(times));
+    assert_eq!(queue.put_recurring("a", b"", &rule), Ok(true));
+    queue.set_time(NEVER).unwrap();
+    for due in times {
+        let message = queue.claim(9, 0, MINUTE).unwrap().remove(0);
+        assert_eq!((message.due, &message.occurrence.as_ref().unwrap().rule), (due, &rule));
+        assert_eq!(queue.ack(&message), Ok(true));
+    }
+    assert_eq!(queue.is_empty(), Ok(true));
+}
+
+#[test]
 fn handlers_run_side_by_side() {
     let (queue, _folder) = open();
     (0..8).for_each(|id| assert_eq!(queue.put(&id.to_string(), b"", When::After(0)), Ok(true)));
@@ -112,10 +128,11 @@ fn a_consumer_lets_go_of_a_claim_that_was_settled_without_it() {
     let consumer = Consumer::new(&queue, ConsumerOptions::new().lease(SECOND / 100)).unwrap();
     assert_eq!(queue.ack(&consumer.next(0).unwrap().unwrap()), Ok(true));
     queue.stop().unwrap();
-    // The log goes when the store closes, which a message in hand puts off.
+    // A message in hand puts off the closing of the store.
     let has_closed = |_| {
         thread::sleep(Duration::from_millis(5));
-        !folder.path().join("queue.db-wal").exists()
+        let mut files = std::fs::read_dir("/proc/self/fd").unwrap().flatten();
+        !files.any(|it| it.path().read_link().is_ok_and(|it| it.starts_with(folder.path())))
     };
     assert!((0..4000).any(has_closed));
 }
