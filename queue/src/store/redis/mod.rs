@@ -1,11 +1,13 @@
 //! The store on Redis and Redis Cluster. `docs/queue-formats.md` describes its keys.
 
 mod address;
+mod checking;
 mod claims;
 mod finding;
 mod link;
 mod listener;
 mod listing;
+mod names;
 mod node;
 mod replies;
 mod router;
@@ -239,7 +241,7 @@ impl Store for Redis {
     }
 
     fn names(&self) -> Result<Vec<String>, Error> {
-        Err(Error::new(ErrorKind::State, "not on Redis yet"))
+        self.scan_for_names()
     }
 
     fn backup(&self, _: &Path) -> Result<(), Error> {
@@ -248,7 +250,7 @@ impl Store for Redis {
     }
 
     fn check(&self) -> Result<Vec<String>, Error> {
-        Err(Error::new(ErrorKind::State, "not on Redis yet"))
+        self.check_in_steps()
     }
 
     fn stats(&self) -> Result<QueueStats, Error> {

@@ -19,7 +19,7 @@ use crate::clock::time_left;
 use crate::store::Abandon;
 use crate::{Error, ErrorKind};
 
-const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+pub(super) const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 /// A write that is abandoned after it was sent has this long to be answered, and is then left in doubt.
 const GRACE_FOR_A_WRITE: Duration = Duration::from_millis(500);
 /// Enough to go from a node that has left the cluster to another, on to the owner, and to send it a script.
@@ -126,6 +126,11 @@ impl Router {
         errands.into_iter().filter_map(|errand| errand.outcome).collect()
     }
 
+    /// A node that is silent must leave time to ask the others who has taken its place.
+    pub fn time_for_one_node(&self) -> Duration {
+        self.timeout / if self.routes.node_count() > 1 { 4 } else { 1 }
+    }
+
     fn try_once<T: FromRedisValue>(&self, errands: &mut [Errand<T>], patience: Patience) {
         let mut visits: Vec<Visit<T>> = Vec::new();
         for errand in errands.iter_mut().filter(|errand| errand.is_open()) {
@@ -139,8 +144,7 @@ impl Router {
                 }
             }
         }
-        // A node that is silent must leave time to ask the others who has taken its place.
-        let share = self.timeout / if self.routes.node_count() > 1 { 4 } else { 1 };
+        let share = self.time_for_one_node();
         let started = Instant::now();
         let gives_up_write = || started.elapsed() > GRACE_FOR_A_WRITE && (patience.is_abandoned)();
         let patience_for = |visit: &Visit<T>| match visit.only_reads() {

@@ -64,20 +64,42 @@ impl Routes {
         Ok(link)
     }
 
-    /// So that there is someone to ask when every seed has gone.
-    fn learn_peers(&self, node: &Node, link: &mut Link, patience: Patience) -> Result<(), Error> {
+    /// Every primary, whether or not it has a shard of this queue.
+    pub fn primaries(&self, patience: Patience) -> Result<Vec<Arc<Node>>, Error> {
+        let node = self.owner(0);
+        if !node.access.is_cluster {
+            return Ok(vec![node]);
+        }
+        let primaries = self.borrow(&node, patience).and_then(|mut link| {
+            self.learn_peers(&node, &mut link, patience).inspect(|_| node.give_back(link))
+        });
+        primaries.inspect_err(|_| self.pass_over(&node))
+    }
+
+    /// So that there is someone to ask when every seed has gone. Returns the primaries.
+    fn learn_peers(
+        &self,
+        node: &Node,
+        link: &mut Link,
+        patience: Patience,
+    ) -> Result<Vec<Arc<Node>>, Error> {
         let ranges: Vec<Vec<Value>> = node.ask(link, &["CLUSTER", "SLOTS"], patience)?;
         if ranges.is_empty() {
             let cause = "it knows of no slots, so it has left its cluster or has yet to join one";
             return Err(node.error(ErrorKind::Unavailable, cause));
         }
-        for server in ranges.into_iter().flat_map(|range| range.into_iter().skip(2)) {
+        let mut primaries = Vec::new();
+        let servers = ranges.into_iter().flat_map(|range| range.into_iter().skip(2).enumerate());
+        for (rank, server) in servers {
             if let [host, port, ..] = &node.decode::<Vec<Value>>(server)?[..] {
-                let host: Option<String> = node.decode(host.clone())?;
-                self.learn(node.peer(&host.unwrap_or_default(), node.decode(port.clone())?));
+                let host = node.decode::<Option<String>>(host.clone())?.unwrap_or_default();
+                let peer = self.learn(node.peer(&host, node.decode(port.clone())?));
+                if rank == 0 && !primaries.iter().any(|known| Arc::ptr_eq(known, &peer)) {
+                    primaries.push(peer);
+                }
             }
         }
-        Ok(())
+        Ok(primaries)
     }
 
     fn learn(&self, node: Node) -> Arc<Node> {

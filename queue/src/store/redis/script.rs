@@ -1,6 +1,6 @@
 //! The scripts, and the calls that run them on a shard.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use redis::{Arg, Cmd};
 
 use crate::clock::Micros;
@@ -14,11 +14,20 @@ pub(super) enum Script {
     List,
     Survey,
     Find,
+    Check,
 }
 
 impl Script {
-    const ALL: [Self; 7] =
-        [Self::Put, Self::Change, Self::Claim, Self::Upgrade, Self::List, Self::Survey, Self::Find];
+    const ALL: [Self; 8] = [
+        Self::Put,
+        Self::Change,
+        Self::Claim,
+        Self::Upgrade,
+        Self::List,
+        Self::Survey,
+        Self::Find,
+        Self::Check,
+    ];
 
     fn source(self) -> String {
         // Redis refuses a script with a shebang before it starts, on a server that cannot be written.
@@ -33,13 +42,14 @@ impl Script {
             Self::List => (READS, include_str!("scripts/list.lua")),
             Self::Survey => (READS, include_str!("scripts/survey.lua")),
             Self::Find => (READS, include_str!("scripts/find.lua")),
+            Self::Check => (READS, include_str!("scripts/check.lua")),
         };
         format!("{start}local SCRIPT = '{self:?}'\n{}{body}", include_str!("scripts/shard.lua"))
     }
 
     /// The others are not repeated once sent: a second answer would not tell what the first run did.
     pub fn only_reads(self) -> bool {
-        matches!(self, Self::List | Self::Survey | Self::Find)
+        matches!(self, Self::List | Self::Survey | Self::Find | Self::Check)
     }
 }
 
@@ -91,6 +101,17 @@ impl Keys {
 
     pub fn shards(&self) -> usize {
         self.shards.len()
+    }
+
+    /// Matches a key of each shard that holds a message, in any queue.
+    pub fn pattern(&self) -> String {
+        format!("tw:{{*:*/{}}}:records", self.shards())
+    }
+
+    /// The name of the queue, from a key that matches the pattern.
+    pub fn name_in(&self, key: &[u8]) -> Option<String> {
+        let (name, _) = str::from_utf8(key).ok()?.strip_prefix("tw:{")?.split_once(':')?;
+        Some(percent_decode_str(name).decode_utf8().ok()?.into())
     }
 
     pub fn shard_of(&self, id: &[u8]) -> usize {
