@@ -56,6 +56,7 @@ test-install: $(VENV)/installed
 
 include tests/checks.mk
 include tests/pythons.mk
+include tests/servers.mk
 
 $(VENV)/installed: requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)

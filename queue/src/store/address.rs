@@ -12,8 +12,8 @@ pub(super) enum Address<'a> {
     Redis(String, &'a str),
 }
 
-const FORMS: &str = "a path, nor starts with sqlite:///, redis://, rediss://, redis+cluster:// or \
-                     rediss+cluster://";
+const FORMS: &str = "a path, nor starts with sqlite:///, redis://, rediss://, redis+cluster://, \
+                     redis+sentinel://, valkey:// or unix://";
 
 impl<'a> Address<'a> {
     pub fn parse(address: &'a OsStr) -> Result<Self, Error> {
@@ -25,7 +25,9 @@ impl<'a> Address<'a> {
         };
         let scheme = scheme.trim_start().to_ascii_lowercase();
         match (scheme.split('+').next(), rest.strip_prefix('/')) {
-            (Some("redis" | "rediss"), _) => Ok(Self::Redis(scheme, rest)),
+            (Some("redis" | "rediss" | "valkey" | "valkeys" | "unix" | "sentinel"), _) => {
+                Ok(Self::Redis(scheme, rest))
+            }
             (Some("sqlite"), Some(path)) if !path.contains('?') => file(path.as_ref()),
             (Some("sqlite"), _) => Err(Error::argument(
                 "the address is not sqlite:///relative/path or sqlite:////absolute/path, with no query",
@@ -46,8 +48,9 @@ fn file<'a>(path: &Path) -> Result<Address<'a>, Error> {
 fn refuse_lookalike(address: &str) -> Result<(), Error> {
     let start = address.trim().split('/').next().unwrap_or_default().to_ascii_lowercase();
     let is_host = |text: &str| text == "localhost" || text.parse::<IpAddr>().is_ok();
-    let is_scheme =
-        |text: &str| ["sqlite", "redis", "valkey"].iter().any(|it| text.starts_with(it));
+    let is_scheme = |text: &str| {
+        text == "unix" || ["sqlite", "redis", "valkey"].iter().any(|it| text.starts_with(it))
+    };
     let ends_in_port = start.rsplit_once(':').is_some_and(|(_, it)| it.parse::<u16>().is_ok());
     let cause = match start.split_once(':') {
         _ if ends_in_port || is_host(&start) => "looks like a server's: put redis:// before it",

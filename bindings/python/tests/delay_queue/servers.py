@@ -29,6 +29,8 @@ QUICK_REPLICAS = ["--repl-diskless-sync-delay", "0", "--repl-ping-replica-period
 
 
 class Server(contextlib.AbstractContextManager):
+    ready = "Ready to accept"
+
     def __init__(self, folder, *settings):
         require("redis-server")
         self.port, self.settings = free_port(), [str(it) for it in settings]
@@ -38,17 +40,19 @@ class Server(contextlib.AbstractContextManager):
         self.address = f"redis://{self.place}"
         self.start()
 
+    def base_settings(self):
+        return [*SYNCED, *QUICK_REPLICAS]
+
     def start(self):
         log = self.folder / "log"
         where = ["--bind", "127.0.0.1", "--port", str(self.port)]
         with log.open("w") as output:
-            command = ["redis-server", *where, *SYNCED, *QUICK_REPLICAS]
-            command += self.settings
+            command = ["redis-server", *self.base_settings(), *where, *self.settings]
             self.process = subprocess.Popen(command, cwd=self.folder, stdout=output)
 
         # Its own word, because whatever answers on the port might be another server.
         def is_ready():
-            return "Ready to accept" in log.read_text()
+            return self.ready in log.read_text()
 
         eventually(lambda: is_ready() or self.process.poll() is not None)
         assert is_ready(), log.read_text()
@@ -81,6 +85,29 @@ class Server(contextlib.AbstractContextManager):
 
     def __exit__(self, *_):
         self.kill()
+
+
+class Sentinel(Server):
+    """Watches the primary on that port as `shop`, and needs no other's agreement."""
+
+    ready = "+monitor"
+
+    def __init__(self, folder, port, *settings, password=None):
+        self._lines = [f"monitor shop 127.0.0.1 {port} 1"]
+        self._lines += [
+            "down-after-milliseconds shop 1500",
+            "failover-timeout shop 5000",
+        ]
+        self._lines += [f"auth-pass shop {password}"] if password else []
+        super().__init__(folder, *settings)
+
+    def base_settings(self):
+        file = self.folder / "sentinel.conf"
+        file.write_text("".join(f"sentinel {line}\n" for line in self._lines))
+        return [file, "--sentinel"]
+
+    def replicas_in_step(self):
+        return self("SENTINEL", "REPLICAS", "shop").count("master-link-status\nok")
 
 
 class Cluster(contextlib.ExitStack):

@@ -23,7 +23,7 @@ def server(tmp_path):
 
 
 @contextlib.contextmanager
-def steady_puts(queue):
+def steady_puts(queue, *tolerated):
     """Gives the list of the puts that have returned."""
     returned, stop = [], threading.Event()
 
@@ -31,7 +31,7 @@ def steady_puts(queue):
         for id in map(
             str, itertools.takewhile(lambda _: not stop.is_set(), itertools.count())
         ):
-            with contextlib.suppress(tw.UnknownOutcomeError):
+            with contextlib.suppress(tw.UnknownOutcomeError, *tolerated):
                 assert queue.put(id)
                 returned.append(id)
 

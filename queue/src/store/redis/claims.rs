@@ -81,14 +81,14 @@ impl Redis {
                 call
             });
             may_be_more = false;
-            let answers = self.run::<Option<(Micros, Batch)>>(
+            let answers = self.run::<(Micros, Batch)>(
                 &calls.collect::<Vec<_>>(),
                 Need::AllShards,
                 is_abandoned,
             );
             for (share, answer) in shares.iter().zip(answers) {
                 match answer {
-                    Ok(Some((lapses, Batch(batch)))) => {
+                    Ok((lapses, Batch(batch))) => {
                         let size: usize = batch.iter().map(Stored::size).sum();
                         may_be_more |= batch.len() == STEP || size >= max_bytes;
                         // Another consumer got to this shard first, and the others may have more.
@@ -99,7 +99,6 @@ impl Redis {
                         }
                         taken.extend(batch.into_iter().map(|stored| (share.shard, lapses, stored)));
                     }
-                    Ok(None) => may_be_more = true,
                     Err(error) if error.kind() == ErrorKind::UnknownOutcome => {
                         failure = Some(error)
                     }

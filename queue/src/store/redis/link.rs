@@ -5,13 +5,15 @@
 
 use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
-use std::sync::Arc;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use redis::Value;
-use rustls::{ClientConfig, ClientConnection, StreamOwned};
+use rustls::{ClientConnection, StreamOwned};
 
+use super::address::{Access, Place};
 use crate::clock::time_left;
 use crate::store::Abandon;
 
@@ -70,7 +72,12 @@ impl Read for Socket {
 
 impl Write for Socket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)
+        use ErrorKind::{BrokenPipe, ConnectionReset};
+        match self.0.write(bytes) {
+            // The read that follows finds why the server hung up, such as a certificate that it refused.
+            Err(error) if matches!(error.kind(), BrokenPipe | ConnectionReset) => Ok(bytes.len()),
+            result => result,
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -79,31 +86,34 @@ impl Write for Socket {
 }
 
 /// After any error it is dropped.
-pub(super) struct Link(BufReader<Box<dyn Stream>>);
+pub(super) struct Link {
+    stream: BufReader<Box<dyn Stream>>,
+    longest_silence: Option<Duration>,
+}
 
 impl Link {
-    pub fn connect(
-        host: &str,
-        port: u16,
-        tls: Option<Arc<ClientConfig>>,
-        patience: Patience,
-    ) -> io::Result<Self> {
+    pub fn connect(place: &Place, access: &Access, patience: Patience) -> io::Result<Self> {
+        let patience = access.connect_timeout.map_or(patience, |span| patience.at_most(span));
         // On a thread, because neither looking a name up nor connecting can be cut short.
-        let ((sender, result), place) = (channel(), (host.to_owned(), port));
+        let ((sender, result), target) = (channel(), place.clone());
         let deadline = patience.deadline;
-        let connect = move || _ = sender.send(connect_to_any(place, deadline));
+        let connect = move || _ = sender.send(open_socket(target, deadline));
         std::thread::Builder::new().name("tw-connect".into()).spawn(connect)?;
         let socket = patience.persist(|| match result.recv_timeout(SLICE) {
             Err(RecvTimeoutError::Timeout) => Err(ErrorKind::TimedOut.into()),
             outcome => outcome.map_err(io::Error::other),
         })??;
-        socket.set_nodelay(true)?;
         socket.set_read_timeout(Some(SLICE))?;
         socket.set_write_timeout(Some(SLICE))?;
-        let Some(tls) = tls else { return Ok(Self(BufReader::new(Box::new(Socket(socket))))) };
-        let name = host.to_owned().try_into().map_err(io::Error::other)?;
-        let session = ClientConnection::new(tls, name).map_err(io::Error::other)?;
-        Ok(Self(BufReader::new(Box::new(StreamOwned::new(session, Socket(socket))))))
+        let stream: Box<dyn Stream> = match access.tls.clone().zip(place.host()) {
+            None => Box::new(Socket(socket)),
+            Some((tls, host)) => {
+                let name = host.to_owned().try_into().map_err(io::Error::other)?;
+                let session = ClientConnection::new(tls, name).map_err(io::Error::other)?;
+                Box::new(StreamOwned::new(session, Socket(socket)))
+            }
+        };
+        Ok(Self { stream: BufReader::new(stream), longest_silence: access.longest_silence })
     }
 
     pub fn send<Word: AsRef<[u8]>>(
@@ -137,23 +147,35 @@ impl Link {
 
     /// Waits for a reply to begin. Unlike other errors, running out of patience leaves the link usable.
     pub fn await_reply(&mut self, patience: Patience) -> io::Result<()> {
-        Patient(self, patience).fill_buf().map(drop)
+        patience.persist(|| self.stream.fill_buf().map(drop))
     }
 }
 
-fn connect_to_any(place: (String, u16), deadline: Instant) -> io::Result<TcpStream> {
-    let mut addresses = place.to_socket_addrs()?;
+fn open_socket(place: Place, deadline: Instant) -> io::Result<TcpStream> {
+    let mut addresses = match place {
+        Place::Tcp(host, port) => (host, port).to_socket_addrs()?,
+        // A `TcpStream` makes the same calls, but never raises SIGPIPE, as a `UnixStream` did in Rust 1.89.
+        Place::Socket(path) => return Ok(OwnedFd::from(UnixStream::connect(path)?).into()),
+    };
     let mut outcome = Err(io::Error::other("the host has no address"));
     while let (Err(_), Some(address)) = (&outcome, addresses.next()) {
         let share = time_left(deadline) / (addresses.len() as u32 + 1);
         outcome = TcpStream::connect_timeout(&address, share.max(SLICE));
     }
-    outcome
+    outcome.and_then(|socket| socket.set_nodelay(true).map(|()| socket))
 }
 
 struct Patient<'a, 'b>(&'a mut Link, Patience<'b>);
 
 impl Patient<'_, '_> {
+    fn persist<R>(
+        &mut self,
+        mut step: impl FnMut(&mut BufReader<Box<dyn Stream>>) -> io::Result<R>,
+    ) -> io::Result<R> {
+        let patience = self.0.longest_silence.map_or(self.1, |span| self.1.at_most(span));
+        patience.persist(|| step(&mut self.0.stream))
+    }
+
     fn value(&mut self, depth: usize) -> io::Result<Value> {
         let garbled = || io::Error::other("the answer was cut off, or is not Redis's");
         let mut line = Vec::new();
@@ -184,27 +206,27 @@ impl Patient<'_, '_> {
 
 impl Read for Patient<'_, '_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.1.persist(|| self.0.0.read(buffer))
+        self.persist(|stream| stream.read(buffer))
     }
 }
 
 impl BufRead for Patient<'_, '_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        self.1.persist(|| self.0.0.fill_buf().map(drop))?;
-        Ok(self.0.0.buffer())
+        self.persist(|stream| stream.fill_buf().map(drop))?;
+        Ok(self.0.stream.buffer())
     }
 
     fn consume(&mut self, count: usize) {
-        self.0.0.consume(count);
+        self.0.stream.consume(count);
     }
 }
 
 impl Write for Patient<'_, '_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.1.persist(|| self.0.0.get_mut().write(bytes))
+        self.persist(|stream| stream.get_mut().write(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.1.persist(|| self.0.0.get_mut().flush())
+        self.persist(|stream| stream.get_mut().flush())
     }
 }

@@ -54,6 +54,7 @@ impl Shared {
     fn try_to_listen(&self) {
         let is_closing = || self.is_closing.load(Ordering::SeqCst);
         let patience = || Patience::new(SILENCE_BEFORE_PING, &is_closing);
+        self.router.routes.follow_sentinels(patience());
         // A cluster passes what is published to every node, so any will do while it is a member.
         let node = self.router.routes.owner(0);
         if let Ok(link) = node.connect(patience()) {

@@ -9,12 +9,15 @@ mod listener;
 mod listing;
 mod names;
 mod node;
+mod query;
 mod replies;
 mod router;
 mod routes;
 mod script;
+mod sentinels;
 mod surveys;
 mod terms;
+mod tls;
 mod upgrade;
 
 use std::path::Path;

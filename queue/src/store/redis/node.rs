@@ -1,12 +1,14 @@
 //! One server: its connections, and what its errors mean.
 
+use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use redis::{FromRedisValue, ServerError, Value};
+use rustls::AlertDescription as Alert;
 
-use super::address::Access;
+use super::address::{Access, Login, Place};
 use super::link::{Link, Patience};
 use crate::clock::time_left;
 use crate::{Error, ErrorKind, lock};
@@ -19,20 +21,20 @@ pub(super) const IS_MOVING: &str = "a shard of the queue is being moved to anoth
 pub(super) const NEEDS_UPGRADE: &str = "the queue has format 1";
 
 pub(super) struct Node {
-    pub place: (String, u16),
+    pub place: Place,
     pub access: Arc<Access>,
     idle: Mutex<Vec<(Link, Instant)>>,
 }
 
 impl Node {
-    pub fn new(place: (String, u16), access: Arc<Access>) -> Self {
+    pub fn new(place: Place, access: Arc<Access>) -> Self {
         Self { place, access, idle: Mutex::default() }
     }
 
     /// Another node of the cluster. An empty host means this one's.
     pub fn peer(&self, host: &str, port: u16) -> Self {
-        let host = if host.is_empty() { &self.place.0 } else { host };
-        Self::new((host.into(), port), self.access.clone())
+        let host = if host.is_empty() { self.place.host().unwrap_or(host) } else { host };
+        Self::new(Place::Tcp(host.into(), port), self.access.clone())
     }
 
     pub fn take_idle(&self, patience: Patience) -> Option<Link> {
@@ -55,28 +57,51 @@ impl Node {
     }
 
     pub fn connect(&self, patience: Patience) -> Result<Link, Error> {
-        let link = Link::connect(&self.place.0, self.place.1, self.access.tls.clone(), patience);
-        let mut link = link.map_err(|error| self.cut_off(&error))?;
-        self.log_in(&mut link, patience)?;
+        let mut link = self.log_in(&self.access.login, patience)?;
         self.check_kind(&mut link, patience)?;
+        if self.access.database != 0 {
+            self.ask::<()>(&mut link, &["SELECT", &self.access.database.to_string()], patience)?;
+        }
+        if let Some(name) = &self.access.client_name {
+            self.ask::<()>(&mut link, &["CLIENT", "SETNAME", name], patience)?;
+        }
         self.check_eviction(&mut link, patience)?;
         Ok(link)
     }
 
-    fn log_in(&self, link: &mut Link, patience: Patience) -> Result<(), Error> {
-        let login = &self.access.login;
-        if let Some(password) = login.password() {
-            let words = ["AUTH", login.username().unwrap_or("default"), password];
-            self.ask::<()>(link, &words, patience).map_err(|error| match error.kind() {
+    pub fn connect_to_sentinel(&self, login: &Login, patience: Patience) -> Result<Link, Error> {
+        let greet = |mut link| {
+            let mut hello: HashMap<String, Value> =
+                self.ask(&mut link, &["HELLO", "2"], patience)?;
+            Ok((link, self.decode::<String>(hello.remove("mode").unwrap_or(Value::Nil))?))
+        };
+        match self.log_in(login, patience).and_then(greet) {
+            Ok((link, mode)) if mode == "sentinel" => Ok(link),
+            Ok(_) => Err(self.error(
+                ErrorKind::Argument,
+                "it is not a sentinel, so the address must not say +sentinel",
+            )),
+            Err(error) if error.to_string().contains("password") => Err(Error::new(
+                error.kind(),
+                format!("{error}; a sentinel takes sentinel_username and sentinel_password"),
+            )),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn log_in(&self, login: &Login, patience: Patience) -> Result<Link, Error> {
+        let link = Link::connect(&self.place, &self.access, patience);
+        let mut link = link.map_err(|error| self.cut_off(&error))?;
+        if let Some(password) = &login.password {
+            let words = ["AUTH", login.user.as_deref().unwrap_or("default"), password];
+            let reply = link.ask(&words, patience).map_err(|error| self.cut_off(&error))?;
+            self.decode::<()>(reply).map_err(|error| match error.kind() {
                 ErrorKind::Unavailable => error,
                 // The server's text can quote the password.
                 _ => self.error(ErrorKind::Denied, "the user name or password was refused"),
             })?;
         }
-        if login.db() != 0 {
-            self.ask::<()>(link, &["SELECT", &login.db().to_string()], patience)?;
-        }
-        Ok(())
+        Ok(link)
     }
 
     pub fn ask<T: FromRedisValue>(
@@ -98,13 +123,33 @@ impl Node {
     }
 
     pub fn error(&self, kind: ErrorKind, cause: impl std::fmt::Display) -> Error {
-        Error::new(kind, format!("Redis at {}:{}: {cause}", self.place.0, self.place.1))
+        Error::new(kind, format!("Redis at {}: {cause}", self.place))
     }
 
     pub fn cut_off(&self, error: &io::Error) -> Error {
-        let text = error.to_string();
-        let is_distrusted = text.contains("certificate");
-        self.error(if is_distrusted { ErrorKind::Denied } else { ErrorKind::Unavailable }, text)
+        match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+            Some(rustls::Error::AlertReceived(
+                alert @ (Alert::BadCertificate
+                | Alert::CertificateExpired
+                | Alert::CertificateRequired
+                | Alert::CertificateRevoked
+                | Alert::CertificateUnknown
+                | Alert::DecryptError
+                | Alert::HandshakeFailure
+                | Alert::UnknownCA
+                | Alert::UnsupportedCertificate),
+            )) => self.error(
+                ErrorKind::Denied,
+                format_args!(
+                    "it refused TLS ({alert:?}); check the client certificate, ssl_certfile"
+                ),
+            ),
+            Some(rustls::Error::InvalidCertificate(_)) => self.error(ErrorKind::Denied, error),
+            _ if error.kind() == io::ErrorKind::PermissionDenied && self.place.host().is_none() => {
+                self.error(ErrorKind::Denied, error)
+            }
+            _ => self.error(ErrorKind::Unavailable, error),
+        }
     }
 
     /// `Unavailable` is what may pass by itself.

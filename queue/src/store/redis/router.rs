@@ -61,7 +61,7 @@ impl<T> Errand<'_, T> {
 struct Visit<'a, 'b, T> {
     node: Arc<Node>,
     errands: Vec<&'b mut Errand<'a, T>>,
-    awaits_replica: bool,
+    replicas_needed: usize,
     /// Why a put is not safe there. It is only asked whether it owns the shards, which makes this final.
     refusal: Option<Error>,
 }
@@ -82,8 +82,9 @@ impl Router {
     /// Fails at once if no seed answers.
     pub fn connect(access: Access, shards: usize, timeout: Duration) -> Result<Self, Error> {
         let seeds = access.seeds.len();
-        let routes = Routes::new(access, shards);
+        let routes = Routes::new(access, shards, timeout)?;
         let greet = || {
+            routes.follow_sentinels(Patience::new(timeout, &|| false));
             let seed = routes.owner(0);
             let link = routes.borrow(&seed, Patience::new(timeout, &|| false));
             link.map(|link| seed.give_back(link)).inspect_err(|_| routes.pass_over(&seed))
@@ -128,10 +129,13 @@ impl Router {
 
     /// A node that is silent must leave time to ask the others who has taken its place.
     pub fn time_for_one_node(&self) -> Duration {
-        self.timeout / if self.routes.node_count() > 1 { 4 } else { 1 }
+        let has_others = self.routes.node_count() > 1 || self.routes.sentinels.is_some();
+        self.timeout / if has_others { 4 } else { 1 }
     }
 
     fn try_once<T: FromRedisValue>(&self, errands: &mut [Errand<T>], patience: Patience) {
+        let share = self.time_for_one_node();
+        self.routes.follow_sentinels(patience.at_most(share));
         let mut visits: Vec<Visit<T>> = Vec::new();
         for errand in errands.iter_mut().filter(|errand| errand.is_open()) {
             errand.is_redirected = false;
@@ -140,11 +144,10 @@ impl Router {
                 Some(visit) => visit.errands.push(errand),
                 None => {
                     let errands = vec![errand];
-                    visits.push(Visit { node, errands, awaits_replica: false, refusal: None });
+                    visits.push(Visit { node, errands, replicas_needed: 0, refusal: None });
                 }
             }
         }
-        let share = self.time_for_one_node();
         let started = Instant::now();
         let gives_up_write = || started.elapsed() > GRACE_FOR_A_WRITE && (patience.is_abandoned)();
         let patience_for = |visit: &Visit<T>| match visit.only_reads() {
@@ -178,7 +181,18 @@ impl Router {
         let mut link = self.routes.borrow(node, patience)?;
         if durability != Durability::Unneeded && !node.access.relaxed_sync {
             match node.promise(&mut link, patience)? {
-                Promise::OnDisk { has_replicas } => visit.awaits_replica = has_replicas,
+                Promise::OnDisk { replicas, has_heir } => {
+                    visit.replicas_needed = match &self.routes.sentinels {
+                        Some(sentinels) => sentinels.replicas_needed(node, replicas, patience)?,
+                        None => has_heir.into(),
+                    }
+                }
+                // Only the sentinels know where the primary has gone.
+                Promise::None(why)
+                    if why.kind() == ErrorKind::Unavailable && self.routes.sentinels.is_some() =>
+                {
+                    return Err(why);
+                }
                 Promise::None(why) if durability == Durability::Required => {
                     visit.refusal = Some(why)
                 }
@@ -208,7 +222,7 @@ impl Router {
                 Ok(reply) => reply,
                 Err(error) => {
                     // What it has answered may have reached no replica.
-                    let first_in_doubt = if visit.awaits_replica { 0 } else { answered };
+                    let first_in_doubt = if visit.replicas_needed > 0 { 0 } else { answered };
                     return self.cut_off(&mut visit, first_in_doubt, &error);
                 }
             };
@@ -224,9 +238,9 @@ impl Router {
         }
         let outcomes = visit.errands.iter_mut().filter_map(|errand| errand.outcome.as_mut());
         let mut written = outcomes.filter(|outcome| outcome.is_ok()).peekable();
-        if visit.awaits_replica
+        if visit.replicas_needed > 0
             && written.peek().is_some()
-            && let Err(error) = node.await_replica(&mut link, self.timeout)
+            && let Err(error) = node.await_replicas(&mut link, visit.replicas_needed, self.timeout)
         {
             return written.for_each(|outcome| *outcome = Err(error.clone().into_unknown()));
         }

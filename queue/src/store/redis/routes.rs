@@ -1,16 +1,20 @@
 //! The nodes that are known, and which of them to ask about each shard.
 
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use redis::Value;
 
 use super::address::Access;
 use super::link::{Link, Patience};
 use super::node::Node;
+use super::sentinels::Sentinels;
 use crate::{Error, ErrorKind, lock};
 
-pub(super) struct Routes(Mutex<Table>);
+pub(super) struct Routes {
+    table: Mutex<Table>,
+    pub sentinels: Option<Sentinels>,
+}
 
 struct Table {
     /// With when each last failed. Never empty, and only ever added to.
@@ -20,30 +24,46 @@ struct Table {
 }
 
 impl Routes {
-    pub fn new(access: Access, shards: usize) -> Self {
+    pub fn new(access: Access, shards: usize, timeout: Duration) -> Result<Self, Error> {
         let access = Arc::new(access);
-        let seeds = access.seeds.iter().map(|seed| Node::new(seed.clone(), access.clone()));
+        let sentinels = Sentinels::new(&access);
+        let seeds = match &sentinels {
+            Some(sentinels) => vec![sentinels.primary(Patience::new(timeout, &|| false))?],
+            None => access.seeds.clone(),
+        };
+        let seeds = seeds.into_iter().map(|seed| Node::new(seed, access.clone()));
         let nodes: Vec<_> = seeds.map(|seed| (Arc::new(seed), None)).collect();
-        Self(Mutex::new(Table { owners: vec![nodes[0].0.clone(); shards], nodes }))
+        let table = Mutex::new(Table { owners: vec![nodes[0].0.clone(); shards], nodes });
+        Ok(Self { table, sentinels })
+    }
+
+    /// Makes the owner the primary that the sentinels name, if there are any.
+    pub fn follow_sentinels(&self, patience: Patience) {
+        if let Some(Ok(primary)) = self.sentinels.as_ref().map(|it| it.primary(patience)) {
+            self.set_owner(0, Node::new(primary, self.owner(0).access.clone()));
+        }
     }
 
     pub fn owner(&self, shard: usize) -> Arc<Node> {
-        lock(&self.0).owners[shard].clone()
+        lock(&self.table).owners[shard].clone()
     }
 
     pub fn node_count(&self) -> usize {
-        lock(&self.0).nodes.len()
+        lock(&self.table).nodes.len()
     }
 
     pub fn set_owner(&self, shard: usize, owner: Node) {
         let owner = self.learn(owner);
-        lock(&self.0).owners[shard] = owner;
+        lock(&self.table).owners[shard] = owner;
     }
 
     /// Asks about its shards elsewhere from now on: at the node that has gone longest without failing.
     pub fn pass_over(&self, failed: &Arc<Node>) {
         failed.forget_links();
-        let Table { nodes, owners } = &mut *lock(&self.0);
+        if let Some(sentinels) = &self.sentinels {
+            return sentinels.doubt();
+        }
+        let Table { nodes, owners } = &mut *lock(&self.table);
         for (_, failed_at) in nodes.iter_mut().filter(|(node, _)| Arc::ptr_eq(node, failed)) {
             *failed_at = Some(Instant::now());
         }
@@ -66,6 +86,7 @@ impl Routes {
 
     /// Every primary, whether or not it has a shard of this queue.
     pub fn primaries(&self, patience: Patience) -> Result<Vec<Arc<Node>>, Error> {
+        self.follow_sentinels(patience);
         let node = self.owner(0);
         if !node.access.is_cluster {
             return Ok(vec![node]);
@@ -103,7 +124,7 @@ impl Routes {
     }
 
     fn learn(&self, node: Node) -> Arc<Node> {
-        let nodes = &mut lock(&self.0).nodes;
+        let nodes = &mut lock(&self.table).nodes;
         let index = nodes.iter().position(|(known, _)| known.place == node.place);
         let index = index.unwrap_or_else(|| {
             nodes.push((Arc::new(node), None));

@@ -16,7 +16,9 @@ const SYNCING: [(&str, &str); 3] =
 /// What a server can promise of the next write.
 pub(super) enum Promise {
     OnDisk {
-        has_replicas: bool,
+        /// Those that are attached.
+        replicas: usize,
+        has_heir: bool,
     },
     /// Why it can promise nothing.
     None(Error),
@@ -33,11 +35,14 @@ impl Node {
         if let Some(Ok(..7u32)) = fact("version")?.split('.').next().map(str::parse) {
             return Err(too_old());
         }
-        let cause = match (fact("mode")? == "cluster", self.access.is_cluster) {
-            (true, false) => {
+        let cause = match (&*fact("mode")?, self.access.is_cluster) {
+            ("sentinel", _) => "it is a sentinel, so the address must start with redis+sentinel://",
+            ("cluster", false) => {
                 "it is part of a cluster, so the address must start with redis+cluster://"
             }
-            (false, true) => "it is not part of a cluster, so the address must not say +cluster",
+            ("standalone", true) => {
+                "it is not part of a cluster, so the address must not say +cluster"
+            }
             _ => return Ok(()),
         };
         Err(self.error(ErrorKind::Argument, cause))
@@ -108,8 +113,8 @@ impl Node {
             let cause = "it is still writing its first append-only file";
             return Ok(Promise::None(self.error(ErrorKind::Unavailable, cause)));
         }
-        let has_replicas = !replicas.is_empty() || self.has_heir(link, patience)?;
-        Ok(Promise::OnDisk { has_replicas })
+        let has_heir = !replicas.is_empty() || self.has_heir(link, patience)?;
+        Ok(Promise::OnDisk { replicas: replicas.len(), has_heir })
     }
 
     /// In a cluster, a replica that has lost its link for a moment can still be promoted.
@@ -133,14 +138,21 @@ impl Node {
         Promise::None(self.error(ErrorKind::State, cause))
     }
 
-    /// Waits until a replica has all that was written through the link.
-    pub fn await_replica(&self, link: &mut Link, timeout: Duration) -> Result<(), Error> {
+    /// Waits until that many replicas have all that was written through the link.
+    pub fn await_replicas(
+        &self,
+        link: &mut Link,
+        count: usize,
+        timeout: Duration,
+    ) -> Result<(), Error> {
         let milliseconds = timeout.as_millis().max(1).to_string();
         let patience = Patience::new(timeout, &|| false);
-        match self.ask(link, &["WAIT", "1", &milliseconds], patience) {
-            Ok(1_u64..) => Ok(()),
-            _ => Err(self.error(ErrorKind::Unavailable, "no replica confirmed the write in time")),
-        }
+        let cause = match self.ask(link, &["WAIT", &count.to_string(), &milliseconds], patience) {
+            Ok(confirmed) if count <= confirmed => return Ok(()),
+            Ok(1..) => "not every replica confirmed the write in time",
+            _ => "no replica confirmed the write in time",
+        };
+        Err(self.error(ErrorKind::Unavailable, cause))
     }
 }
 

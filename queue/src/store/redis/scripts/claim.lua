@@ -1,9 +1,10 @@
 -- Arguments: limit, max_bytes, the lease as a delay, token, and the most lapsed claims to move.
--- Returns the end of the lease and the messages as they were, or nil if it must be called again.
+-- Returns the end of the lease and the messages as they were.
 local limit, max_bytes, lapses, token = ARGV[3], tonumber(ARGV[4]), due_time(ARGV[5]), ARGV[6]
 prepare_to_write()
 
--- Lapsed claims go back to their places, and keep their tokens until they are delivered again.
+-- The claims that lapsed first go back to their places, and keep their tokens until they are delivered again.
+-- The rest wait for later calls, so that each call takes a bounded time.
 local lapsed = redis.call('ZRANGEBYSCORE', sets.c, '-inf', now, 'LIMIT', 0, ARGV[7])
 local lapsed_ids, lapsed_records = records_of(lapsed)
 for i, record in ipairs(lapsed_records) do
@@ -12,7 +13,6 @@ for i, record in ipairs(lapsed_records) do
   join('u', lapsed[i], math.min(due, now), lapsed_ids[i], 'u' .. sub(record, 2))
 end
 save()
-if #lapsed == tonumber(ARGV[7]) then return nil end
 
 local members = redis.call('ZRANGEBYSCORE', sets.u, '-inf', now, 'LIMIT', 0, limit)
 local ids, found, bodies = fetch(members, max_bytes)
