@@ -48,9 +48,7 @@ def test_a_planned_failover_loses_no_put(tmp_path):
         with tw.DelayQueue(address, timeout=2) as queue:
             with steady_puts(queue, tw.UnavailableError) as returned:
                 assert grows(returned)
-                assert eventually(
-                    lambda: sentinel("SENTINEL", "FAILOVER", "shop") == "OK"
-                )
+                assert sentinel("SENTINEL", "FAILOVER", "shop") == "OK"
                 assert eventually(
                     lambda: primary.place not in sentinel("INFO", "sentinel")
                 )

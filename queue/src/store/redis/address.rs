@@ -76,7 +76,7 @@ enum Form {
 
 impl Access {
     pub fn parse(scheme: &str, rest: &str, options: &QueueOptions) -> Result<Self, Error> {
-        let (form, has_tls) = read_scheme(scheme)?;
+        let ((form, has_tls), rest) = (read_scheme(scheme)?, rest.trim_end());
         if rest.contains('#') {
             return Err(form.invalid("a # needs %-encoding"));
         }

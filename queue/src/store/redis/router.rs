@@ -1,7 +1,10 @@
 //! Gets each call to the server that owns its shard, through restarts, failovers and moved slots.
 //!
-//! The `redis` crate's cluster connection repeats writes whose outcome it does not know, which would make
-//! the answer of a put or an ack untrue. Hence plain connections, and this.
+//! The `redis` crate's cluster client cannot keep the promise that a write runs at most once, without which
+//! the answer of a put or an ack is untrue. It sends a script again when the reply is cut off
+//! (`test_a_write_cut_off_says_so_and_is_safe_to_repeat`), or when a signal interrupts the read
+//! (`test_a_put_outlasts_sigstop_and_sigcont`). With its retries off, it no longer follows a moved slot or a
+//! failover (`test_every_put_that_returned_is_delivered`), which is the work of this module.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
