@@ -4,9 +4,12 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
+use std::time::Duration;
 
 use tempfile::TempDir;
 use timewheel_queue::{DelayQueue, MINUTE, QueueItem, QueueOptions};
+
+const ZERO: Duration = Duration::ZERO;
 
 struct Server(Child, TempDir);
 
@@ -33,7 +36,9 @@ impl Server {
         let options = QueueOptions::new().relaxed_sync();
         let queue = DelayQueue::with_options(self.address(), options).unwrap();
         let ids = Vec::from_iter((0..1200).map(|number| number.to_string()));
-        queue.put_many(&Vec::from_iter(ids.iter().map(|id| QueueItem::new(id, b"x", 0)))).unwrap();
+        queue
+            .put_many(&Vec::from_iter(ids.iter().map(|id| QueueItem::new(id, b"x", ZERO))))
+            .unwrap();
         queue
     }
 
@@ -80,8 +85,8 @@ fn a_busy_queue_raises_no_false_alarm() {
             while !is_done.load(Ordering::Relaxed) {
                 let [acked, buried] = &queue.claim(2, 0, MINUTE).unwrap()[..] else { panic!() };
                 assert!(queue.ack(acked).unwrap() && queue.dead_letter(buried).unwrap());
-                queue.put(&acked.id, b"", 0).unwrap();
-                queue.requeue(&buried.id, 0).unwrap();
+                queue.put(&acked.id, b"", ZERO).unwrap();
+                queue.requeue(&buried.id, ZERO).unwrap();
             }
         });
         let checks = Vec::from_iter((0..5).map(|_| queue.check()));
