@@ -5,13 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 BACKLOG = 10_000_000
+CROWD = 1_000_000
+SMALL_CROWD = 10_000
 MOST_MEGABYTES = 64
 MOST_OPEN_MS = 1000
 
 
 @dataclass(frozen=True)
 class Side:
-    """The arguments of one sample. Its store is "file", "backlog" or "redis"."""
+    """The arguments of one sample.
+
+    Its store is "file", "backlog", "redis", or "crowd", a file that its samples share.
+    """
 
     work: str
     contender: str
@@ -41,7 +46,7 @@ ROWS = {
         "bare SQLite",
         _ours("batches", 300_000),
         Side("batches", "sqlite", "file", 300_000),
-        0.7,
+        0.75,
     ),
     "single": Row(
         "single puts, 1 thread", "bare SQLite", _ours("single", 3000), _BARE_SINGLE, 0.8
@@ -82,17 +87,36 @@ ROWS = {
         0.5,
     ),
     "backlog": Row(
-        "the same with a backlog",
+        "the same on SQLite with a backlog",
         "an empty queue",
         _ours("cycle", 200_000, "backlog"),
         _CYCLE,
         0.5,
     ),
-    "scattered": Row(
-        "the same, ids scattered in it",
+    "uuids": Row(
+        "the same with UUID ids",
         "an empty queue",
-        _ours("scattered", 50_000, "backlog"),
-        _ours("scattered", 50_000),
-        0.5,
+        _ours("uuid-cycle", 100_000, "backlog"),
+        _ours("uuid-cycle", 100_000),
+        0.4,
     ),
+    "waiting": Row(
+        "put UUID ids that stay in the backlog",
+        "an empty queue",
+        _ours("uuid-waiting", 50_000, "backlog"),
+        _ours("uuid-waiting", 50_000),
+        None,
+    ),
+    **{
+        f"{call}-{state}-{timing}": Row(
+            f"{label}, {CROWD:,} {state} {when}",
+            f"the same with {SMALL_CROWD:,}",
+            _ours(f"{call}:{state}-{timing}", CROWD, "crowd"),
+            _ours(f"{call}:{state}-{timing}", SMALL_CROWD),
+            None,
+        )
+        for call, label in [("stats", "stats"), ("claim", "claim(1)")]
+        for state in ["due", "lapsed"]
+        for timing, when in [("together", "at one instant"), ("spread", "in turn")]
+    },
 }

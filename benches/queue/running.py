@@ -57,10 +57,12 @@ class Runner:
             scratch = stack.enter_context(tempfile.TemporaryDirectory(dir=self._folder))
             if side.store == "redis":
                 address = stack.enter_context(redis_server(scratch))
+            elif side.store == "backlog":
+                address = self._filled()
+            elif side.store == "crowd":
+                address = str(self._folder / side.work.partition(":")[2])
             else:
-                address = (
-                    self._filled() if side.store == "backlog" else f"{scratch}/store"
-                )
+                address = f"{scratch}/store"
             # Or this sample would pay for the writes of the one before.
             os.sync()
             return self._run(side.work, side.contender, address, side.count)

@@ -3,6 +3,8 @@
 //! Usage: rates ROW CONTENDER ADDRESS COUNT
 
 mod contenders;
+mod crowds;
+mod ids;
 
 use std::time::Instant;
 
@@ -11,6 +13,8 @@ use timewheel_queue::{DelayQueue, HOUR, QueueItem, QueueOptions, When};
 
 const BATCH: usize = 1000;
 const THREADS: usize = 16;
+/// The end of a backlog that is put in random order. It is enough to fill every level of the ids.
+const SHUFFLED: usize = 1_000_000;
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -20,6 +24,9 @@ fn main() {
     let count: usize = count.parse().expect("a count");
     if row == "fill" {
         return fill(address, count);
+    }
+    if let Some((call, shape)) = row.split_once(':') {
+        return println!(r#"{{"rate": {}}}"#, crowds::rate(call, shape, address, count));
     }
     let opening = Instant::now();
     let mut contender: Box<dyn Contender> = match name.as_str() {
@@ -32,19 +39,21 @@ fn main() {
     };
     let open_ms = opening.elapsed().as_secs_f64() * 1e3;
 
-    // A scattered id lands between two of the backlog's, and any other after them all.
-    let id = |n: usize| match row.as_str() {
-        "scattered" => format!("order-{:010}+", n * 6_180_339 % 10_000_000),
-        "single-apart" | "threads-apart" => format!("order-{:02}-{n:07}", n % THREADS),
-        _ => format!("order-{:010}", 1_000_000_000 + n),
+    let ids = match row.as_str() {
+        "uuid-cycle" | "uuid-waiting" => ids::uuids(count),
+        "single-apart" | "threads-apart" => ids::in_series(count, THREADS),
+        _ => ids::rising(count),
     };
-    let ids: Vec<String> = (0..count).map(id).collect();
     let start = Instant::now();
     match row.as_str() {
         "batches" => ids.chunks(BATCH).for_each(|batch| contender.put(batch)),
         "single" | "single-apart" => ids.chunks(1).for_each(|one| contender.put(one)),
+        "uuid-waiting" => {
+            let queue = DelayQueue::open(address).unwrap();
+            ids.chunks(BATCH).for_each(|batch| put_for_tomorrow(&queue, batch));
+        }
         "threads" | "threads-apart" => put_from_threads(address, &ids),
-        "cycle" | "scattered" => ids.chunks(BATCH).for_each(|batch| {
+        "cycle" | "uuid-cycle" => ids.chunks(BATCH).for_each(|batch| {
             contender.put(batch);
             assert_eq!(contender.claim_and_ack(BATCH), batch.len() * PAYLOAD.len());
         }),
@@ -66,16 +75,24 @@ fn put_from_threads(address: &str, ids: &[String]) {
     assert_eq!(queue.len(), Ok(ids.len() as u64));
 }
 
+/// All the ids are random UUIDs. Most are put in sorted order, which takes a fraction of the time.
 fn fill(address: &str, count: usize) {
     let queue = DelayQueue::with_options(address, QueueOptions::new().relaxed_sync()).unwrap();
-    for first in (0..count).step_by(BATCH) {
-        let ids: Vec<_> =
-            (first..count.min(first + BATCH)).map(|n| format!("order-{n:010}")).collect();
-        let items: Vec<_> =
-            ids.iter().map(|id| QueueItem::new(id, &PAYLOAD, When::After(24 * HOUR))).collect();
-        assert_eq!(queue.put_many(&items), Ok(ids.len()));
+    let sorted = count.saturating_sub(SHUFFLED) / BATCH;
+    for batch in 0..count.div_ceil(BATCH) {
+        let ids = match batch < sorted {
+            true => ids::uuids_in_part(BATCH, batch, sorted),
+            false => ids::uuids(BATCH.min(count - batch * BATCH)),
+        };
+        put_for_tomorrow(&queue, &ids);
     }
     println!(r#"{{"peak_mb": {}}}"#, peak_megabytes());
+}
+
+fn put_for_tomorrow(queue: &DelayQueue, ids: &[String]) {
+    let items: Vec<_> =
+        ids.iter().map(|id| QueueItem::new(id, &PAYLOAD, When::After(24 * HOUR))).collect();
+    assert_eq!(queue.put_many(&items), Ok(ids.len()));
 }
 
 fn peak_megabytes() -> f64 {

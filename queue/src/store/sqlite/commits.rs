@@ -1,7 +1,8 @@
 //! Threads that write at once share one transaction, and so one wait for the disk.
 //!
 //! The first to arrive leads a group, which others can join until it has run out of work. It does the
-//! work of all, which costs each of them one sleep where taking turns would cost several.
+//! work of all, which costs each of them one sleep where taking turns would cost several. If a group
+//! fails, each member tries again alone, and so gets only the errors that are its own.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -9,8 +10,11 @@ use std::time::Instant;
 
 use rusqlite::Connection;
 
+use super::Sqlite;
 use super::file::{File, patiently};
+use super::rows::Rows;
 use super::space::{self, LogLimit};
+use super::tally::Tally;
 use crate::{Error, ErrorKind, lock};
 
 const CACHE_KIB: i64 = 16 << 10;
@@ -21,16 +25,16 @@ pub(super) struct Writer {
     open: Mutex<Option<(Connection, LogLimit)>>,
 }
 
-type Job<'a> = &'a mut (dyn FnMut(&Connection) -> rusqlite::Result<()> + Send);
+type Job = Box<dyn FnOnce(Rows, &mut Tally) -> rusqlite::Result<()> + Send>;
 
 #[derive(Default)]
 struct Group {
-    /// Borrowed from the members, who wait for `fate`.
-    jobs: VecDeque<Job<'static>>,
+    jobs: VecDeque<Job>,
     fate: Arc<Fate>,
 }
 
-type Fate = OnceLock<Result<(), Error>>;
+/// `None` if the work was undone, perhaps through the fault of another member.
+type Fate = OnceLock<Option<Result<(), Error>>>;
 
 /// Tells its group when it is dropped, so that a panic leaves nobody waiting.
 struct Leader<'a> {
@@ -42,7 +46,7 @@ struct Leader<'a> {
 
 impl Leader<'_> {
     /// Closes the group when there is none. Each member waits after its one job, so that time comes.
-    fn next_job(&mut self) -> Option<Job<'static>> {
+    fn next_job(&mut self) -> Option<Job> {
         let mut group = lock(self.gathering?);
         let job = group.as_mut()?.jobs.pop_front();
         if job.is_none() {
@@ -57,26 +61,23 @@ impl Drop for Leader<'_> {
         if let Some(gathering) = self.gathering {
             *lock(gathering) = None;
         }
-        let panicked = || Err(Error::new(ErrorKind::System, "another writer panicked"));
-        self.fate.get_or_init(|| self.outcome.take().unwrap_or_else(panicked));
+        self.fate.get_or_init(|| self.outcome.take());
     }
 }
 
 impl Writer {
-    /// Returns once the work is durable. An error undoes the work of the whole group, and all get it.
-    pub fn write<R: Default + Send>(
+    /// Returns once the work is durable. Another thread may do it.
+    pub fn write_in_group<R: Send + 'static>(
         &self,
-        file: &File,
+        store: &Sqlite,
         deadline: Instant,
-        work: impl Fn(&Connection) -> rusqlite::Result<R> + Send,
+        work: &Arc<impl Fn(Rows, &mut Tally) -> rusqlite::Result<R> + Send + Sync + 'static>,
     ) -> Result<R, Error> {
-        let mut result = R::default();
-        let answer = &mut result;
-        let mut job = move |connection: &Connection| work(connection).map(|value| *answer = value);
-        // SAFETY: this frame lasts until the fate is set, which follows the last use of the group's jobs.
-        // Only a leader can unwind before that, and it drops the jobs first.
-        let job = unsafe { std::mem::transmute::<Job<'_>, Job<'static>>(&mut job) };
-
+        let answer = Arc::new(Mutex::new(None));
+        let job: Job = {
+            let (work, answer) = (work.clone(), answer.clone());
+            Box::new(move |rows, tally| work(rows, tally).map(|it| *lock(&answer) = Some(it)))
+        };
         let mut gathering = lock(&self.gathering);
         let is_leader = gathering.is_none();
         let group = gathering.get_or_insert_default();
@@ -87,40 +88,58 @@ impl Writer {
         if is_leader {
             let mut leader =
                 Leader { gathering: Some(&self.gathering), fate: &fate, outcome: None };
-            leader.outcome = Some(transact(file, &mut lock(&self.open), &mut leader, deadline));
+            let outcome = self.write_alone(store, deadline, |rows, tally| {
+                // Each reads the clock anew, since it may have joined after the transaction began.
+                let mut jobs = std::iter::from_fn(|| leader.next_job());
+                jobs.try_for_each(|job| job(store.rows(rows.connection), tally))
+            });
+            // A locked file is nobody's fault, and what may have been stored is not done a second time.
+            leader.outcome = Some(outcome).filter(|outcome| {
+                let kind = outcome.as_ref().err().map(Error::kind);
+                matches!(kind, None | Some(ErrorKind::Unavailable | ErrorKind::UnknownOutcome))
+            });
         }
-        fate.wait().clone().map(|()| result)
+        match fate.wait().clone() {
+            Some(outcome) => outcome.map(|()| lock(&answer).take().expect("every job has run")),
+            None => self.write_alone(store, deadline, &**work),
+        }
+    }
+
+    /// Returns once the work is durable, in a transaction of its own.
+    pub fn write_alone<R>(
+        &self,
+        store: &Sqlite,
+        deadline: Instant,
+        work: impl FnOnce(Rows, &mut Tally) -> rusqlite::Result<R>,
+    ) -> Result<R, Error> {
+        let (file, mut open) = (&store.file, lock(&self.open));
+        // Taken out, because closing undoes the transaction if nothing else can.
+        let (connection, mut log_limit) = match open.take() {
+            Some(open) => open,
+            None => (connect(file, deadline)?, LogLimit::default()),
+        };
+        let outcome = begin(file, &connection, deadline).and_then(|()| {
+            let (rows, mut tally) = (store.rows(&connection), Tally::default());
+            let result = work(rows, &mut tally)
+                .and_then(|result| tally.save(rows).map(|()| result))
+                .map_err(|error| file.explain(&error, Some(&connection)))?;
+            commit(file, &connection)?;
+            log_limit.keep(file, &connection);
+            Ok(result)
+        });
+        if connection.is_autocommit() || connection.execute_batch("ROLLBACK").is_ok() {
+            if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Full) {
+                space::empty_log(file, &connection);
+            }
+            *open = Some((connection, log_limit));
+        }
+        outcome
     }
 
     /// No write is in progress.
     pub fn close(&self) {
         *lock(&self.open) = None;
     }
-}
-
-fn transact(
-    file: &File,
-    open: &mut Option<(Connection, LogLimit)>,
-    leader: &mut Leader,
-    deadline: Instant,
-) -> Result<(), Error> {
-    // Taken out, because closing undoes the transaction if nothing else can.
-    let (connection, mut log_limit) = match open.take() {
-        Some(open) => open,
-        None => (connect(file, deadline)?, LogLimit::default()),
-    };
-    let outcome = begin(file, &connection, deadline).and_then(|()| {
-        let done = std::iter::from_fn(|| leader.next_job()).try_for_each(|job| job(&connection));
-        done.map_err(|error| file.explain(&error, Some(&connection)))?;
-        commit(file, &connection).inspect(|()| log_limit.keep(file, &connection))
-    });
-    if connection.is_autocommit() || connection.execute_batch("ROLLBACK").is_ok() {
-        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Full) {
-            space::empty_log(file, &connection);
-        }
-        *open = Some((connection, log_limit));
-    }
-    outcome
 }
 
 fn connect(file: &File, deadline: Instant) -> Result<Connection, Error> {

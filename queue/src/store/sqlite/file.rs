@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
+use rusqlite::config::DbConfig::{SQLITE_DBCONFIG_ENABLE_QPSG, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior, ffi};
 
 use super::space::pages_between_checkpoints;
@@ -24,7 +24,7 @@ pub(super) const FOREIGN: &str = "the file is not a libtimewheel queue";
 
 pub(super) struct File {
     /// Absolute, so that neither a change of directory nor SQLite's URI syntax can redirect it.
-    path: PathBuf,
+    pub path: PathBuf,
     timeout: Duration,
     relaxed_sync: bool,
     log: PathBuf,
@@ -178,12 +178,14 @@ impl File {
                 flag,
             );
         }
-        connection.set_prepared_statement_cache_capacity(32);
+        // Otherwise SQLite compiles some statements again for each new value that is bound.
+        connection.set_db_config(SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        connection.set_prepared_statement_cache_capacity(64);
         connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map(drop)
     }
 }
 
-fn log_of(path: &Path) -> PathBuf {
+pub(super) fn log_of(path: &Path) -> PathBuf {
     let mut log = path.canonicalize().unwrap_or_else(|_| path.into()).into_os_string();
     log.push("-wal");
     log.into()

@@ -1,11 +1,19 @@
 //! The embedded store. `docs/queue-formats.md` describes its tables.
 
+mod backup;
+mod check;
 mod commits;
+mod copies;
 mod failures;
 mod file;
+mod ids;
 mod locks;
+mod puts;
 mod reads;
+mod rows;
 mod space;
+mod spans;
+mod tally;
 mod upgrade;
 mod writes;
 
@@ -16,8 +24,11 @@ use std::time::{Duration, Instant};
 use rusqlite::Connection;
 
 use self::commits::Writer;
+use self::copies::{ChangeCopy, ItemCopies};
 use self::file::{File, patiently};
 use self::locks::OwnLocks;
+use self::rows::Rows;
+use self::tally::Tally;
 use super::{Abandon, Change, Store, Surroundings, Target, Terms};
 use crate::clock::{Micros, to_time};
 use crate::forks::{self, ClosesAtFork};
@@ -72,13 +83,6 @@ impl ClosesAtFork for Connections {
     }
 }
 
-/// One queue's rows at one moment.
-struct Rows<'a> {
-    connection: &'a Connection,
-    queue: i64,
-    now: Micros,
-}
-
 fn use_sqlite() -> impl Sized {
     (forks::hold_off(), OwnLocks::new())
 }
@@ -98,7 +102,7 @@ impl Sqlite {
         }
         store.queue = match store.read(|rows| rows.find_queue(&options.name))? {
             Some(queue) => queue,
-            None => store.write(|rows| rows.add_queue(&options.name))?,
+            None => store.write_alone(|rows, _| rows.add_queue(&options.name))?,
         };
         Ok(store)
     }
@@ -120,25 +124,34 @@ impl Sqlite {
             .map_err(|error| self.file.explain(&error, Some(connection)))
     }
 
-    fn write<R: Default + Send>(
-        &self,
-        work: impl Fn(Rows) -> rusqlite::Result<R> + Sync,
-    ) -> Result<R, Error> {
-        self.write_unless(&|| false, work)
-    }
-
-    fn write_unless<R: Default + Send>(
+    /// The work owns what it needs, so that it can share a commit with other threads.
+    fn write<R: Send + 'static>(
         &self,
         is_abandoned: Abandon,
-        work: impl Fn(Rows) -> rusqlite::Result<R> + Sync,
+        work: impl Fn(Rows, &mut Tally) -> rusqlite::Result<R> + Send + Sync + 'static,
+    ) -> Result<R, Error> {
+        let work = Arc::new(work);
+        self.persist(is_abandoned, |writer, until| writer.write_in_group(self, until, &work))
+    }
+
+    fn write_alone<R>(
+        &self,
+        work: impl Fn(Rows, &mut Tally) -> rusqlite::Result<R>,
+    ) -> Result<R, Error> {
+        self.persist(&|| false, |writer, until| writer.write_alone(self, until, &work))
+    }
+
+    fn persist<R>(
+        &self,
+        is_abandoned: Abandon,
+        attempt: impl Fn(&Writer, Instant) -> Result<R, Error>,
     ) -> Result<R, Error> {
         let _in_use = use_sqlite();
-        let (writer, deadline) = (&self.connections.writer, self.file.deadline());
+        let deadline = self.file.deadline();
         let mut was_full = false;
         loop {
             // In slices, since the others in a group wait for as long as its leader does.
-            let slice = deadline.min(Instant::now() + POLL);
-            let result = writer.write(&self.file, slice, |connection| work(self.rows(connection)));
+            let result = attempt(&self.connections.writer, deadline.min(Instant::now() + POLL));
             match result.as_ref().map_err(Error::kind) {
                 Err(ErrorKind::Unavailable) if Instant::now() < deadline && !is_abandoned() => {}
                 // The writer has emptied the log since, which may be all that was full.
@@ -151,7 +164,12 @@ impl Sqlite {
 
 impl Store for Sqlite {
     fn put(&self, items: &[QueueItem]) -> Result<usize, Error> {
-        let stored = self.write(|rows| rows.put(items))?;
+        let stored = match ItemCopies::of(items) {
+            Some(copies) => {
+                self.write(&|| false, move |rows, tally| rows.put(&copies.items(), tally))
+            }
+            None => self.write_alone(|rows, tally| rows.put(items, tally)),
+        }?;
         self.surroundings.bell.ring();
         Ok(stored)
     }
@@ -161,11 +179,14 @@ impl Store for Sqlite {
         if self.time_to_next(is_abandoned)? > 0 {
             return Ok(Vec::new());
         }
-        self.write_unless(is_abandoned, |rows| rows.claim(terms))
+        self.write(is_abandoned, move |rows, tally| rows.claim(terms, tally))
     }
 
     fn change(&self, targets: &[Target], change: Change) -> Result<usize, Error> {
-        let changed = self.write(|rows| rows.change(targets, change))?;
+        let copy = ChangeCopy::of(targets, change);
+        let changed = self.write(&|| false, move |rows, tally| {
+            rows.change(&copy.targets(), copy.change(), tally)
+        })?;
         if !matches!(change, Change::Remove | Change::Bury(_) | Change::SetAside(_)) {
             self.surroundings.bell.ring();
         }
@@ -182,11 +203,15 @@ impl Store for Sqlite {
     }
 
     fn get(&self, id: &[u8]) -> Result<Option<Found>, Error> {
-        self.read(|rows| rows.get(id))
+        self.read(|rows| rows.at_one_moment(|| rows.get(id)))
     }
 
     fn meet(&self, targets: &[Target]) -> Result<Vec<bool>, Error> {
-        self.read(|rows| targets.iter().map(|&it| Ok(rows.find_target(it)?.is_some())).collect())
+        self.read(|rows| {
+            rows.at_one_moment(|| {
+                targets.iter().map(|&it| Ok(rows.find_target(it, 0)?.is_some())).collect()
+            })
+        })
     }
 
     fn names(&self) -> Result<Vec<String>, Error> {
@@ -194,26 +219,25 @@ impl Store for Sqlite {
     }
 
     fn backup(&self, to: &Path) -> Result<(), Error> {
-        let to = std::path::absolute(to).ok().filter(|to| !to.exists());
-        let to = to.as_ref().and_then(|to| to.to_str());
-        let to = to.ok_or_else(|| Error::argument("the backup needs the name of a new file"))?;
-        self.read(|rows| rows.connection.execute("VACUUM INTO ?1", [to]).map(drop))
+        let _in_use = use_sqlite();
+        self.file.back_up(to)
     }
 
     fn check(&self) -> Result<Vec<String>, Error> {
-        self.read(|rows| {
-            let mut query = rows.connection.prepare("PRAGMA integrity_check")?;
-            let lines = query.query_map([], |row| row.get::<_, String>(0))?;
-            lines.filter(|line| !line.as_ref().is_ok_and(|line| line == "ok")).collect()
-        })
+        let _in_use = use_sqlite();
+        // A connection of its own, since it takes long and other reads must go on.
+        let connection = self.file.connect(self.file.deadline())?;
+        let rows = self.rows(&connection);
+        patiently(self.file.deadline(), || rows.at_one_moment(|| check::faults(&connection)))
+            .map_err(|error| self.file.explain(&error, Some(&connection)))
     }
 
     fn stats(&self) -> Result<QueueStats, Error> {
-        self.read(|rows| rows.stats())
+        self.read(|rows| rows.at_one_moment(|| rows.stats()))
     }
 
     fn length(&self) -> Result<u64, Error> {
-        self.read(|rows| rows.length())
+        self.read(|rows| Ok(rows.live_and_dead()?.0))
     }
 
     fn time_to_next(&self, _: Abandon) -> Result<Time, Error> {

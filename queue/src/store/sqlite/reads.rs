@@ -1,20 +1,12 @@
-//! The queries. Each is one statement, and so sees one state of the file.
+//! The queries. One with several statements needs a transaction, to see one state of the file.
 
 use rusqlite::{OptionalExtension, Result, Row, ffi};
 
-use super::{Rows, state_of};
+use super::{CLAIMED, Rows, UNCLAIMED, state_of};
 use crate::clock::{Micros, to_time};
 use crate::message::{Found, Position, checksum};
 use crate::store::BATCH_BYTES;
 use crate::{Message, QueueStats};
-
-macro_rules! earliest {
-    () => {
-        "SELECT min(at) FROM (
-             SELECT min(at) AS at FROM messages WHERE queue = ?1 AND state = 0 UNION ALL
-             SELECT min(at) FROM messages WHERE queue = ?1 AND state = 1)"
-    };
-}
 
 impl Rows<'_> {
     pub fn find_queue(&self, name: &str) -> Result<Option<i64>> {
@@ -24,47 +16,47 @@ impl Rows<'_> {
 
     /// When the first message is due, or the first claim lapses.
     pub fn earliest(&self) -> Result<Option<Micros>> {
-        self.connection.prepare_cached(earliest!())?.query_row([self.queue], |row| row.get(0))
+        let mut query = self.prepare(
+            "SELECT min(at) FROM (
+                 SELECT min(at) AS at FROM messages WHERE queue = ?1 AND state = 0 UNION ALL
+                 SELECT min(at) FROM messages WHERE queue = ?1 AND state = 1)",
+        )?;
+        query.query_row([self.queue], |row| row.get(0))
     }
 
-    pub fn length(&self) -> Result<u64> {
-        let mut query =
-            self.connection.prepare_cached("SELECT live FROM queues WHERE queue = ?1")?;
-        query.query_row([self.queue], |row| unsigned(row, 0))
+    pub fn live_and_dead(&self) -> Result<(u64, u64)> {
+        let mut query = self.prepare(
+            "SELECT (SELECT coalesce(sum(size), 0) FROM levels WHERE queue = ?1) - dead, dead
+             FROM queues WHERE queue = ?1",
+        )?;
+        query.query_row([self.queue], |row| Ok((unsigned(row, 0)?, unsigned(row, 1)?)))
     }
 
     pub fn stats(&self) -> Result<QueueStats> {
-        let query = concat!(
-            "SELECT live, dead,
-                 (SELECT count(*) FROM messages WHERE queue = ?1 AND state IN (0, 1) AND at <= ?2),
-                 (SELECT count(*) FROM messages WHERE queue = ?1 AND state = 1 AND at > ?2), (",
-            earliest!(),
-            ") FROM queues WHERE queue = ?1"
-        );
-        self.connection.prepare_cached(query)?.query_row([self.queue, self.now], |row| {
-            let (due, claimed) = (unsigned(row, 2)?, unsigned(row, 3)?);
-            let earliest = row.get::<_, Option<Micros>>(4)?.unwrap_or(self.now);
-            Ok(QueueStats {
-                waiting: unsigned(row, 0)?.saturating_sub(due + claimed),
-                due,
-                claimed,
-                dead: unsigned(row, 1)?,
-                lag: to_time(self.now.saturating_sub(earliest).max(0)),
-            })
-        })
+        let count = |state, until| self.count_until(state, until).map(|it| it.max(0) as u64);
+        let (live, dead) = self.live_and_dead()?;
+        let lapsed = count(CLAIMED, self.now)?;
+        let due = count(UNCLAIMED, self.now)? + lapsed;
+        let claimed = count(CLAIMED, Micros::MAX)?.saturating_sub(lapsed);
+        let earliest = self.earliest()?.unwrap_or(self.now);
+        let lag = to_time(self.now.saturating_sub(earliest).max(0));
+        Ok(QueueStats { waiting: live.saturating_sub(due + claimed), due, claimed, dead, lag })
     }
 
     pub fn names(&self) -> Result<Vec<String>> {
-        let query = "SELECT CAST(name AS TEXT) FROM queues WHERE live > 0 OR dead > 0";
+        let query = "SELECT CAST(name AS TEXT) FROM queues
+                     WHERE queue IN (SELECT queue FROM levels WHERE size > 0)";
         self.connection.prepare(query)?.query_map([], |row| row.get(0))?.collect()
     }
 
     pub fn get(&self, id: &[u8]) -> Result<Option<Found>> {
-        let mut query = self.connection.prepare_cached(
+        let Some(entry) = self.find_id(id, 0)? else { return Ok(None) };
+        let mut query = self.prepare(
             "SELECT id, payload, due, attempts, at, number, token, checksum, error, failed_at, state
-             FROM messages LEFT JOIN payloads USING (number) WHERE queue = ?1 AND id = ?2",
+             FROM messages LEFT JOIN payloads USING (number)
+             WHERE number = ?3 AND queue = ?1 AND CAST(id AS BLOB) = ?2",
         )?;
-        query.query_row((self.queue, id), found).optional()
+        query.query_row((self.queue, id, entry.number), found).map(Some)
     }
 
     pub fn page(
@@ -75,10 +67,11 @@ impl Rows<'_> {
         limit: usize,
     ) -> Result<Vec<Found>> {
         // A left join, so that a missing payload is damage and not a message that never comes.
-        let mut query = self.connection.prepare_cached(
+        // `COLLATE` lets SQLite seek by the number too.
+        let mut query = self.prepare(
             "SELECT id, payload, due, attempts, at, number, token, checksum, error, failed_at, state
              FROM messages INDEXED BY schedule LEFT JOIN payloads USING (number)
-             WHERE queue = ?1 AND state = ?2 AND (at, number) > (?3, ?4) AND at <= ?5
+             WHERE queue = ?1 AND state = ?2 AND (at, number) > (?3, ?4 COLLATE BINARY) AND at <= ?5
              ORDER BY at, number",
         )?;
         let mut rows = query.query([self.queue, state, after.at, after.number as i64, until])?;

@@ -1,7 +1,6 @@
 CREATE TABLE IF NOT EXISTS queues (
     queue     INTEGER PRIMARY KEY,
     name      BLOB NOT NULL UNIQUE,
-    live      INTEGER NOT NULL DEFAULT 0,
     dead      INTEGER NOT NULL DEFAULT 0
 );
 
@@ -20,11 +19,34 @@ CREATE TABLE messages (
     series    BLOB
 );
 
-CREATE UNIQUE INDEX ids ON messages (queue, id);
-
 CREATE INDEX schedule ON messages (queue, state, at);
 
 CREATE TABLE IF NOT EXISTS payloads (
     number    INTEGER PRIMARY KEY,
     payload   BLOB NOT NULL
 );
+
+CREATE TABLE ids (
+    queue     INTEGER NOT NULL,
+    level     INTEGER NOT NULL,
+    id        BLOB NOT NULL,
+    number    INTEGER NOT NULL,
+    PRIMARY KEY (queue, level, id)
+) WITHOUT ROWID;
+
+CREATE TABLE levels (
+    queue     INTEGER NOT NULL,
+    level     INTEGER NOT NULL,
+    size      INTEGER NOT NULL,
+    cursor    BLOB NOT NULL,
+    PRIMARY KEY (queue, level)
+) WITHOUT ROWID;
+
+CREATE TABLE spans (
+    queue     INTEGER NOT NULL,
+    state     INTEGER NOT NULL,
+    at        INTEGER NOT NULL,
+    number    INTEGER NOT NULL,
+    size      INTEGER NOT NULL,
+    PRIMARY KEY (queue, state, at, number)
+) WITHOUT ROWID;

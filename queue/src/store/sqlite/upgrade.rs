@@ -4,6 +4,9 @@ use rusqlite::functions::FunctionFlags;
 use rusqlite::{Connection, Result, Transaction, TransactionBehavior};
 
 use super::file::{FORMAT, SCHEMA};
+use super::ids::LAST;
+use super::spans::END;
+use super::{CLAIMED, Rows, UNCLAIMED};
 use crate::message::checksum;
 
 pub(super) fn upgrade(connection: &Connection) -> Result<()> {
@@ -19,14 +22,30 @@ pub(super) fn upgrade(connection: &Connection) -> Result<()> {
             _ => -1,
         })
     })?;
-    connection.execute_batch("DROP INDEX schedule; ALTER TABLE messages RENAME TO old_messages")?;
+    connection.execute_batch(
+        "DROP INDEX schedule;
+         ALTER TABLE messages RENAME TO old_messages;
+         ALTER TABLE queues DROP COLUMN live",
+    )?;
     connection.execute_batch(SCHEMA)?;
+    let index =
+        "INSERT OR FAIL INTO ids SELECT queue, ?1, CAST(id AS BLOB), number FROM old_messages";
+    connection.execute(index, [LAST as i64])?;
     connection.execute_batch(
         "INSERT OR FAIL INTO messages (number, queue, id, state, at, due, attempts, token, checksum)
              SELECT number, queue, id, state, at, due, attempts, token, checksum(id, payload)
              FROM old_messages LEFT JOIN payloads USING (number);
+         INSERT OR FAIL INTO levels
+             SELECT queue, level, count(*), x'' FROM ids GROUP BY queue, level;
          DROP TABLE old_messages",
     )?;
+    let mut sizes = connection.prepare(
+        "SELECT queue, state, count(*) FROM messages WHERE state IN (?1, ?2) GROUP BY queue, state",
+    )?;
+    for size in sizes.query_map([UNCLAIMED, CLAIMED], |row| row.try_into())? {
+        let (queue, state, size) = size?;
+        Rows { connection, queue, now: 0 }.resize_spans(state, &mut [(END, size)])?;
+    }
     connection.pragma_update(None, "user_version", FORMAT)?;
     transaction.commit()
 }

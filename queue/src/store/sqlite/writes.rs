@@ -1,31 +1,25 @@
-//! The changes. Each runs inside a transaction.
+//! The changes to stored messages. Each runs inside a transaction.
 
-use rusqlite::{OptionalExtension, Result, ffi};
+use rusqlite::Result;
 
-use super::{CLAIMED, DEAD, Rows, UNCLAIMED, code_of, state_of};
+use super::failures::corrupt;
+use super::ids::Entry;
+use super::tally::Tally;
+use super::{CLAIMED, DEAD, Rows, UNCLAIMED, state_of};
 use crate::clock::{Micros, round_up, to_time};
-use crate::message::{DAMAGED, Found, Position, checksum};
+use crate::message::{DAMAGED, Found, Position};
 use crate::store::{Change, Target, Terms};
-use crate::{History, MessageState, QueueItem, When};
+use crate::{MessageState, When};
 
-/// What a write adds to the counts in `queues`.
-#[derive(Default, PartialEq)]
-struct Tally {
-    live: i64,
-    dead: i64,
-}
-
-impl Tally {
-    fn add(&mut self, state: i64, count: i64) {
-        *if state == DEAD { &mut self.dead } else { &mut self.live } += count;
-    }
-}
+/// A claim gives back this many lapsed claims, or its limit if that is more.
+const LAPSES_PER_CLAIM: usize = 500;
 
 /// A row of `messages`, as far as changes need it.
 #[derive(Clone, Copy)]
 pub(super) struct Record {
     state: i64,
     number: i64,
+    at: Micros,
     due: Micros,
     attempts: i64,
     token: i64,
@@ -38,186 +32,143 @@ impl Rows<'_> {
         self.find_queue(name)?.ok_or(rusqlite::Error::QueryReturnedNoRows)
     }
 
-    pub fn put(&self, items: &[QueueItem]) -> Result<usize> {
-        let prepare = |sql| self.connection.prepare_cached(sql);
-        let mut add_message = prepare(
-            "INSERT OR IGNORE INTO messages VALUES (?4, ?1, ?2, 0, ?3, ?3, 0, 0, ?5, NULL, NULL, NULL)",
-        )?;
-        let mut add_payload = prepare("INSERT INTO payloads VALUES (?1, ?2)")?;
-        let last_number: i64 = prepare(
-            "SELECT max(coalesce((SELECT max(number) FROM messages), 0),
-                        coalesce((SELECT max(number) FROM payloads), 0))",
-        )?
-        .query_row([], |row| row.get(0))?;
-
-        let (mut tally, mut stored) = (Tally::default(), 0);
-        for item in items {
-            if item.replaces
-                && let Some(record) = self.find(item.id.as_bytes())?
-            {
-                self.remove(record)?;
-                tally.add(record.state, -1);
-            }
-            let (due, number) = (item.when.due(self.now), last_number + stored + 1);
-            let (id, sum) = (item.id.as_bytes(), checksum(item.id.as_bytes(), item.payload));
-            if add_message.execute((self.queue, id, due, number, sum))? == 1 {
-                add_payload.execute((number, item.payload))?;
-                stored += 1;
-                if let Some(history) = item.history {
-                    self.restore(number, history)?;
-                }
-                tally.add(item.history.map_or(UNCLAIMED, |it| code_of(it.state)), 1);
-            }
-        }
-        self.count(tally)?;
-        Ok(stored as usize)
-    }
-
-    pub fn claim(&self, Terms { limit, lease, token }: Terms) -> Result<Vec<Found>> {
-        // Lapsed claims go back to their places, and keep their tokens until they are delivered again.
-        // In parts, because each statement keeps a journal in memory. The state is tested twice, so that a
-        // damaged index cannot make the loop endless.
-        let mut return_lapsed = self.connection.prepare_cached(
-            "UPDATE messages SET state = 0, at = min(due, at)
-             WHERE +state = 1 AND number IN (
-                 SELECT number FROM messages INDEXED BY schedule
-                 WHERE queue = ?1 AND state = 1 AND at <= ?2 LIMIT 500)",
-        )?;
-        while return_lapsed.execute([self.queue, self.now])? > 0 {}
-
+    pub fn claim(
+        &self,
+        Terms { limit, lease, token }: Terms,
+        tally: &mut Tally,
+    ) -> Result<Vec<Found>> {
+        self.return_lapsed(limit.max(LAPSES_PER_CLAIM), tally)?;
         let mut messages = self.page(UNCLAIMED, Position::START, self.now, limit)?;
         if messages.is_empty() && self.earliest()?.is_some_and(|at| at <= self.now) {
             // The index is out of order, and a waiting claim would spin on it.
             return Err(corrupt());
         }
         let lapses = When::After(lease).due(self.now);
-        let mut take = self.connection.prepare_cached(
+        let mut take = self.prepare(
             "UPDATE OR FAIL messages SET state = 1, at = ?2, attempts = attempts + 1, token = ?3
              WHERE number = ?1 AND queue = ?4 AND state = 0",
         )?;
-        let mut tally = Tally::default();
         for Found { message, is_intact, .. } in &mut messages {
             let (number, token_bits) = (message.number as i64, token.cast_signed());
             if take.execute([number, lapses, token_bits, self.queue])? == 0 {
                 return Err(corrupt());
             }
-            if !*is_intact {
+            tally.leave(UNCLAIMED, (round_up(message.at), number));
+            if *is_intact {
+                tally.enter(CLAIMED, (lapses, number));
+            } else {
                 let (due, attempts) = (round_up(message.due), message.attempt as i64);
-                self.update(
-                    Record { state: DEAD, number, due, attempts, token: 0 },
-                    self.now,
-                    DAMAGED,
-                )?;
-                tally.add(UNCLAIMED, -1);
-                tally.add(DEAD, 1);
+                let dead = Record { state: DEAD, number, at: self.now, due, attempts, token: 0 };
+                self.update(dead, DAMAGED, tally)?;
             }
             (message.attempt, message.at) = (message.attempt + 1, to_time(lapses));
             (message.state, message.token) = (MessageState::Claimed, token);
         }
-        self.count(tally)?;
         Ok(messages)
     }
 
-    pub fn change(&self, targets: &[Target], change: Change) -> Result<usize> {
-        let (mut tally, mut changed) = (Tally::default(), 0);
+    /// The earliest to lapse go back to their places, and keep their tokens until they are delivered again.
+    fn return_lapsed(&self, most: usize, tally: &mut Tally) -> Result<()> {
+        let lapsed: Vec<(i64, Micros, Micros)> = self
+            .prepare(
+                "SELECT number, at, CAST(min(due, at) AS INTEGER) FROM messages INDEXED BY schedule
+                 WHERE queue = ?1 AND state = 1 AND at <= ?2 ORDER BY at, number",
+            )?
+            .query_map([self.queue, self.now], |row| row.try_into())?
+            .take(most)
+            .collect::<Result<_>>()?;
+        let mut give_back = self.prepare(
+            "UPDATE OR FAIL messages SET state = 0, at = ?2 WHERE number = ?1 AND state = 1",
+        )?;
+        for (number, lapse, at) in lapsed {
+            if give_back.execute([number, at])? == 0 {
+                return Err(corrupt());
+            }
+            tally.leave(CLAIMED, (lapse, number));
+            tally.enter(UNCLAIMED, (at, number));
+        }
+        Ok(())
+    }
+
+    pub fn change(&self, targets: &[Target], change: Change, tally: &mut Tally) -> Result<usize> {
+        let (mut level, mut changed) = (0, 0);
         for &target in targets {
-            let Some(old) = self.find_target(target)? else { continue };
-            changed += 1;
-            tally.add(old.state, -1);
-            let (new, at) = match change {
+            let Some((entry, old)) = self.find_target(target, level)? else { continue };
+            (level, changed) = (entry.level, changed + 1);
+            let new = match change {
                 Change::Remove => {
-                    self.remove(old)?;
+                    self.remove_id(target.id, entry, tally)?;
+                    self.remove(old, tally)?;
                     continue;
                 }
                 Change::Wait(when, _) => {
                     let due = when.due(self.now);
                     let attempts = if old.state == DEAD { 0 } else { old.attempts };
-                    (Record { state: UNCLAIMED, due, attempts, token: 0, ..old }, due)
+                    Record { state: UNCLAIMED, at: due, due, attempts, token: 0, ..old }
                 }
                 Change::Lease(lease) => {
-                    (Record { state: CLAIMED, ..old }, When::After(lease).due(self.now))
+                    Record { state: CLAIMED, at: When::After(lease).due(self.now), ..old }
                 }
-                Change::Release => (old.undelivered(UNCLAIMED), old.due.min(self.now)),
+                Change::Release => old.undelivered(UNCLAIMED, old.due.min(self.now)),
                 Change::Snooze(when) => {
                     let due = when.due(self.now);
-                    (Record { due, ..old.undelivered(UNCLAIMED) }, due)
+                    Record { due, ..old.undelivered(UNCLAIMED, due) }
                 }
-                Change::Bury(_) => (Record { state: DEAD, token: 0, ..old }, self.now),
-                Change::SetAside(_) => (old.undelivered(DEAD), self.now),
+                Change::Bury(_) => Record { state: DEAD, at: self.now, token: 0, ..old },
+                Change::SetAside(_) => old.undelivered(DEAD, self.now),
             };
-            self.update(new, at, change.error())?;
-            tally.add(new.state, 1);
+            tally.leave(old.state, (old.at, old.number));
+            self.update(new, change.error(), tally)?;
         }
-        self.count(tally)?;
         Ok(changed)
     }
 
-    fn restore(&self, number: i64, History { state, at, attempt, failure }: History) -> Result<()> {
-        let mut update = self.connection.prepare_cached(
-            "UPDATE messages SET state = ?2, at = ?3, attempts = ?4, error = ?5, failed_at = ?6
-             WHERE number = ?1",
+    pub fn find_target(
+        &self,
+        target: Target,
+        likely_level: usize,
+    ) -> Result<Option<(Entry, Record)>> {
+        let Some(entry) = self.find_id(target.id, likely_level)? else { return Ok(None) };
+        // With the id, so that a damaged entry is an error and never leads to another message.
+        let mut query = self.prepare(
+            "SELECT state, at, due, attempts, token FROM messages
+             WHERE number = ?1 AND queue = ?2 AND CAST(id AS BLOB) = ?3",
         )?;
-        let (error, failed_at) = failure.map(|(text, at)| (text.as_bytes(), round_up(at))).unzip();
-        let attempts = attempt.cast_signed();
-        update.execute((number, code_of(state), round_up(at), attempts, error, failed_at)).map(drop)
-    }
-
-    pub fn find_target(&self, Target { id, condition }: Target) -> Result<Option<Record>> {
-        let meets = |it: &Record| condition.holds_for(state_of(it.state), it.token.cast_unsigned());
-        Ok(self.find(id)?.filter(meets))
-    }
-
-    fn find(&self, id: &[u8]) -> Result<Option<Record>> {
-        let mut query = self.connection.prepare_cached(
-            "SELECT state, number, due, attempts, token FROM messages WHERE queue = ?1 AND id = ?2",
-        )?;
-        let found = query.query_row((self.queue, id), |row| {
-            let (state, number, due, attempts, token) = row.try_into()?;
-            Ok(Record { state, number, due, attempts, token })
-        });
-        found.optional()
+        let record = query.query_row((entry.number, self.queue, target.id), |row| {
+            let (state, at, due, attempts, token) = row.try_into()?;
+            Ok(Record { state, number: entry.number, at, due, attempts, token })
+        })?;
+        let meets =
+            target.condition.holds_for(state_of(record.state), record.token.cast_unsigned());
+        Ok(meets.then_some((entry, record)))
     }
 
     /// An empty error leaves the last one as it is.
-    fn update(&self, record: Record, at: Micros, error: &str) -> Result<()> {
-        let Record { state, number, due, attempts, token } = record;
-        let prepare = |sql| self.connection.prepare_cached(sql);
-        prepare(
+    fn update(&self, record: Record, error: &str, tally: &mut Tally) -> Result<()> {
+        let Record { state, number, at, due, attempts, token } = record;
+        tally.enter(state, (at, number));
+        self.prepare(
             "UPDATE messages SET state = ?2, at = ?3, due = ?4, attempts = ?5, token = ?6
              WHERE number = ?1",
         )?
         .execute([number, state, at, due, attempts, token])?;
         if !error.is_empty() {
-            prepare("UPDATE messages SET error = ?2, failed_at = ?3 WHERE number = ?1")?
+            self.prepare("UPDATE messages SET error = ?2, failed_at = ?3 WHERE number = ?1")?
                 .execute((number, error.as_bytes(), self.now))?;
         }
         Ok(())
     }
 
-    fn remove(&self, record: Record) -> Result<()> {
-        let prepare = |sql| self.connection.prepare_cached(sql);
-        prepare("DELETE FROM messages WHERE number = ?1")?.execute([record.number])?;
-        prepare("DELETE FROM payloads WHERE number = ?1")?.execute([record.number]).map(drop)
-    }
-
-    fn count(&self, tally: Tally) -> Result<()> {
-        if tally != Tally::default() {
-            let update = "UPDATE queues SET live = live + ?2, dead = dead + ?3 WHERE queue = ?1";
-            self.connection
-                .prepare_cached(update)?
-                .execute([self.queue, tally.live, tally.dead])?;
-        }
-        Ok(())
+    pub fn remove(&self, record: Record, tally: &mut Tally) -> Result<()> {
+        tally.leave(record.state, (record.at, record.number));
+        self.prepare("DELETE FROM messages WHERE number = ?1")?.execute([record.number])?;
+        self.prepare("DELETE FROM payloads WHERE number = ?1")?.execute([record.number]).map(drop)
     }
 }
 
 impl Record {
     /// As if its last claim had not been made.
-    fn undelivered(self, state: i64) -> Self {
-        Self { state, attempts: (self.attempts - 1).max(0), token: 0, ..self }
+    fn undelivered(self, state: i64, at: Micros) -> Self {
+        Self { state, at, attempts: (self.attempts - 1).max(0), token: 0, ..self }
     }
-}
-
-fn corrupt() -> rusqlite::Error {
-    rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), None)
 }
