@@ -119,4 +119,11 @@ ROWS = {
         for state in ["due", "lapsed"]
         for timing, when in [("together", "at one instant"), ("spread", "in turn")]
     },
+    "claim-lapsed-against-due": Row(
+        f"claim(1), {CROWD:,} lapsed in turn",
+        "as many due",
+        _ours("claim:lapsed-spread", CROWD, "crowd"),
+        _ours("claim:due-spread", CROWD, "crowd"),
+        None,
+    ),
 }

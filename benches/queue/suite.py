@@ -67,7 +67,14 @@ def report(selection: Selection) -> list[str]:
             lines.append(rate_line(row, samples))
             if row.ours.store == "backlog":
                 on_backlog += samples["ours"]
-    header = ["Messages or calls a second", "Peer", "libtimewheel", "peer", "Target", "Measured"]
+    header = [
+        "Messages or calls a second",
+        "Peer",
+        "libtimewheel",
+        "peer",
+        "Target",
+        "Measured",
+    ]
     blocks = [f"Measured on {describe_machine()}.", table(header, lines, labels=2)]
     if runner.filling is not None:
         blocks.append(backlog_table(size, runner.filling, on_backlog))
