@@ -2,9 +2,9 @@
 
 use rusqlite::{Connection, Result};
 
-use super::Rows;
 use super::ids::LAST;
 use super::spans::{END, Place, START};
+use super::{CLAIMED, Rows, UNCLAIMED};
 
 /// As many as SQLite's own check reports.
 const MOST_FAULTS: usize = 100;
@@ -58,8 +58,8 @@ pub(super) fn faults(connection: &Connection) -> Result<Vec<String>> {
     let mut queues = connection.prepare("SELECT queue FROM queues")?;
     for queue in queues.query_map([], |row| row.get(0))? {
         let rows = Rows { connection, queue: queue?, now: 0 };
-        check_spans(rows, super::UNCLAIMED, &mut faults)?;
-        check_spans(rows, super::CLAIMED, &mut faults)?;
+        check_spans(rows, UNCLAIMED, &mut faults)?;
+        check_spans(rows, CLAIMED, &mut faults)?;
     }
     faults.truncate(MOST_FAULTS);
     Ok(faults)
@@ -71,11 +71,16 @@ fn check_spans(rows: Rows, state: i64, faults: &mut Vec<String>) -> Result<()> {
     )?;
     let spans = query
         .query_map([rows.queue, state], |row| Ok(((row.get(0)?, row.get(1)?), row.get(2)?)))?;
+    let mut count = rows.prepare(
+        "SELECT count(*) FROM messages WHERE queue = ?1 AND state = ?2
+         AND (at, number) > (?3, ?4 COLLATE BINARY) AND (at, number) <= (?5, ?6 COLLATE BINARY)",
+    )?;
     let mut after = START;
     // No message may follow the last span.
     for span in spans.chain([Ok((END, 0))]) {
         let (end, size): (Place, i64) = span?;
-        let found = rows.count_between(state, after, end)?;
+        let bounds = [rows.queue, state, after.0, after.1, end.0, end.1];
+        let found: i64 = count.query_row(bounds, |row| row.get(0))?;
         if found != size && faults.len() < MOST_FAULTS {
             let queue = rows.queue;
             faults.push(format!(

@@ -2,8 +2,6 @@
 //!
 //! The schedule of each live state is cut into spans of a few thousand messages. A span's row holds where it
 //! ends, and its size. The cuts follow the messages and not the clock, so time can pass or step back freely.
-//!
-//! Without `COLLATE`, SQLite seeks by `at` alone, and then steps through all that share it.
 
 use rusqlite::{OptionalExtension, Result};
 
@@ -30,18 +28,16 @@ impl Rows<'_> {
                      WHERE queue = ?1 AND state = ?2 AND at <= ?3";
         let in_whole_spans: i64 =
             self.prepare(query)?.query_row([self.queue, state, until], |row| row.get(0))?;
-        let end = (until, i64::MAX);
-        let rest = self.count_between(state, self.last_cut(state, end)?, end)?;
-        Ok(in_whole_spans.saturating_add(rest))
-    }
-
-    /// Visits each message after one place, up to and including the other.
-    pub fn count_between(&self, state: i64, after: Place, end: Place) -> Result<i64> {
+        let (at, number) = self.last_cut(state, (until, i64::MAX))?;
+        // In two parts, because SQLite would test a pair again on every row.
         let mut query = self.prepare(
-            "SELECT count(*) FROM messages WHERE queue = ?1 AND state = ?2
-             AND (at, number) > (?3, ?4 COLLATE BINARY) AND (at, number) <= (?5, ?6 COLLATE BINARY)",
+            "SELECT (SELECT count(*) FROM messages
+                     WHERE queue = ?1 AND state = ?2 AND at = ?3 AND number > ?4) +
+                    (SELECT count(*) FROM messages
+                     WHERE queue = ?1 AND state = ?2 AND at > ?3 AND at <= ?5)",
         )?;
-        query.query_row([self.queue, state, after.0, after.1, end.0, end.1], |row| row.get(0))
+        let rest = query.query_row([self.queue, state, at, number, until], |row| row.get(0))?;
+        Ok(in_whole_spans.saturating_add(rest))
     }
 
     /// Takes what each place has gained or lost, once `messages` shows all of it.
@@ -71,6 +67,7 @@ impl Rows<'_> {
 
     /// Cuts spans off the front of one that is too large, and returns the size of the rest.
     fn cut(&self, state: i64, end: Place, mut size: i64) -> Result<i64> {
+        // Without `COLLATE`, SQLite seeks by `at` alone, and then steps through all that share it.
         let mut query = self.prepare(
             "SELECT at, number FROM messages WHERE queue = ?1 AND state = ?2
              AND (at, number) > (?3, ?4 COLLATE BINARY) ORDER BY at, number LIMIT 1 OFFSET ?5",
