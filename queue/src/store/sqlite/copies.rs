@@ -27,7 +27,7 @@ impl ItemCopies {
         let items = Vec::from_iter(items.iter().map(|item| {
             ids.push_str(item.id);
             payloads.extend_from_slice(item.payload);
-            let empty = QueueItem { replaces: item.replaces, ..QueueItem::new("", b"", item.when) };
+            let empty = QueueItem { id: "", payload: b"", history: None, ..*item };
             (empty, item.id.len(), item.payload.len())
         }));
         Some(Self { ids, payloads, items })
