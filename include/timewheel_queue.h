@@ -13,7 +13,7 @@
 // THE CONTRACT
 //
 //  1. Delivery is at least once, never early, and in order of due time, then of put. In a cluster the
-//     order holds within each of 16 shards.
+//     order holds within each of 16 shards. Lapsed claims regain their places 500 at a time, earliest lapse first.
 //  2. A put that has returned is on disk, and on a replica if one follows the Redis primary. A server that cannot
 //     promise that refuses puts. TW_QUEUE_RELAXED_SYNC waives this.
 //  3. A claim that is not acknowledged within its lease is delivered again. It stays valid until then.
@@ -75,7 +75,7 @@
 // State: waiting or due. These are listed soonest first.
 #define TW_QUEUE_UNCLAIMED 1
 
-// State: claimed. These are listed by the end of their leases. A lapsed claim is here until the next claim on the queue.
+// State: claimed. These are listed by the end of their leases. A lapsed claim is here until a later claim takes it back.
 #define TW_QUEUE_CLAIMED 2
 
 // State: a dead letter. These are listed oldest first.

@@ -201,7 +201,7 @@ impl Message {
 pub enum MessageState {
     /// Waiting or due, soonest first.
     Unclaimed,
-    /// By the end of their leases. A lapsed claim is here until the next claim on the queue.
+    /// By the end of their leases. A lapsed claim is here until a later claim on the queue takes it back.
     Claimed,
     /// Dead letters, oldest first.
     Dead,

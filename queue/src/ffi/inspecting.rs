@@ -15,7 +15,7 @@ use crate::{Error, MessageState, QueueStats, When};
 
 /// State: waiting or due. These are listed soonest first.
 pub const TW_QUEUE_UNCLAIMED: u32 = 1;
-/// State: claimed. These are listed by the end of their leases. A lapsed claim is here until the next claim on the queue.
+/// State: claimed. These are listed by the end of their leases. A lapsed claim is here until a later claim takes it back.
 pub const TW_QUEUE_CLAIMED: u32 = 2;
 /// State: a dead letter. These are listed oldest first.
 pub const TW_QUEUE_DEAD: u32 = 3;

@@ -68,7 +68,7 @@ fn end_occurrences(
                 (occurrence.number, occurrence.stands_for) = (number, 1);
                 let series = occurrence.encode(due);
                 advances.push(Advance {
-                    id: claim.id,
+                    id: claim.id.into(),
                     token: standing.token,
                     series,
                     due: Some(due),
@@ -78,7 +78,7 @@ fn end_occurrences(
         }
     }
     if !advances.is_empty() {
-        ended += store.advance(&advances)?;
+        ended += store.advance(advances)?;
     }
     if !last.is_empty() {
         let removed = store.change(&last, Change::Remove);
@@ -117,10 +117,10 @@ pub(crate) fn catch_up(store: &dyn Store, claimed: &mut [Found], now: Micros) ->
             occurrence.stands_for += latest.number - occurrence.number;
             (occurrence.number, *due) = (latest.number, to_time(latest.due));
             let series = occurrence.encode(latest.due);
-            advances.push(Advance { id: id.as_bytes(), token: *token, series, due: None });
+            advances.push(Advance { id: id.as_bytes().into(), token: *token, series, due: None });
         }
     }
-    if advances.is_empty() { Ok(()) } else { store.advance(&advances).map(drop) }
+    if advances.is_empty() { Ok(()) } else { store.advance(advances).map(drop) }
 }
 
 impl Found {

@@ -42,7 +42,7 @@ pub(crate) trait Store: Send + Sync {
     fn look_up(&self, ids: &[&[u8]]) -> Result<Vec<Option<Standing>>, Error>;
 
     /// Returns how many of the claims were not void.
-    fn advance(&self, advances: &[Advance]) -> Result<usize, Error>;
+    fn advance(&self, advances: Vec<Advance>) -> Result<usize, Error>;
 
     /// The queues at the same address that hold any message, in any order and perhaps repeated.
     fn names(&self) -> Result<Vec<String>, Error>;
@@ -85,8 +85,8 @@ pub(crate) struct Standing {
 }
 
 /// Gives a claimed message a new series, and forgets its last error.
-pub(crate) struct Advance<'a> {
-    pub id: &'a [u8],
+pub(crate) struct Advance {
+    pub id: Vec<u8>,
     pub token: u64,
     pub series: Vec<u8>,
     /// It then waits for this time, with no attempt made. `None` keeps the claim.

@@ -125,7 +125,7 @@ def test_an_upgrade_that_is_cut_off_is_taken_up_again(shared_server, name, clock
     messages, head = plain(1500), f"tw:{{{name}:0/1}}:head"
     write_version_1(shared_server, name, 1, messages)
     with Proxy(shared_server) as proxy:
-        proxy.lose_reply_to = b"\r\nm700\r\n"
+        proxy.lose_reply_to = b"\r\nm1"
         with pytest.raises(tw.UnavailableError):
             tw.DelayQueue(proxy.address, name)
     assert shared_server("HGET", head, "format") == "1 to 2"

@@ -253,13 +253,13 @@ impl Store for Redis {
         self.look_up_in_steps(ids)
     }
 
-    fn advance(&self, advances: &[Advance]) -> Result<usize, Error> {
+    fn advance(&self, advances: Vec<Advance>) -> Result<usize, Error> {
         let append = |call: &mut Call, Advance { id, token, series, due }: &Advance| {
-            call.arguments.arg(id).arg(&token.to_be_bytes()[..]).arg(&series[..]);
+            call.arguments.arg(&id[..]).arg(&token.to_be_bytes()[..]).arg(&series[..]);
             call.arguments.arg(due.map_or(String::new(), |due| due.to_string()));
             0
         };
-        let advances = advances.iter().map(|it| (self.keys.shard_of(it.id), it));
+        let advances = advances.iter().map(|it| (self.keys.shard_of(&it.id), it));
         self.write(advances, |shard| self.call(Script::Advance, shard), append)
     }
 
