@@ -54,11 +54,12 @@ def report(selection: Selection) -> list[str]:
             "the queue suite takes --rows, --runs, and one backlog in --sizes"
         )
     names = choose("row", list(ROWS), selection.rows)
-    if "redis" in names and not shutil.which("redis-server"):
+    on_redis = [name for name in names if ROWS[name].ours.store == "redis"]
+    if on_redis and not shutil.which("redis-server"):
         report_missing("Redis", "apt-get install redis-server")
-        names.remove("redis")
+        names = [name for name in names if name not in on_redis]
     size = (selection.sizes or [BACKLOG])[0]
-    lines, on_backlog = [], []
+    lines, on_backlog, notes = [], [], []
     EXECUTABLES.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=EXECUTABLES) as folder:
         runner = Runner(Path(folder), size)
@@ -67,6 +68,12 @@ def report(selection: Selection) -> list[str]:
             lines.append(rate_line(row, samples))
             if row.ours.store == "backlog":
                 on_backlog += samples["ours"]
+            if row is ROWS["recurring"]:
+                ours, plain = (medians(it)["idle_percent"] for it in samples.values())
+                notes.append(
+                    f"A consumer that waits beside those recurring messages takes {figure(ours)}% "
+                    f"of a core, and {figure(plain)}% beside the plain ones."
+                )
     header = [
         "Messages or calls a second",
         "Peer",
@@ -78,7 +85,7 @@ def report(selection: Selection) -> list[str]:
     blocks = [f"Measured on {describe_machine()}.", table(header, lines, labels=2)]
     if runner.filling is not None:
         blocks.append(backlog_table(size, runner.filling, on_backlog))
-    return blocks
+    return blocks + notes
 
 
 def run(selection: Selection) -> None:
