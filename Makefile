@@ -8,6 +8,7 @@ DIST := target/dist
 VENV := target/venv
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
+BINDIR ?= $(PREFIX)/bin
 
 # A target folder of its own, because the queue builds a libtimewheel.so with no exports.
 QUEUE := --manifest-path queue/Cargo.toml --target-dir target/queue --release
@@ -24,15 +25,16 @@ library:
 
 queue: library
 	$(CARGO) build $(QUEUE)
-	ln -sf ../queue/release/libtimewheel_queue.so $(RELEASE)/
+	ln -sf ../queue/release/libtimewheel_queue.so ../queue/release/timewheel $(RELEASE)/
 
 # Rules with real prerequisites, so that after `make`, `sudo make install` does not call cargo.
 sources_of = $(addprefix $1/,Cargo.toml Cargo.lock build.rs cbindgen.toml) $(shell find $1/src -type f)
 $(DIST)/libtimewheel_queue.a: $(call sources_of,queue)
+$(DIST)/libtimewheel_queue.a: BUILD_OPTION := --with-command
 $(ARCHIVES): $(DIST)/lib%.a: $(call sources_of,.) packaging/build.sh packaging/library.sh
-	CARGO='$(CARGO)' packaging/build.sh $* $(DIST)
+	CARGO='$(CARGO)' packaging/build.sh $* $(DIST) $(BUILD_OPTION)
 
-INSTALLER = PREFIX="$(PREFIX)" LIBDIR="$(LIBDIR)" DESTDIR="$(DESTDIR)" packaging/install.sh
+INSTALLER = PREFIX="$(PREFIX)" LIBDIR="$(LIBDIR)" BINDIR="$(BINDIR)" DESTDIR="$(DESTDIR)" packaging/install.sh
 
 install: $(ARCHIVES)
 	$(INSTALLER) install $(DIST)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: build.sh LIBRARY OUT. Builds a library as it is installed, for make and for CMake.
+# Usage: build.sh LIBRARY OUT [--with-command]. Builds a library as it is installed, for make and for CMake.
 # Writes nothing outside OUT, so the SONAME never reaches target/release.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -16,10 +16,19 @@ target=$out/cargo/$name
 built=$target/release
 log=$out/$name.log
 
+features="--no-default-features --features c-api"
+if [ "${3:-}" = --with-command ]; then
+    # The library is then built with the same features, so that they share every dependency.
+    features=
+    echo "Building the timewheel command with cargo"
+    "$cargo" build --manifest-path "$manifest" --target-dir "$target" --locked --release --quiet --bin timewheel
+    install -m 755 "$built/timewheel" "$out"
+fi
+
 # Cargo repeats rustc's notes when nothing has changed, so the log always names the native libraries.
 echo "Building lib$name $version with cargo"
 "$cargo" rustc --manifest-path "$manifest" --target-dir "$target" --locked --release --color never \
-    --lib --crate-type cdylib,staticlib \
+    $features --lib --crate-type cdylib,staticlib \
     -- -C "link-arg=-Wl,-soname,$soname" --print native-static-libs 2>"$log" ||
     { cat "$log" >&2; exit 1; }
 cd "$out"

@@ -1,4 +1,4 @@
-"""The hatchling hook that builds the native libraries and puts them in the wheel."""
+"""The hatchling hook that builds the native libraries and the command, and puts them in the wheel."""
 
 from __future__ import annotations
 
@@ -20,32 +20,39 @@ LIBRARIES = {".": "libtimewheel.so", "queue": "libtimewheel_queue.so"}
 class CargoHook(BuildHookInterface[BuilderConfig]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         target = Path(self.root, "target")
-        if version == "editable":
-            # The package then runs from the checkout, and looks in target/release.
-            for crate in LIBRARIES:
-                self._cargo(crate, "build", target)
-            link = target / "release" / LIBRARIES["queue"]
-            link.unlink(missing_ok=True)
-            link.symlink_to(Path("..", "queue", "release", link.name))
-            return
-        target = Path(self.root, os.environ.get("CARGO_TARGET_DIR") or target / "wheel")
-        for crate, library in LIBRARIES.items():
-            self._cargo(crate, "rustc", target, "--crate-type=cdylib")
-            built = target / crate / "release" / library
-            build_data["force_include"][str(built)] = f"libtimewheel/{library}"
+        if version != "editable":
+            target = Path(
+                self.root, os.environ.get("CARGO_TARGET_DIR") or target / "wheel"
+            )
+        for crate in LIBRARIES:
+            # Without an rlib, which only the command and `make` need, the wheel's library gets LTO.
+            is_alone = crate == "." and version != "editable"
+            verb = ["rustc", "--lib", "--crate-type=cdylib"] if is_alone else ["build"]
+            self._cargo(crate, verb, target)
+        command = target / "queue" / "release" / "timewheel"
+        build_data["shared_scripts"][str(command)] = command.name
         build_data["pure_python"] = False
         # ctypes ties the wheel to a platform, but to no version of Python.
         platform = re.sub(r"[-.]", "_", sysconfig.get_platform())
         build_data["tag"] = f"py3-none-{platform}"
+        if version == "editable":
+            # The package then runs from the checkout, and looks in target/release.
+            link = target / "release" / LIBRARIES["queue"]
+            link.unlink(missing_ok=True)
+            link.symlink_to(Path("..", "queue", "release", link.name))
+            return
+        for crate, library in LIBRARIES.items():
+            built = target / crate / "release" / library
+            build_data["force_include"][str(built)] = f"libtimewheel/{library}"
 
-    def _cargo(self, crate: str, verb: str, target: Path, *options: str) -> None:
+    def _cargo(self, crate: str, verb: list[str], target: Path) -> None:
         cargo = shutil.which(os.environ.get("CARGO", "cargo"))
         if cargo is None:
             raise SystemExit(
                 "libtimewheel: building from source needs Rust, but cargo is not on PATH. "
                 "Install Rust, or install a wheel of libtimewheel, which needs none."
             )
-        command = [cargo, verb, "--locked", "--release", "--lib", *options]
+        command = [cargo, *verb, "--locked", "--release"]
         done = subprocess.run(
             [*command, f"--target-dir={target / crate}"], cwd=Path(self.root, crate)
         )

@@ -1,19 +1,20 @@
 #!/bin/sh
 # Usage: install.sh install OUT | install.sh uninstall. OUT is what build.sh made.
-# Reads PREFIX, LIBDIR and DESTDIR. Needs no Rust and leaves the checkout alone, so it suits sudo.
+# Reads PREFIX, LIBDIR, BINDIR and DESTDIR. Needs no Rust and leaves the checkout alone, so it suits sudo.
 set -eu
 umask 022
 root=$(cd "$(dirname "$0")/.." && pwd)
 . "$root/packaging/library.sh"
 
-for folder in "$PREFIX" "$LIBDIR"; do
+for folder in "$PREFIX" "$LIBDIR" "$BINDIR"; do
     case $folder in
     /*) ;;
-    *) fail "PREFIX and LIBDIR must be absolute paths, and '$folder' is not" ;;
+    *) fail "PREFIX, LIBDIR and BINDIR must be absolute paths, and '$folder' is not" ;;
     esac
 done
 include=${DESTDIR:-}$PREFIX/include
 lib=${DESTDIR:-}$LIBDIR
+bin=${DESTDIR:-}$BINDIR
 cmake=$lib/cmake/timewheel
 headers=$(cd "$root/include" && echo *.h *.hpp timewheel/*.hpp)
 
@@ -38,7 +39,8 @@ render() {
 case $1 in
 install)
     out=$2
-    mkdir -p "$include/timewheel" "$lib/pkgconfig" "$cmake"
+    mkdir -p "$include/timewheel" "$lib/pkgconfig" "$cmake" "$bin"
+    install -m 755 "$out/timewheel" "$bin"
     for header in $headers; do
         install -m 644 "$root/include/$header" "$include/$header"
     done
@@ -52,7 +54,7 @@ install)
     done
     render "$cmake" timewheel-config.cmake
     render "$cmake" timewheel-config-version.cmake
-    echo "Installed libtimewheel $version in $lib"
+    echo "Installed libtimewheel $version in $lib, and the timewheel command in $bin"
     ;;
 uninstall)
     for header in $headers; do
@@ -62,7 +64,7 @@ uninstall)
         describe "$library"
         rm -f "$lib/$shared" "$lib/$soname" "$lib/lib$name.so" "$lib/lib$name.a" "$lib/pkgconfig/$name.pc"
     done
-    rm -f "$cmake/timewheel-config.cmake" "$cmake/timewheel-config-version.cmake"
+    rm -f "$bin/timewheel" "$cmake/timewheel-config.cmake" "$cmake/timewheel-config-version.cmake"
     for folder in "$include/timewheel" "$cmake"; do
         [ ! -d "$folder" ] || rmdir --ignore-fail-on-non-empty "$folder"
     done

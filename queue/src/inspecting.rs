@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::message::{Found, Position, check_length};
 use crate::queue::check_limit;
-use crate::store::{Change, Condition, Target};
+use crate::store::{Change, Condition, IdCursor, Target};
 use crate::{DelayQueue, Error, MAX_ID, Message, MessageState, QueueStats, When};
 
 /// How many dead letters one write changes, so that other calls get their turns.
@@ -40,6 +40,21 @@ impl DelayQueue {
         self.list_after(state, after.map_or(Position::START, Message::position), limit)
     }
 
+    /// Visits the ids in no order, and some perhaps twice, until `visit` fails. Unlike a listing, it
+    /// reaches every message that is there from start to end, even one that is claimed or moved meanwhile.
+    pub fn for_each_id<E: From<Error>>(
+        &self,
+        mut visit: impl FnMut(&str) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut next = Some(IdCursor::default());
+        while let Some(cursor) = next {
+            let ids;
+            (ids, next) = self.with_store(|store| store.ids(&cursor))?;
+            ids.iter().try_for_each(|id| visit(&String::from_utf8_lossy(id)))?;
+        }
+        Ok(())
+    }
+
     /// Counts the messages.
     pub fn stats(&self) -> Result<QueueStats, Error> {
         self.with_store(|store| store.stats())
@@ -73,6 +88,11 @@ impl DelayQueue {
     /// Deletes all the dead letters, and returns how many.
     pub fn purge_dead(&self) -> Result<u64, Error> {
         self.change_dead(Change::Remove)
+    }
+
+    /// Whether the store is an SQLite file, and not Redis.
+    pub fn is_sqlite(&self) -> Result<bool, Error> {
+        self.with_store(|store| Ok(store.is_sqlite()))
     }
 
     /// SQLite only: copies the whole file as it is at one moment, while it is in use. `to` must not exist.

@@ -13,6 +13,7 @@ use crate::{Error, MAX_ID, SECOND, Time};
 #[must_use]
 pub struct QueueOptions {
     pub(crate) name: String,
+    pub(crate) creates: bool,
     pub(crate) timeout: Time,
     pub(crate) manual_clock: bool,
     pub(crate) relaxed_sync: bool,
@@ -26,6 +27,7 @@ impl QueueOptions {
     pub fn new() -> Self {
         Self {
             name: "default".into(),
+            creates: true,
             timeout: 10 * SECOND,
             manual_clock: false,
             relaxed_sync: false,
@@ -38,6 +40,12 @@ impl QueueOptions {
     /// Picks one of the queues at the address. Any text of 1 to 512 bytes.
     pub fn name(self, name: impl Into<String>) -> Self {
         Self { name: name.into(), ..self }
+    }
+
+    /// SQLite: opening creates nothing. A missing file is an error. A queue that the file does not have
+    /// is empty for as long as this handle lives, and refuses puts.
+    pub fn existing_only(self) -> Self {
+        Self { creates: false, ..self }
     }
 
     /// How long a call waits for a locked file or for a server, in nanoseconds.

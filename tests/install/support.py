@@ -13,7 +13,7 @@ NO_CARGO = "needs Rust, but cargo is not on PATH"
 
 # These could lead a route back to the checkout, or an install out of its scratch folder.
 _HIDDEN = re.compile(
-    r"PYTHONPATH|LD_LIBRARY_PATH|LIBTIMEWHEEL_DIR|CARGO|PREFIX|LIBDIR|DESTDIR|MAKE.*"
+    r"PYTHONPATH|LD_LIBRARY_PATH|LIBTIMEWHEEL_DIR|CARGO|PREFIX|LIBDIR|BINDIR|DESTDIR|MAKE.*"
     r"|CARGO_(BUILD_)?TARGET_DIR|CARGO_BUILD_BUILD_DIR|GIT_(DIR|WORK_TREE|INDEX_FILE)"
 )
 # Every route compiles everything from nothing, as a user's first build does. These keep that short.
@@ -52,6 +52,15 @@ def refusal(*command, cwd=None, **variables):
     done = _attempt(command, cwd, variables)
     assert done.returncode != 0, f"{command} succeeded"
     return " ".join((done.stdout + done.stderr).split())
+
+
+def assert_the_command_works(program, folder, **variables):
+    assert run(program, "--version", **variables) == f"timewheel {VERSION}\n"
+    store = ["--address", folder / "command.db"]
+    run(program, "put", "order-17", "2 lamps", *store, **variables)
+    assert (
+        run(program, "show", "order-17", "--payload", *store, **variables) == "2 lamps"
+    )
 
 
 def files_in(folder):

@@ -8,6 +8,7 @@ from support import (
     PROGRAMS,
     ROOT,
     VERSION,
+    assert_the_command_works,
     files_in,
     needed_timewheel,
     refusal,
@@ -55,6 +56,18 @@ def test_pkg_config_queue(lib, tmp_path):
     run("cc", PROGRAMS / "queue.c", "-o", program, *flags)
     assert run(program, cwd=tmp_path, LD_LIBRARY_PATH=lib) == "delivered\n"
     assert needed_timewheel(program) == ["libtimewheel_queue.so.0"]
+
+
+def test_the_command(lib, tmp_path):
+    assert_the_command_works(lib.parent / "bin" / "timewheel", tmp_path)
+
+
+def test_the_library_has_none_of_the_commands_crates(lib):
+    symbols = run("nm", "--demangle", lib / "libtimewheel_queue.so")
+    assert "rusqlite::" in symbols
+    assert not [
+        it for it in ("clap_builder::", "indicatif::", "serde_json::") if it in symbols
+    ]
 
 
 def test_both_archives_link_beside_the_hosts_own_sqlite(lib, tmp_path):
@@ -105,6 +118,7 @@ def test_destdir_stages_every_file_and_uninstall_removes_them(
 
     assert not prefix.exists()
     assert files_in(staged / "include") == files_in(repository / "include")
+    assert files_in(staged / "bin") == {"timewheel"}
     assert files_in(staged / "lib64") == {
         *(
             f"lib{name}.{ending}"

@@ -6,7 +6,15 @@ import venv
 import zipfile
 
 import pytest
-from support import FIRED, NO_CARGO, PROGRAMS, VERSION, refusal, run
+from support import (
+    FIRED,
+    NO_CARGO,
+    PROGRAMS,
+    VERSION,
+    assert_the_command_works,
+    refusal,
+    run,
+)
 
 PIP = [sys.executable, "-m", "pip"]
 
@@ -40,14 +48,16 @@ def pip_install(python):
     return [*PIP, "--python", python, "install", "--no-cache-dir"]
 
 
-def test_from_git(repository, pip_install, python):
+def test_from_git(repository, pip_install, python, tmp_path):
     run(*pip_install, f"git+{repository.as_uri()}")
     assert run(python, PROGRAMS / "timer.py") == FIRED
+    assert_the_command_works(python.with_name("timewheel"), tmp_path)
 
 
-def test_from_the_wheel_with_no_rust(wheel, pip_install, python, no_rust):
+def test_from_the_wheel_with_no_rust(wheel, pip_install, python, no_rust, tmp_path):
     run(*pip_install, "--no-index", wheel, PATH=no_rust)
     assert run(python, PROGRAMS / "timer.py", PATH=no_rust) == FIRED
+    assert_the_command_works("timewheel", tmp_path, PATH=python.parent)
 
 
 def test_the_wheel_is_typed_and_licensed(wheel):

@@ -86,6 +86,7 @@ unsafe fn translate(given: *const tw_queue_options) -> Result<QueueOptions, Erro
         });
     }
     Ok(QueueOptions {
+        creates: true,
         name: match name.map(CStr::to_str) {
             Some(name) => name.map_err(|_| Error::argument("options->name is not UTF-8"))?.into(),
             None => defaults.name,

@@ -38,11 +38,18 @@ pub(crate) trait Store: Send + Sync {
 
     fn get(&self, id: &[u8]) -> Result<Option<Found>, Error>;
 
+    /// One step of a walk through all the ids.
+    fn ids(&self, from: &IdCursor) -> Result<IdPage, Error>;
+
     /// Whether each target meets its condition. It writes nothing.
     fn meet(&self, targets: &[Target]) -> Result<Vec<bool>, Error>;
 
     /// The queues at the same address that hold any message, in any order and perhaps repeated.
     fn names(&self) -> Result<Vec<String>, Error>;
+
+    fn is_sqlite(&self) -> bool {
+        false
+    }
 
     fn backup(&self, to: &Path) -> Result<(), Error>;
 
@@ -60,6 +67,16 @@ pub(crate) trait Store: Send + Sync {
     /// Rings the bell for changes from now on. Returns how long a sleeper may rely on that alone.
     fn watch(&self) -> Result<Duration, Error>;
 }
+
+/// Where a walk through the ids goes on. The default is its start.
+#[derive(Default)]
+pub(crate) struct IdCursor {
+    pub shard: usize,
+    pub place: Vec<u8>,
+}
+
+/// Some ids, and a cursor unless they are the last.
+pub(crate) type IdPage = (Vec<Vec<u8>>, Option<IdCursor>);
 
 /// Those of a claim.
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use super::{Redis, STEP};
 use crate::Error;
 use crate::clock::Micros;
 use crate::message::Found;
-use crate::store::Target;
+use crate::store::{IdCursor, IdPage, Target};
 
 impl Redis {
     pub(super) fn find_one(&self, id: &[u8]) -> Result<Option<Found>, Error> {
@@ -30,6 +30,17 @@ impl Redis {
                 .is_some_and(|it| target.condition.holds_for(it.state(), it.token()))
         };
         Ok(targets.iter().map(meets).collect())
+    }
+
+    pub(super) fn scan_ids(
+        &self,
+        &IdCursor { shard, ref place }: &IdCursor,
+    ) -> Result<IdPage, Error> {
+        let mut call = self.call(Script::Ids, shard);
+        call.arguments.arg(place).arg(STEP);
+        let (place, ids): (Vec<u8>, _) = self.run(&[call], Need::AllShards, &|| false).remove(0)?;
+        let shard = shard + usize::from(place == b"0");
+        Ok((ids, (shard < self.keys.shards()).then_some(IdCursor { shard, place })))
     }
 
     /// An answer for each shard that any of the ids belongs to.

@@ -26,7 +26,7 @@ use self::listener::Listener;
 use self::node::NEEDS_UPGRADE;
 use self::router::{Need, Router};
 use self::script::{Call, Durability, Keys, Script};
-use super::{Abandon, Change, Condition, Store, Surroundings, Target, Terms};
+use super::{Abandon, Change, Condition, IdCursor, IdPage, Store, Surroundings, Target, Terms};
 use crate::clock::{duration, round_up, to_time};
 use crate::message::{Found, Position, checksum};
 use crate::{
@@ -232,6 +232,10 @@ impl Store for Redis {
 
     fn get(&self, id: &[u8]) -> Result<Option<Found>, Error> {
         self.find_one(id)
+    }
+
+    fn ids(&self, from: &IdCursor) -> Result<IdPage, Error> {
+        self.scan_ids(from)
     }
 
     fn meet(&self, targets: &[Target]) -> Result<Vec<bool>, Error> {

@@ -14,11 +14,20 @@ pub(super) enum Script {
     List,
     Survey,
     Find,
+    Ids,
 }
 
 impl Script {
-    const ALL: [Self; 7] =
-        [Self::Put, Self::Change, Self::Claim, Self::Upgrade, Self::List, Self::Survey, Self::Find];
+    const ALL: [Self; 8] = [
+        Self::Put,
+        Self::Change,
+        Self::Claim,
+        Self::Upgrade,
+        Self::List,
+        Self::Survey,
+        Self::Find,
+        Self::Ids,
+    ];
 
     fn source(self) -> String {
         // Redis refuses a script with a shebang before it starts, on a server that cannot be written.
@@ -33,13 +42,14 @@ impl Script {
             Self::List => (READS, include_str!("scripts/list.lua")),
             Self::Survey => (READS, include_str!("scripts/survey.lua")),
             Self::Find => (READS, include_str!("scripts/find.lua")),
+            Self::Ids => (READS, include_str!("scripts/ids.lua")),
         };
         format!("{start}local SCRIPT = '{self:?}'\n{}{body}", include_str!("scripts/shard.lua"))
     }
 
     /// The others are not repeated once sent: a second answer would not tell what the first run did.
     pub fn only_reads(self) -> bool {
-        matches!(self, Self::List | Self::Survey | Self::Find)
+        matches!(self, Self::List | Self::Survey | Self::Find | Self::Ids)
     }
 }
 

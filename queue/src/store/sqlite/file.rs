@@ -61,6 +61,16 @@ impl File {
         Error::new(kind, format!("{cause}: {}", self.path.display()))
     }
 
+    /// An empty file counts as none, since opening would write the tables into it.
+    pub fn check_exists(&self) -> Result<(), Error> {
+        let cause = match self.path.metadata() {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => "there is no such file",
+            Ok(file) if file.is_file() && file.len() == 0 => "the file is empty",
+            _ => return Ok(()),
+        };
+        Err(self.error(ErrorKind::Argument, cause))
+    }
+
     /// The first connection.
     pub fn create(&mut self) -> Result<Connection, Error> {
         let folder = self.path.parent().unwrap_or(&self.path);

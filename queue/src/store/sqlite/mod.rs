@@ -18,7 +18,7 @@ use rusqlite::Connection;
 use self::commits::Writer;
 use self::file::{File, patiently};
 use self::locks::OwnLocks;
-use super::{Abandon, Change, Store, Surroundings, Target, Terms};
+use super::{Abandon, Change, IdCursor, IdPage, Store, Surroundings, Target, Terms};
 use crate::clock::{Micros, to_time};
 use crate::forks::{self, ClosesAtFork};
 use crate::message::{Found, Position};
@@ -28,6 +28,9 @@ use crate::{
 
 /// SQLite tells no process of another's writes. A look costs a few microseconds and no disk access.
 const POLL: Duration = Duration::from_millis(25);
+
+/// The key of a queue that the file does not have. Real keys start at 1.
+const NO_QUEUE: i64 = 0;
 
 const UNCLAIMED: i64 = 0;
 const CLAIMED: i64 = 1;
@@ -90,6 +93,9 @@ impl Sqlite {
         surroundings: Arc<Surroundings>,
     ) -> Result<Self, Error> {
         let file = File::new(path, options)?;
+        if !options.creates {
+            file.check_exists()?;
+        }
         let mut store = Self { file, connections: Arc::default(), queue: 0, surroundings };
         forks::close_before_each(Arc::<Connections>::downgrade(&store.connections));
         {
@@ -98,6 +104,7 @@ impl Sqlite {
         }
         store.queue = match store.read(|rows| rows.find_queue(&options.name))? {
             Some(queue) => queue,
+            None if !options.creates => NO_QUEUE,
             None => store.write(|rows| rows.add_queue(&options.name))?,
         };
         Ok(store)
@@ -151,6 +158,9 @@ impl Sqlite {
 
 impl Store for Sqlite {
     fn put(&self, items: &[QueueItem]) -> Result<usize, Error> {
+        if self.queue == NO_QUEUE {
+            return Err(self.file.error(ErrorKind::State, "the file has no queue of this name"));
+        }
         let stored = self.write(|rows| rows.put(items))?;
         self.surroundings.bell.ring();
         Ok(stored)
@@ -185,6 +195,14 @@ impl Store for Sqlite {
         self.read(|rows| rows.get(id))
     }
 
+    fn is_sqlite(&self) -> bool {
+        true
+    }
+
+    fn ids(&self, from: &IdCursor) -> Result<IdPage, Error> {
+        self.read(|rows| rows.ids(from))
+    }
+
     fn meet(&self, targets: &[Target]) -> Result<Vec<bool>, Error> {
         self.read(|rows| targets.iter().map(|&it| Ok(rows.find_target(it)?.is_some())).collect())
     }
@@ -209,11 +227,15 @@ impl Store for Sqlite {
     }
 
     fn stats(&self) -> Result<QueueStats, Error> {
-        self.read(|rows| rows.stats())
+        if self.queue == NO_QUEUE {
+            Ok(QueueStats::default())
+        } else {
+            self.read(|rows| rows.stats())
+        }
     }
 
     fn length(&self) -> Result<u64, Error> {
-        self.read(|rows| rows.length())
+        if self.queue == NO_QUEUE { Ok(0) } else { self.read(|rows| rows.length()) }
     }
 
     fn time_to_next(&self, _: Abandon) -> Result<Time, Error> {

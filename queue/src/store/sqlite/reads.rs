@@ -5,7 +5,7 @@ use rusqlite::{OptionalExtension, Result, Row, ffi};
 use super::{Rows, state_of};
 use crate::clock::{Micros, to_time};
 use crate::message::{Found, Position, checksum};
-use crate::store::BATCH_BYTES;
+use crate::store::{BATCH_BYTES, IdCursor, IdPage};
 use crate::{Message, QueueStats};
 
 macro_rules! earliest {
@@ -65,6 +65,16 @@ impl Rows<'_> {
              FROM messages LEFT JOIN payloads USING (number) WHERE queue = ?1 AND id = ?2",
         )?;
         query.query_row((self.queue, id), found).optional()
+    }
+
+    pub fn ids(&self, from: &IdCursor) -> Result<IdPage> {
+        let mut query = self.connection.prepare_cached(
+            "SELECT id FROM messages WHERE queue = ?1 AND id >= ?2 ORDER BY id LIMIT 1000",
+        )?;
+        let ids = query.query_map((self.queue, &from.place), |row| row.get(0))?;
+        let ids: Vec<Vec<u8>> = ids.collect::<Result<_>>()?;
+        let next = ids.last().map(|last| IdCursor { shard: 0, place: [last, &[0][..]].concat() });
+        Ok((ids, next))
     }
 
     pub fn page(

@@ -1,0 +1,40 @@
+//! A file that gets its name only once it is whole, and never takes the place of another.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use tempfile::{TempDir, TempPath};
+
+use crate::failure::{Failure, Result, Status};
+
+pub struct NewFile {
+    target: PathBuf,
+    /// A folder beside the target, since a backup needs a name that is not taken, and room for a journal.
+    workplace: TempDir,
+}
+
+impl NewFile {
+    pub fn new(target: &Path) -> Result<Self> {
+        let explain = |error| Failure::of_path(target, error);
+        if target.symlink_metadata().is_ok() {
+            return Err(Status::BadInput.because(format!("{} exists already", target.display())));
+        }
+        let absolute = std::path::absolute(target).map_err(explain)?;
+        let folder = absolute.parent().unwrap_or(&absolute);
+        folder.metadata().map_err(explain)?;
+        let workplace = TempDir::with_prefix_in(".timewheel-partial-", folder).map_err(explain)?;
+        Ok(Self { target: absolute, workplace })
+    }
+
+    /// Where to write it.
+    pub fn draft(&self) -> PathBuf {
+        self.workplace.path().join("draft")
+    }
+
+    pub fn publish(self) -> Result {
+        File::open(self.draft())?.sync_all()?;
+        let renamed = TempPath::try_from_path(self.draft())?.persist_noclobber(&self.target);
+        renamed.map_err(|failure| Failure::of_path(&self.target, failure.error))?;
+        Ok(File::open(self.target.parent().unwrap_or(&self.target))?.sync_all()?)
+    }
+}
