@@ -128,6 +128,8 @@ def test_an_export_that_is_not_whole_is_refused(path, tmp_path):
     [
         (b"id,payload", "JSON object"),
         (b'[{"id": "b"}]', "JSON object"),
+        (b'{"id": "b",}', "trailing comma at column 12"),
+        (b'{"id": "b"}\r{"id": "c"}', "CR alone"),
         (b'{"payload": "p"}', "no 'id'"),
         (b'{"id": "a"}', "an earlier line"),
         (b'{"id": "b", "ID": "c"}', "comes twice"),
@@ -164,7 +166,8 @@ def test_a_file_as_people_write_it(path, encoding):
         "Tue, 31 Jan 2040 09:00:00 GMT",
     ]
     records = [
-        {"ID": id, "Due": due, "error": None} for id, due in enumerate(spellings)
+        {"ID": id, "Due": due, "error": None, "attempt": 2.0}
+        for id, due in enumerate(spellings)
     ]
     text = "\r\n \r\n".join(
         [*map(json.dumps, records), '{"id": "x", "payload": "\u00e9"}']

@@ -162,7 +162,7 @@ pub struct Stats {
 
 #[derive(Args)]
 pub struct List {
-    /// Only those that stats counts under this name
+    /// Only those that stats counts under this name. Unclaimed is waiting or due
     #[arg(short, long, ignore_case = true)]
     pub state: Option<Selection>,
     /// At most this many [default: 100 in a table, and all in JSON]
@@ -177,6 +177,7 @@ pub struct List {
 pub enum Selection {
     Waiting,
     Due,
+    Unclaimed,
     Claimed,
     Dead,
 }

@@ -23,7 +23,7 @@ struct Totals {
 }
 
 pub fn run(store: &Store, path: Option<&Path>, output: &mut Output) -> Result {
-    let Totals { messages, damaged } = match path.filter(|&path| path != "-") {
+    let Totals { messages, damaged } = match path.filter(|&path| path != Path::new("-")) {
         None => write_all(store, io::stdout().lock(), !output.is_terminal())?,
         Some(path) => {
             let file = NewFile::new(path)?;

@@ -59,6 +59,7 @@ fn selected(
         Some(Selection::Waiting) => Box::new(not_ready(Unclaimed)),
         Some(Selection::Due) => Box::new(ready(Claimed).chain(ready(Unclaimed))),
         Some(Selection::Claimed) => Box::new(not_ready(Claimed)),
+        Some(Selection::Unclaimed) => Box::new(listing(queue, Unclaimed)),
         Some(Selection::Dead) => Box::new(listing(queue, Dead)),
     }
 }

@@ -95,20 +95,8 @@ type Parsed<T> = Result<T, String>;
 impl Line {
     /// Spans count from `now`, and a time that is left out is `now`.
     pub fn parse(text: &str, now: Time) -> Parsed<Self> {
-        let mut fields: Fields = serde_json::from_str(text).map_err(|error| {
-            let cause = error.to_string();
-            let cause = cause.split(" at line ").next().unwrap_or_default();
-            match error.is_eof() {
-                true => {
-                    "the JSON stops midway: the file is cut short, or an object takes several lines"
-                        .into()
-                }
-                false => format!(
-                    "{cause} at column {}; each line must be one JSON object",
-                    error.column()
-                ),
-            }
-        })?;
+        let mut fields: Fields =
+            serde_json::from_str(text).map_err(|error| explain(&error, text))?;
         let line = match (fields.count(START)?, fields.count(END)?) {
             (Some(VERSION), _) => Self::Start,
             (Some(other), _) => {
@@ -124,6 +112,21 @@ impl Line {
             None => Ok(line),
         }
     }
+}
+
+fn explain(error: &serde_json::Error, line: &str) -> String {
+    if !line.starts_with('{') {
+        return format!("each line must be one JSON object, and this is '{}'", shortened(line));
+    }
+    if error.is_eof() {
+        return "the JSON stops midway: the file is cut short, or an object takes several lines"
+            .into();
+    }
+    if line.contains('\r') {
+        return "a line ends in CR alone; save the file with LF or CRLF".into();
+    }
+    // The parser sees one line at a time, so its own line number is always 1.
+    format!("it is not one JSON object: {error}").replace(" at line 1 column ", " at column ")
 }
 
 impl Entry {
@@ -211,7 +214,8 @@ impl Fields {
     fn count(&mut self, name: &str) -> Parsed<Option<u64>> {
         self.read(name, "a whole number, 0 or more", |value| match value {
             Value::String(digits) => digits.trim().parse().ok(),
-            _ => value.as_u64(),
+            // Tools such as pandas write 2 as 2.0.
+            _ => value.as_f64().filter(|it| *it >= 0.0 && it.fract() == 0.0).map(|it| it as u64),
         })
     }
 

@@ -109,7 +109,7 @@ pub fn counted(count: u64, noun: &str) -> String {
 
 /// A file, or standard input for `-`.
 pub fn input(path: &Path) -> Result<Box<dyn Read>> {
-    if path == "-" {
+    if path == Path::new("-") {
         return Ok(Box::new(io::stdin().lock()));
     }
     if path.is_dir() {
