@@ -72,7 +72,7 @@ pub(crate) trait Store: Send + Sync {
 #[derive(Default)]
 pub(crate) struct IdCursor {
     pub shard: usize,
-    pub place: Vec<u8>,
+    pub place: u64,
 }
 
 /// Some ids, and a cursor unless they are the last.

@@ -11,7 +11,7 @@ impl Seen {
         // With no name, SQLite makes a file only once its cache is full, and unlinks that at once.
         let connection = Connection::open("").map_err(failed)?;
         let setup = "PRAGMA journal_mode = OFF;
-                     PRAGMA cache_size = -8192;
+                     PRAGMA cache_size = -32768;
                      CREATE TABLE seen (queue TEXT, id TEXT, PRIMARY KEY (queue, id)) WITHOUT ROWID;
                      BEGIN";
         connection.execute_batch(setup).map_err(failed)?;

@@ -32,14 +32,11 @@ impl Redis {
         Ok(targets.iter().map(meets).collect())
     }
 
-    pub(super) fn scan_ids(
-        &self,
-        &IdCursor { shard, ref place }: &IdCursor,
-    ) -> Result<IdPage, Error> {
+    pub(super) fn scan_ids(&self, &IdCursor { shard, place }: &IdCursor) -> Result<IdPage, Error> {
         let mut call = self.call(Script::Ids, shard);
         call.arguments.arg(place).arg(STEP);
-        let (place, ids): (Vec<u8>, _) = self.run(&[call], Need::AllShards, &|| false).remove(0)?;
-        let shard = shard + usize::from(place == b"0");
+        let (place, ids): (u64, _) = self.run(&[call], Need::AllShards, &|| false).remove(0)?;
+        let shard = shard + usize::from(place == 0);
         Ok((ids, (shard < self.keys.shards()).then_some(IdCursor { shard, place })))
     }
 

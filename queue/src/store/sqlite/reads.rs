@@ -67,14 +67,18 @@ impl Rows<'_> {
         query.query_row((self.queue, id), found).optional()
     }
 
+    /// By number, which changes only with a replacing put, and then rises.
     pub fn ids(&self, from: &IdCursor) -> Result<IdPage> {
+        const STEP: usize = 1000;
         let mut query = self.connection.prepare_cached(
-            "SELECT id FROM messages WHERE queue = ?1 AND id >= ?2 ORDER BY id LIMIT 1000",
+            "SELECT number, CAST(id AS BLOB) FROM messages NOT INDEXED
+             WHERE queue = ?1 AND number > ?2 ORDER BY number",
         )?;
-        let ids = query.query_map((self.queue, &from.place), |row| row.get(0))?;
-        let ids: Vec<Vec<u8>> = ids.collect::<Result<_>>()?;
-        let next = ids.last().map(|last| IdCursor { shard: 0, place: [last, &[0][..]].concat() });
-        Ok((ids, next))
+        let rows = query.query_map([self.queue, from.place.cast_signed()], |row| {
+            Ok((unsigned(row, 0)?, row.get(1)?))
+        })?;
+        let (numbers, ids): (Vec<u64>, _) = rows.take(STEP).collect::<Result<_>>()?;
+        Ok((ids, numbers.get(STEP - 1).map(|&place| IdCursor { shard: 0, place })))
     }
 
     pub fn page(
