@@ -1,6 +1,6 @@
 //! The scripts, and the calls that run them on a shard.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use redis::{Arg, Cmd};
 
 use crate::clock::Micros;
@@ -15,10 +15,11 @@ pub(super) enum Script {
     Survey,
     Find,
     Ids,
+    Check,
 }
 
 impl Script {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::Put,
         Self::Change,
         Self::Claim,
@@ -27,6 +28,7 @@ impl Script {
         Self::Survey,
         Self::Find,
         Self::Ids,
+        Self::Check,
     ];
 
     fn source(self) -> String {
@@ -43,13 +45,14 @@ impl Script {
             Self::Survey => (READS, include_str!("scripts/survey.lua")),
             Self::Find => (READS, include_str!("scripts/find.lua")),
             Self::Ids => (READS, include_str!("scripts/ids.lua")),
+            Self::Check => (READS, include_str!("scripts/check.lua")),
         };
         format!("{start}local SCRIPT = '{self:?}'\n{}{body}", include_str!("scripts/shard.lua"))
     }
 
     /// The others are not repeated once sent: a second answer would not tell what the first run did.
     pub fn only_reads(self) -> bool {
-        matches!(self, Self::List | Self::Survey | Self::Find | Self::Ids)
+        matches!(self, Self::List | Self::Survey | Self::Find | Self::Ids | Self::Check)
     }
 }
 
@@ -101,6 +104,17 @@ impl Keys {
 
     pub fn shards(&self) -> usize {
         self.shards.len()
+    }
+
+    /// Matches a key of each shard that holds a message, in any queue.
+    pub fn pattern(&self) -> String {
+        format!("tw:{{*:*/{}}}:records", self.shards())
+    }
+
+    /// The name of the queue, from a key that matches the pattern.
+    pub fn name_in(&self, key: &[u8]) -> Option<String> {
+        let (name, _) = str::from_utf8(key).ok()?.strip_prefix("tw:{")?.split_once(':')?;
+        Some(percent_decode_str(name).decode_utf8().ok()?.into())
     }
 
     pub fn shard_of(&self, id: &[u8]) -> usize {
