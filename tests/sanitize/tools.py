@@ -86,6 +86,7 @@ class Sanitizer(Tool):
                 *(
                     "cargo",
                     "build",
+                    "--lib",
                     "--manifest-path",
                     manifest,
                     "--target-dir",

@@ -44,8 +44,15 @@ pub(crate) trait Store: Send + Sync {
     /// Returns how many of the claims were not void.
     fn advance(&self, advances: Vec<Advance>) -> Result<usize, Error>;
 
+    /// One step of a walk through all the ids.
+    fn ids(&self, from: &IdCursor) -> Result<IdPage, Error>;
+
     /// The queues at the same address that hold any message, in any order and perhaps repeated.
     fn names(&self) -> Result<Vec<String>, Error>;
+
+    fn is_sqlite(&self) -> bool {
+        false
+    }
 
     fn backup(&self, to: &Path) -> Result<(), Error>;
 
@@ -92,6 +99,16 @@ pub(crate) struct Advance {
     /// It then waits for this time, with no attempt made. `None` keeps the claim.
     pub due: Option<Micros>,
 }
+
+/// Where a walk through the ids goes on. The default is its start.
+#[derive(Default)]
+pub(crate) struct IdCursor {
+    pub shard: usize,
+    pub place: u64,
+}
+
+/// Some ids, and a cursor unless they are the last.
+pub(crate) type IdPage = (Vec<Vec<u8>>, Option<IdCursor>);
 
 /// Those of a claim.
 #[derive(Clone, Copy)]

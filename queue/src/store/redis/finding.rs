@@ -9,7 +9,7 @@ use super::{Redis, STEP};
 use crate::Error;
 use crate::clock::Micros;
 use crate::message::Found;
-use crate::store::Standing;
+use crate::store::{IdCursor, IdPage, Standing};
 
 impl Redis {
     pub(super) fn find_one(&self, id: &[u8]) -> Result<Option<Found>, Error> {
@@ -27,6 +27,14 @@ impl Redis {
             }
         }
         Ok(ids.iter().map(|&id| found.get(id).cloned()).collect())
+    }
+
+    pub(super) fn scan_ids(&self, &IdCursor { shard, place }: &IdCursor) -> Result<IdPage, Error> {
+        let mut call = self.call(Script::Ids, shard);
+        call.arguments.arg(place).arg(STEP);
+        let (place, ids): (u64, _) = self.run(&[call], Need::AllShards, &|| false).remove(0)?;
+        let shard = shard + usize::from(place == 0);
+        Ok((ids, (shard < self.keys.shards()).then_some(IdCursor { shard, place })))
     }
 
     /// An answer for each shard that any of the ids belongs to.

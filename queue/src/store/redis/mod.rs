@@ -31,7 +31,10 @@ use self::listener::Listener;
 use self::node::NEEDS_UPGRADE;
 use self::router::{Need, Router};
 use self::script::{Call, Durability, Keys, Script};
-use super::{Abandon, Advance, Change, Condition, Standing, Store, Surroundings, Target, Terms};
+use super::{
+    Abandon, Advance, Change, Condition, IdCursor, IdPage, Standing, Store, Surroundings, Target,
+    Terms,
+};
 use crate::clock::{duration, round_up, to_time};
 use crate::message::{Found, Position, checksum};
 use crate::{
@@ -261,6 +264,10 @@ impl Store for Redis {
         };
         let advances = advances.iter().map(|it| (self.keys.shard_of(&it.id), it));
         self.write(advances, |shard| self.call(Script::Advance, shard), append)
+    }
+
+    fn ids(&self, from: &IdCursor) -> Result<IdPage, Error> {
+        self.scan_ids(from)
     }
 
     fn names(&self) -> Result<Vec<String>, Error> {

@@ -15,11 +15,12 @@ pub(super) enum Script {
     List,
     Survey,
     Find,
+    Ids,
     Check,
 }
 
 impl Script {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Put,
         Self::Change,
         Self::Advance,
@@ -28,6 +29,7 @@ impl Script {
         Self::List,
         Self::Survey,
         Self::Find,
+        Self::Ids,
         Self::Check,
     ];
 
@@ -45,6 +47,7 @@ impl Script {
             Self::List => (READS, include_str!("scripts/list.lua")),
             Self::Survey => (READS, include_str!("scripts/survey.lua")),
             Self::Find => (READS, include_str!("scripts/find.lua")),
+            Self::Ids => (READS, include_str!("scripts/ids.lua")),
             Self::Check => (READS, include_str!("scripts/check.lua")),
         };
         format!("{start}local SCRIPT = '{self:?}'\n{}{body}", include_str!("scripts/shard.lua"))
@@ -52,7 +55,7 @@ impl Script {
 
     /// The others are not repeated once sent: a second answer would not tell what the first run did.
     pub fn only_reads(self) -> bool {
-        matches!(self, Self::List | Self::Survey | Self::Find | Self::Check)
+        matches!(self, Self::List | Self::Survey | Self::Find | Self::Ids | Self::Check)
     }
 }
 

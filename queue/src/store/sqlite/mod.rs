@@ -29,7 +29,9 @@ use self::file::{File, patiently};
 use self::locks::OwnLocks;
 use self::rows::Rows;
 use self::tally::Tally;
-use super::{Abandon, Advance, Change, Standing, Store, Surroundings, Target, Terms};
+use super::{
+    Abandon, Advance, Change, IdCursor, IdPage, Standing, Store, Surroundings, Target, Terms,
+};
 use crate::clock::{Micros, to_time};
 use crate::forks::{self, ClosesAtFork};
 use crate::message::{Found, Position};
@@ -39,6 +41,9 @@ use crate::{
 
 /// SQLite tells no process of another's writes. A look costs a few microseconds and no disk access.
 const POLL: Duration = Duration::from_millis(25);
+
+/// The key of a queue that the file does not have. Real keys start at 1.
+const NO_QUEUE: i64 = 0;
 
 const UNCLAIMED: i64 = 0;
 const CLAIMED: i64 = 1;
@@ -94,6 +99,9 @@ impl Sqlite {
         surroundings: Arc<Surroundings>,
     ) -> Result<Self, Error> {
         let file = File::new(path, options)?;
+        if !options.creates {
+            file.check_exists()?;
+        }
         let mut store = Self { file, connections: Arc::default(), queue: 0, surroundings };
         forks::close_before_each(Arc::<Connections>::downgrade(&store.connections));
         {
@@ -102,6 +110,7 @@ impl Sqlite {
         }
         store.queue = match store.read(|rows| rows.find_queue(&options.name))? {
             Some(queue) => queue,
+            None if !options.creates => NO_QUEUE,
             None => store.write_alone(|rows, _| rows.add_queue(&options.name))?,
         };
         Ok(store)
@@ -164,6 +173,9 @@ impl Sqlite {
 
 impl Store for Sqlite {
     fn put(&self, items: &[QueueItem]) -> Result<usize, Error> {
+        if self.queue == NO_QUEUE {
+            return Err(self.file.error(ErrorKind::State, "the file has no queue of this name"));
+        }
         let stored = match ItemCopies::of(items) {
             Some(copies) => {
                 self.write(&|| false, move |rows, tally| rows.put(&copies.items(), tally))
@@ -206,6 +218,14 @@ impl Store for Sqlite {
         self.read(|rows| rows.at_one_moment(|| rows.get(id)))
     }
 
+    fn is_sqlite(&self) -> bool {
+        true
+    }
+
+    fn ids(&self, from: &IdCursor) -> Result<IdPage, Error> {
+        self.read(|rows| rows.ids(from))
+    }
+
     fn look_up(&self, ids: &[&[u8]]) -> Result<Vec<Option<Standing>>, Error> {
         self.read(|rows| rows.at_one_moment(|| rows.standings(ids)))
     }
@@ -235,10 +255,16 @@ impl Store for Sqlite {
     }
 
     fn stats(&self) -> Result<QueueStats, Error> {
+        if self.queue == NO_QUEUE {
+            return Ok(QueueStats::default());
+        }
         self.read(|rows| rows.at_one_moment(|| rows.stats()))
     }
 
     fn length(&self) -> Result<u64, Error> {
+        if self.queue == NO_QUEUE {
+            return Ok(0);
+        }
         self.read(|rows| Ok(rows.live_and_dead()?.0))
     }
 

@@ -5,7 +5,7 @@ use rusqlite::{OptionalExtension, Result, Row, ffi};
 use super::{CLAIMED, Rows, UNCLAIMED, state_of};
 use crate::clock::{Micros, to_time};
 use crate::message::{Found, Position, checksum};
-use crate::store::{BATCH_BYTES, Standing};
+use crate::store::{BATCH_BYTES, IdCursor, IdPage, Standing};
 use crate::{Message, QueueStats};
 
 impl Rows<'_> {
@@ -74,6 +74,20 @@ impl Rows<'_> {
             })
         };
         ids.iter().map(standing).collect()
+    }
+
+    /// By number, which changes only with a replacing put, and then rises.
+    pub fn ids(&self, from: &IdCursor) -> Result<IdPage> {
+        const STEP: usize = 1000;
+        let mut query = self.connection.prepare_cached(
+            "SELECT number, CAST(id AS BLOB) FROM messages NOT INDEXED
+             WHERE queue = ?1 AND number > ?2 ORDER BY number",
+        )?;
+        let rows = query.query_map([self.queue, from.place.cast_signed()], |row| {
+            Ok((unsigned(row, 0)?, row.get(1)?))
+        })?;
+        let (numbers, ids): (Vec<u64>, _) = rows.take(STEP).collect::<Result<_>>()?;
+        Ok((ids, numbers.get(STEP - 1).map(|&place| IdCursor { shard: 0, place })))
     }
 
     pub fn page(
