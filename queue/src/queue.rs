@@ -244,11 +244,16 @@ impl DelayQueue {
         change: Change,
     ) -> Result<bool, Error> {
         let target = Target::of_claim(receipt)?;
-        let settle =
-            |store: &Arc<dyn Store>| series::settle(&**store, &[target], change, self.now());
-        let is_valid = kept.map_or_else(|| self.with_store(settle), settle)? == 1;
+        let mut letter = None;
+        let mut settle = |store: &Arc<dyn Store>| {
+            series::settle(&**store, &[target], change, self.now(), &mut |id| letter = Some(id))
+        };
+        let is_valid = match kept {
+            Some(store) => settle(store),
+            None => self.with_store(settle),
+        }? == 1;
         if let (true, Change::Bury(error) | Change::SetAside(error)) = (is_valid, change) {
-            self.log_dead_letter(receipt.id, error);
+            self.log_dead_letter(letter.as_deref().unwrap_or(receipt.id), error);
         }
         Ok(is_valid)
     }
@@ -262,7 +267,7 @@ impl DelayQueue {
         let targets = receipts.into_iter().map(Target::of_claim).collect::<Result<Vec<_>, _>>()?;
         self.with_store(|store| match targets[..] {
             [] => Ok(0),
-            _ => series::settle(&**store, &targets, change, self.now()),
+            _ => series::settle(&**store, &targets, change, self.now(), &mut drop),
         })
     }
 

@@ -80,7 +80,8 @@ impl Hand {
             // Alone, because only a count tells whether the claim was still good.
             for keys in keys.chunks(if ending.kills() { 1 } else { keys.len() }) {
                 let targets = Vec::from_iter(keys.iter().map(Key::target));
-                let changed = series::settle(store, &targets, ending.change(), self.queue.now());
+                let changed =
+                    series::settle(store, &targets, ending.change(), self.queue.now(), &mut drop);
                 must_pause |= self.note_recorded(keys, ending, changed);
                 self.for_pollers.notify_all();
                 if must_pause {

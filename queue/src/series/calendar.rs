@@ -8,7 +8,7 @@ use crate::clock::{FAR, Micros, round_up};
 use crate::{Error, NEVER, When};
 
 /// A start that passed this recently was meant as "now", so its first occurrence is not skipped.
-const JUST_NOW: Micros = 5_000_000;
+const JUST_NOW: Micros = 1_000_000;
 
 /// Reads each cron rule once for a whole batch.
 #[derive(Default)]
@@ -71,15 +71,19 @@ impl Calendar {
     /// The first of a series that is put now. Those that have passed are skipped, or putting a series again
     /// after it has ended would deliver all of it once more.
     pub fn first(&self, now: Micros) -> Option<Place> {
+        match self.start {
+            Some(start) if now - start <= JUST_NOW => self.first_after(start - 1),
+            _ => self.first_after(now),
+        }
+    }
+
+    pub fn first_after(&self, time: Micros) -> Option<Place> {
         let due = match (&self.step, self.start) {
-            (Step::Cron(cron), start) => cron.after(start.map_or(now, |start| start - 1))?,
-            (Step::Every(period), start) => start.unwrap_or(now + period),
+            (Step::Cron(cron), start) => cron.after(start.map_or(time, |start| start - 1))?,
+            (Step::Every(period), start) => start.unwrap_or(time + period),
         };
         let first = self.within(Place { due, number: 1 })?;
-        if due >= now || self.start.is_some_and(|start| now - start <= JUST_NOW) {
-            return Some(first);
-        }
-        self.next(self.latest(first, now - 1))
+        if due > time { Some(first) } else { self.next(self.latest(first, time)) }
     }
 
     pub fn next(&self, Place { due, number }: Place) -> Option<Place> {
@@ -95,7 +99,9 @@ impl Calendar {
         let now = now.min(self.end);
         while let Some(next) = self.next(place).filter(|next| next.due <= now) {
             let (more, due) = match &self.step {
-                Step::Cron(cron) => cron.rest_of_day(next.due).unwrap_or((0, next.due)),
+                Step::Cron(cron) => {
+                    cron.rest_of_day_or_hour(next.due, now).unwrap_or((0, next.due))
+                }
                 Step::Every(period) => {
                     let more = (((now - next.due) / period) as u64).min(self.count - next.number);
                     (more, next.due + more as Micros * period)

@@ -1,7 +1,7 @@
 //! Cron rules. `croner` reads and searches them, and `jiff` knows the zones.
 
-use croner::parser::{CronParser, FixedTimeRule, Year};
-use jiff::tz::{TimeZone, TimeZoneDatabase};
+use croner::parser::{CronParser, Year};
+use jiff::tz::{AmbiguousOffset, TimeZone, TimeZoneDatabase};
 use jiff::{Timestamp, ZonedDateTime};
 
 use crate::clock::{FAR, Micros, round_down, to_time};
@@ -11,7 +11,25 @@ use crate::{Error, Time, forks};
 /// The longest cron rule or zone name, in bytes.
 pub const MAX_RULE: usize = 1024;
 
-const FIELDS: [&str; 6] = ["second", "minute", "hour", "day of month", "month", "day of week"];
+/// Each with how many values it has.
+const FIELDS: [(&str, u32); 6] = [
+    ("second", 60),
+    ("minute", 60),
+    ("hour", 24),
+    ("day of month", 31),
+    ("month", 12),
+    ("day of week", 7),
+];
+
+const NAMES: [(&str, &str); 7] = [
+    ("@hourly", "0 * * * *"),
+    ("@daily", "0 0 * * *"),
+    ("@midnight", "0 0 * * *"),
+    ("@weekly", "0 0 * * 0"),
+    ("@monthly", "0 0 1 * *"),
+    ("@yearly", "0 0 1 1 *"),
+    ("@annually", "0 0 1 1 *"),
+];
 
 /// The times that a cron rule names in a zone.
 ///
@@ -24,6 +42,8 @@ const FIELDS: [&str; 6] = ["second", "minute", "hour", "day of month", "month", 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cron {
     pattern: croner::Cron,
+    /// Its hour is a wildcard, so a change of the clocks neither moves nor drops a run.
+    keeps_pace: bool,
     zone: TimeZone,
 }
 
@@ -32,7 +52,8 @@ impl Cron {
     pub fn new(rule: &str, timezone: &str) -> Result<Self, Error> {
         check_length("cron", rule.len(), MAX_RULE)?;
         check_length("timezone", timezone.len(), MAX_RULE)?;
-        let cron = Self { pattern: parse(rule)?, zone: zone(timezone)? };
+        let (pattern, keeps_pace) = parse(rule)?;
+        let cron = Self { pattern, keeps_pace, zone: zone(timezone)? };
         match cron.after(0) {
             Some(_) => Ok(cron),
             None => Err(Error::argument(format!(
@@ -48,28 +69,56 @@ impl Cron {
     }
 
     pub(super) fn after(&self, time: Micros) -> Option<Micros> {
-        let next = self.pattern.find_next_occurrence(&self.zoned(time)?, false).ok()?;
-        Some(next.timestamp().as_microsecond()).filter(|&next| next < FAR)
+        let from = self.zoned(time)?;
+        let next = match self.keeps_pace {
+            true => self.pattern.find_next_occurrence(&from, false).ok()?.timestamp(),
+            false => self.next_time_of_day(&from)?,
+        };
+        Some(next.as_microsecond()).filter(|&next| next < FAR)
     }
 
-    /// If `first` is the first occurrence of a day whose clocks do not change: how many more that day has,
-    /// and the last of them. It spares counting a long downtime one by one.
-    pub(super) fn rest_of_day(&self, first: Micros) -> Option<(u64, Micros)> {
+    /// Searched on the wall clock. The parser's own search in a zone loses a day whose last hour is skipped.
+    fn next_time_of_day(&self, from: &ZonedDateTime) -> Option<Timestamp> {
+        let mut instants = self.pattern.iter_after(from.datetime()).filter_map(|on_the_wall| {
+            let reading = self.zone.to_ambiguous_timestamp(on_the_wall);
+            let earlier = reading.earlier().ok()?;
+            match reading.offset() {
+                AmbiguousOffset::Gap { .. } => {
+                    Some(self.zone.following(earlier).next()?.timestamp())
+                }
+                _ => Some(earlier),
+            }
+        });
+        instants.find(|&instant| instant > from.timestamp())
+    }
+
+    /// If `first` is the first occurrence of a day, or else of an hour, that ends by `limit` and whose clocks do
+    /// not change: how many more that has, and the last of them. It spares counting a downtime one by one.
+    pub(super) fn rest_of_day_or_hour(
+        &self,
+        first: Micros,
+        limit: Micros,
+    ) -> Option<(u64, Micros)> {
         let (first, pattern) = (self.zoned(first)?, &self.pattern.pattern);
-        let start = first.start_of_day().ok()?.timestamp().as_second();
-        let change = self.zone.following(Timestamp::from_second(start - 1).ok()?).next();
-        if change.is_some_and(|change| change.timestamp().as_second() <= start + 86_400) {
-            return None;
-        }
-        let (mut count, mut earliest, mut latest) = (1, 0, 0);
-        for field in [&pattern.hours, &pattern.minutes, &pattern.seconds] {
-            let values = field.values();
-            count *= values.len() as u64;
-            earliest = earliest * 60 + i64::from(*values.first()?);
-            latest = latest * 60 + i64::from(*values.last()?);
-        }
-        let is_first = first.timestamp().as_second() == start + earliest;
-        is_first.then_some((count - 1, (start + latest) * 1_000_000))
+        let fields = [
+            (&pattern.hours, first.hour()),
+            (&pattern.minutes, first.minute()),
+            (&pattern.seconds, first.second()),
+        ];
+        [&fields[..], &fields[1..]].into_iter().find_map(|fields| {
+            let (mut count, mut span) = (1, 0);
+            for (field, reading) in fields {
+                let values = field.values();
+                let earliest = values.first().filter(|&&it| it == *reading as u16)?;
+                (count, span) =
+                    (count * values.len() as u64, span * 60 + i64::from(values.last()? - earliest));
+            }
+            let (first, last) =
+                (first.timestamp(), (first.timestamp().as_second() + span) * 1_000_000);
+            let change = self.zone.following(first).next();
+            let is_steady = change.is_none_or(|change| change.timestamp().as_microsecond() > last);
+            (is_steady && last <= limit).then_some((count - 1, last))
+        })
     }
 
     fn zoned(&self, time: Micros) -> Option<ZonedDateTime> {
@@ -78,39 +127,53 @@ impl Cron {
     }
 }
 
-fn parse(rule: &str) -> Result<croner::Cron, Error> {
+/// Also gives whether the hour is a wildcard.
+fn parse(rule: &str) -> Result<(croner::Cron, bool), Error> {
     let refusal = |cause: String| Error::argument(format!("cron {rule:?} is malformed: {cause}"));
     let mut fields = Vec::from_iter(rule.split_whitespace());
     match fields[..] {
-        [name] if name.eq_ignore_ascii_case("@hourly") => return parse("0 * * * *"),
-        [name] if name.starts_with('@') => {
-            let names = "@hourly, @daily, @midnight, @weekly, @monthly, @yearly and @annually";
-            let parsed = parser(true, false).parse(name);
-            return parsed.map_err(|_| refusal(format!("the names are {names}")));
+        [word] if word.starts_with('@') => {
+            let known = NAMES.iter().find(|(name, _)| word.eq_ignore_ascii_case(name));
+            let names = || refusal(format!("the names are {}", NAMES.map(|it| it.0).join(", ")));
+            return parse(known.ok_or_else(names)?.1);
         }
         [_, _, _, _, _] => fields.insert(0, "0"),
         [_, _, _, _, _, _] => {}
         _ => return Err(refusal(format!("it needs 5 or 6 fields, and has {}", fields.len()))),
     }
+    let in_field = |index: usize, cause| {
+        refusal(format!("its {} is {:?} ({cause})", FIELDS[index].0, fields[index]))
+    };
+    for (index, (field, (_, size))) in fields.iter().zip(FIELDS).enumerate() {
+        let mut steps =
+            field.split(',').filter_map(|part| part.split_once('/')?.1.parse::<u32>().ok());
+        if steps.any(|step| step > size) {
+            return Err(in_field(
+                index,
+                format!("a step starts again after {size}; for a longer period, use every"),
+            ));
+        }
+    }
     // As in Vixie cron, it is the first character that makes a field a wildcard.
     let is_wildcard = |field: usize| fields[field].starts_with(['*', '?']);
-    let parser = parser(!is_wildcard(2), is_wildcard(3) || is_wildcard(5));
-    parser.parse(&fields.join(" ")).map_err(|error| {
+    let builder = CronParser::builder().year(Year::Disallowed).sloppy_ranges(true);
+    let parser = builder.dom_and_dow(is_wildcard(3) || is_wildcard(5)).build();
+    let pattern = parser.parse(&fields.join(" ")).map_err(|error| {
         // The parser does not say where, so each field is tried among wildcards.
         let is_bad = |&index: &usize| {
             let mut alone = ["*"; 6];
             alone[index] = fields[index];
             parser.parse(&alone.join(" ")).is_err()
         };
-        let field = (0..FIELDS.len()).find(is_bad).unwrap_or(0);
-        refusal(format!("its {} is {:?} ({error})", FIELDS[field], fields[field]))
-    })
-}
-
-fn parser(is_time_of_day: bool, needs_both_days: bool) -> CronParser {
-    let in_a_change = if is_time_of_day { FixedTimeRule::All } else { FixedTimeRule::SingleValue };
-    let builder = CronParser::builder().year(Year::Disallowed).sloppy_ranges(true);
-    builder.fixed_time_rule(in_a_change).dom_and_dow(needs_both_days).build()
+        let index = (0..FIELDS.len()).find(is_bad).unwrap_or(0);
+        let advice = if fields[index].contains('-') {
+            " A range runs upwards, so split one that wraps in two."
+        } else {
+            ""
+        };
+        in_field(index, format!("{error}{advice}"))
+    })?;
+    Ok((pattern, is_wildcard(2)))
 }
 
 fn zone(name: &str) -> Result<TimeZone, Error> {

@@ -8,22 +8,23 @@ mod rule;
 
 use jiff::Timestamp;
 
-use self::calendar::{Calendars, Place};
+use self::calendar::{Calendar, Calendars, Place};
 pub use self::cron::{Cron, MAX_RULE};
 pub use self::putting::MAX_SERIES_ID;
 pub use self::rule::{Missed, Occurrence, Pace, Rule};
 use crate::clock::{Micros, round_up, to_time};
 use crate::message::Found;
 use crate::store::{Advance, Change, Condition, Store, Target};
-use crate::{Error, History, Message, MessageState, QueueItem, Time, When};
+use crate::{Error, ErrorKind, History, Message, MessageState, QueueItem, Time, When};
 
 /// Makes a change to claims. One that ends an occurrence also sets the next, in the same write.
-/// Returns how many of the claims were not void.
+/// Returns how many of the claims were not void. `on_detach` gets the id of an occurrence's dead letter.
 pub(crate) fn settle(
     store: &dyn Store,
     claims: &[Target],
     change: Change,
     now: Time,
+    on_detach: &mut dyn FnMut(String),
 ) -> Result<usize, Error> {
     if !matches!(change, Change::Remove | Change::Bury(_) | Change::SetAside(_)) {
         return store.change(claims, change);
@@ -31,8 +32,8 @@ pub(crate) fn settle(
     let plain = Vec::from_iter(claims.iter().map(|claim| claim.unless_recurring()));
     match store.change(&plain, change)? {
         all if all == claims.len() => Ok(all),
-        0 => end_occurrences(store, claims, change, now),
-        some => end_occurrences(store, claims, change, now)
+        0 => end_occurrences(store, claims, change, now, on_detach),
+        some => end_occurrences(store, claims, change, now, on_detach)
             .map_or_else(|error| Err(error.into_unknown()), |more| Ok(some + more)),
     }
 }
@@ -42,26 +43,38 @@ fn end_occurrences(
     claims: &[Target],
     change: Change,
     now: Time,
+    on_detach: &mut dyn FnMut(String),
 ) -> Result<usize, Error> {
     let (mut calendars, mut advances, mut last, mut ended) =
         (Calendars::default(), vec![], vec![], 0);
+    let mut failure = None;
     let ids = Vec::from_iter(claims.iter().map(|claim| claim.id));
     for (&claim, standing) in claims.iter().zip(store.look_up(&ids)?) {
         let Some(standing) = standing.filter(|it| claim.condition.holds_for(it.state, it.token))
         else {
             continue;
         };
-        let read = Occurrence::decode(&standing.series).map(|it| (calendars.of(&it.0.rule), it));
-        let Some((Ok(calendar), (mut occurrence, due))) = read else {
-            ended += store.change(&[claim], Change::Bury("its rule cannot be read"))?;
-            continue;
+        let (mut occurrence, due, calendar) = match read(&standing.series, &mut calendars) {
+            Ok(read) => read,
+            // The others go on. This one lapses, and a consumer that knows its zone can end it.
+            Err(cause) => {
+                let id = String::from_utf8_lossy(claim.id);
+                failure = Some(Error::new(
+                    ErrorKind::Format,
+                    format!("the rule of {id:?} cannot be read: {cause}"),
+                ));
+                continue;
+            }
         };
         if occurrence.is_detached {
             ended += store.change(&[claim], change)?;
             continue;
         }
         if change != Change::Remove {
-            detach(store, claim, change, now)?;
+            // Otherwise another delivery has ended this occurrence since the look.
+            let found = store.get(claim.id)?.filter(|it| it.message.due == to_time(due));
+            let Some(Found { message, .. }) = found else { continue };
+            on_detach(detach(store, message, change, now)?);
         }
         match calendar.next(occurrence.at(due)) {
             Some(Place { due, number }) => {
@@ -84,20 +97,26 @@ fn end_occurrences(
         let removed = store.change(&last, Change::Remove);
         ended += removed.map_err(|error| if ended > 0 { error.into_unknown() } else { error })?;
     }
-    Ok(ended)
+    failure.map_or(Ok(ended), Err)
+}
+
+fn read(series: &[u8], calendars: &mut Calendars) -> Result<(Occurrence, Micros, Calendar), Error> {
+    let (occurrence, due) =
+        Occurrence::decode(series).ok_or_else(|| Error::argument("it is damaged"))?;
+    calendars.of(&occurrence.rule).map(|calendar| (occurrence, due, calendar))
 }
 
 /// Keeps an occurrence as a dead letter. Its id may belong to another shard, so this is a write of its own.
 /// It comes first, and is harmless to repeat, so a crash between the two loses nothing.
-fn detach(store: &dyn Store, claim: Target, change: Change, now: Time) -> Result<(), Error> {
-    let Some(Found { message, .. }) = store.get(claim.id)? else { return Ok(()) };
+fn detach(store: &dyn Store, message: Message, change: Change, now: Time) -> Result<String, Error> {
     let attempt = message.attempt.saturating_sub(matches!(change, Change::SetAside(_)).into());
     let failure = Some((change.error(), now)).filter(|(error, _)| !error.is_empty());
     let history = History { state: MessageState::Dead, at: now, attempt, failure };
     let letter = message.detached();
     let series = letter.occurrence.as_ref().map(|it| it.encode(round_up(letter.due)));
     let item = QueueItem::new(&letter.id, &letter.payload, When::At(letter.due)).history(history);
-    store.put(&[QueueItem { series: &series.unwrap_or_default(), ..item }]).map(drop)
+    store.put(&[QueueItem { series: &series.unwrap_or_default(), ..item }])?;
+    Ok(letter.id)
 }
 
 /// Moves each series that wants only its newest occurrence on to that. A retry stays where it is.

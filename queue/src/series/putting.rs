@@ -1,6 +1,6 @@
 //! Putting a series, which every replica may do as it starts.
 
-use super::calendar::{Calendar, Calendars};
+use super::calendar::{Calendars, Place};
 use super::{Occurrence, Rule};
 use crate::clock::{Micros, round_up, to_time};
 use crate::message::{Recurs, check_length};
@@ -26,75 +26,85 @@ impl DelayQueue {
         let in_item =
             |index| move |error: Error| if items.len() > 1 { error.in_item(index) } else { error };
         let ids = Vec::from_iter(items.iter().map(|item| item.id.as_bytes()));
-        let (now, mut planned) = (round_up(self.now()), Vec::new());
+        let (now, mut new, mut new_payloads) = (round_up(self.now()), Vec::new(), Vec::new());
         for (index, (item, there)) in items.iter().zip(store.look_up(&ids)?).enumerate() {
-            let plan = plan(store, &mut calendars, item, there, now).map_err(in_item(index))?;
-            planned.extend(plan.map(|(when, series)| (item, when, series)));
+            match plan(store, &mut calendars, item, there, now).map_err(in_item(index))? {
+                Plan::Nothing => {}
+                Plan::Store(when, series) => new.push((item, when, series)),
+                Plan::SetPayload => new_payloads.push(item),
+            }
         }
-        let new =
-            planned.iter().map(|&(item, when, ref series)| QueueItem { when, series, ..*item });
-        let stored = if planned.is_empty() { 0 } else { store.put(&Vec::from_iter(new))? };
-        if stored < planned.len() {
-            // Another put has got in since the look, or the batch names an id twice.
-            let mut check = || -> Result<(), Error> {
-                for (item, there) in items.iter().zip(store.look_up(&ids)?) {
-                    if !item.replaces {
-                        plan(store, &mut calendars, item, there, now)?;
-                    }
+        let mut stored = 0;
+        let mut write = || -> Result<(), Error> {
+            let planned =
+                new.iter().map(|&(item, when, ref series)| QueueItem { when, series, ..*item });
+            stored = if new.is_empty() { 0 } else { store.put(&Vec::from_iter(planned))? };
+            if stored < new.len() {
+                // Another put has got in since the look, or the batch names an id twice.
+                let found = items.iter().zip(store.look_up(&ids)?);
+                for (item, there) in found.filter(|(item, _)| !item.replaces) {
+                    plan(store, &mut calendars, item, there, now)?;
                 }
-                Ok(())
-            };
-            check().map_err(|error| if stored > 0 { error.into_unknown() } else { error })?;
-        }
+            }
+            for item in &new_payloads {
+                stored += usize::from(store.set_payload(item.id.as_bytes(), item.payload)?);
+            }
+            Ok(())
+        };
+        write().map_err(|error| if stored > 0 { error.into_unknown() } else { error })?;
         Ok(stored)
     }
 }
 
-/// When an item is due, and its series as stored. `None` if there is nothing to store.
+enum Plan {
+    Nothing,
+    /// With its series as stored.
+    Store(When, Vec<u8>),
+    /// The rule is the same, so its place and any claim stay, and a deploy neither skips nor repeats a run.
+    SetPayload,
+}
+
 fn plan(
     store: &dyn Store,
     calendars: &mut Calendars,
     item: &QueueItem,
     there: Option<Standing>,
     now: Micros,
-) -> Result<Option<(When, Vec<u8>)>, Error> {
+) -> Result<Plan, Error> {
     let Some(rule) = item.recurs.map(Recurs::rule) else {
-        return Ok(Some((item.when, Vec::new())));
+        return Ok(Plan::Store(item.when, Vec::new()));
     };
     let calendar = calendars.of(rule)?;
-    let at = |occurrence: &Occurrence, due| Some((When::At(to_time(due)), occurrence.encode(due)));
-    let mut is_same = |other: &Occurrence| -> bool {
-        let same_times = |other: Calendar| other == calendar;
-        other.rule.missed == rule.missed && calendars.of(&other.rule).is_ok_and(same_times)
-    };
+    let at =
+        |occurrence: &Occurrence, due| Plan::Store(When::At(to_time(due)), occurrence.encode(due));
     let current = there.as_ref().and_then(|it| Occurrence::decode(&it.series));
-    let current = current.filter(|(occurrence, _)| is_same(occurrence));
-    if there.is_some() && !item.replaces {
-        let cause = format!(
+    let is_same = current.is_some_and(|(Occurrence { rule: other, .. }, _)| {
+        other.missed == rule.missed && calendars.of(&other).is_ok_and(|it| it == calendar)
+    });
+    match (item.recurs, item.replaces, is_same) {
+        (_, false, true) => Ok(Plan::Nothing),
+        (_, false, false) if there.is_some() => Err(Error::argument(format!(
             "{:?} is there with a different rule, or none; to change it, use replace",
             item.id
-        );
-        return current.map(|_| None).ok_or_else(|| Error::argument(cause));
-    }
-    if let Some(Recurs::From(occurrence)) = item.recurs {
-        return Ok(at(occurrence, item.when.due(now)));
-    }
-    // The same rule keeps its place, so that no missed occurrence is lost to a deploy.
-    if let Some((occurrence, due)) = current {
-        let stored = store.get(item.id.as_bytes())?;
-        let is_unchanged =
-            stored.is_some_and(|it| it.is_intact && it.message.payload == item.payload);
-        return Ok(at(&occurrence, due).filter(|_| !is_unchanged));
-    }
-    match calendar.first(now) {
-        Some(first) => {
-            let (rule, number) = (rule.clone(), first.number);
-            Ok(at(&Occurrence { rule, number, stands_for: 1, is_detached: false }, first.due))
+        ))),
+        (Some(Recurs::From(occurrence)), ..) => Ok(at(occurrence, item.when.due(now))),
+        (_, true, true) => {
+            let stored = store.get(item.id.as_bytes())?;
+            let is_unchanged =
+                stored.is_some_and(|it| it.is_intact && it.message.payload == item.payload);
+            Ok(if is_unchanged { Plan::Nothing } else { Plan::SetPayload })
         }
-        None if there.is_some() => {
-            Err(Error::argument("the rule has no occurrence left; use cancel"))
-        }
-        None => Ok(None),
+        // The series that it replaces may have delivered all that is due by now.
+        _ => match if there.is_some() { calendar.first_after(now) } else { calendar.first(now) } {
+            Some(Place { due, number }) => Ok(at(
+                &Occurrence { rule: rule.clone(), number, stands_for: 1, is_detached: false },
+                due,
+            )),
+            None if there.is_some() => {
+                Err(Error::argument("the rule has no occurrence left; use cancel"))
+            }
+            None => Ok(Plan::Nothing),
+        },
     }
 }
 
@@ -120,14 +130,15 @@ impl Rule {
         Calendars::default().of(self).map(drop)
     }
 
-    /// The occurrences that a put at `now` would lead to. Times are nanoseconds after the Unix epoch.
+    /// The occurrences later than `now` of a series that is put then. Times are nanoseconds after the Unix epoch.
     pub fn occurrences(
         &self,
         now: crate::Time,
     ) -> Result<impl Iterator<Item = crate::Time> + use<>, Error> {
         let calendar = Calendars::default().of(self)?;
-        let places =
-            std::iter::successors(calendar.first(round_up(now)), move |&it| calendar.next(it));
+        let places = std::iter::successors(calendar.first_after(round_up(now)), move |&it| {
+            calendar.next(it)
+        });
         Ok(places.map(|place| to_time(place.due)))
     }
 }

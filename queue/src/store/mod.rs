@@ -44,6 +44,9 @@ pub(crate) trait Store: Send + Sync {
     /// Returns how many of the claims were not void.
     fn advance(&self, advances: Vec<Advance>) -> Result<usize, Error>;
 
+    /// Changes nothing else about the message. False if there is none.
+    fn set_payload(&self, id: &[u8], payload: &[u8]) -> Result<bool, Error>;
+
     /// One step of a walk through all the ids.
     fn ids(&self, from: &IdCursor) -> Result<IdPage, Error>;
 

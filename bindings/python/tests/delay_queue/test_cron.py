@@ -36,6 +36,7 @@ CASES = """
 @Daily           | america/santiago    | 2027-09-04 12:00    | 2027-09-05 04:00, 2027-09-06 03:00
 0 */17 * * *     | America/Santiago    | 2027-09-04 22:00    | 2027-09-05 20:00
 0 12 * * *       | Pacific/Apia        | 2011-12-29 23:00    | 2011-12-30 10:00, 2011-12-30 22:00
+30 23 * * SAT    | America/Nuuk        | 2027-03-27 12:00    | 2027-03-28 01:00, 2027-04-04 00:30
 0 0 31 * *       | UTC                 | 2027-01-31 00:00    | 2027-03-31 00:00
 0 3 L * *        | UTC                 | 2028-02-01 00:00    | 2028-02-29 03:00
 0 0 29 2 *       | UTC                 | 2096-03-01 00:00    | 2104-02-29 00:00
@@ -80,7 +81,8 @@ def test_w_is_the_nearest_weekday_of_the_same_month(day):
         ("0 0 * * 8", "its day of week"),
         ("0 0 * * MON#6", "its day of week"),
         ("*/0 * * * *", "its minute"),
-        ("9-3 * * * *", "its minute"),
+        ("9-3 * * * *", "its minute.*wraps"),
+        ("*/90 * * * *", "its minute.*every"),
         ("1,,2 * * * *", "its minute"),
         ("٣ * * * *", "its minute"),
         ("0 0 30 2 *", "never matches: its day of month"),

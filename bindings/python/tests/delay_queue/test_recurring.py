@@ -8,6 +8,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+import zlib
 from datetime import datetime, timedelta, timezone
 
 import pytest
@@ -106,6 +107,47 @@ def test_a_different_rule_needs_replace(queue, change):
         with pytest.raises(ValueError, match="different rule.*replace"):
             queue.put(id, **rule)
         assert queue.put(id, replace=True, **rule) and not queue.put(id, **rule)
+
+
+def test_a_new_payload_leaves_the_claim_and_the_retry_alone(queue, clock):
+    queue.put("a", b"1", cron="* * * * *")
+    clock.now += 60
+    assert queue.nack(*queue.claim(), 5)
+    assert (
+        queue.put("a", b"two", cron="* * * * *", replace=True) and queue.claim() == []
+    )
+    clock.now += 5
+    [message] = queue.claim()
+    assert (message.payload, message.attempt) == (b"two", 2)
+    assert queue.put("a", b"3", cron="* * * * *", replace=True) and queue.claim() == []
+    assert queue.ack(message)
+    assert (queue.get("a").payload, queue.get("a").due) == (b"3", at(120))
+
+
+@sqlite_only
+def test_a_name_is_the_rule_that_it_stands_for_and_a_new_rule_repeats_nothing(queue):
+    assert queue.put("a", cron="@Weekly") and not queue.put("a", cron="0 0 * * SUN")
+    queue.put("b", every=60, start=at(0))
+    assert queue.ack(*queue.claim())
+    assert queue.put("b", every=30, start=at(0), replace=True) and queue.get(
+        "b"
+    ).due == at(30)
+
+
+@sqlite_only
+def test_a_zone_from_a_newer_version_is_an_error_that_keeps_the_series(
+    address, queue, clock
+):
+    queue.put("a", cron="* * * * *", timezone="Asia/Tokyo")
+    with contextlib.closing(sqlite3.connect(address)) as file, file:
+        [[series]] = file.execute("SELECT series FROM messages")
+        series = series[:-4].replace(b"Tokyo", b"Later")
+        series += zlib.crc32(series).to_bytes(4, "big")
+        file.execute("UPDATE messages SET series = ?", [series])
+    clock.now += 60
+    with pytest.raises(tw.FormatError, match="Asia/Later"):
+        queue.consume_due(id)
+    assert counts(queue) == (0, 0, 1, 0)
 
 
 def test_start_end_and_count(queue, clock):
@@ -236,7 +278,7 @@ def test_a_bad_rule_is_refused(queue, rule, cause):
 
 
 @sqlite_only
-def test_the_longest_id_can_still_become_a_dead_letter(queue, clock):
+def test_the_longest_id_can_still_become_a_dead_letter(queue, clock, caplog):
     with pytest.raises(ValueError, match="480"):
         queue.put("x" * 481, every=1)
     queue.put("x" * 480, every=1.000001)
@@ -244,6 +286,7 @@ def test_the_longest_id_can_still_become_a_dead_letter(queue, clock):
     assert queue.dead_letter(*queue.claim()) and queue.requeue(
         *ids(queue.dead_letters())
     )
+    assert 'x@2027-01-15T08:00:01.000001Z" is a dead letter' in caplog.text
 
 
 def test_an_outage_does_not_move_an_occurrence(tmp_path):

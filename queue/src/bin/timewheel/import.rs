@@ -165,7 +165,7 @@ fn store_all(store: &Store, copy: File, now: Time, total: u64) -> Result<u64> {
                 return Err(Status::Failed.because("the temporary copy has changed"));
             };
             bytes += entry.payload.len();
-            batch.entry(queue_of(store, &entry).into()).or_default().push(entry);
+            batch.entry(queue_of(store, &entry).into()).or_default().push(*entry);
             if bytes >= BATCH_BYTES {
                 break;
             }

@@ -85,7 +85,7 @@ pub fn state_name(state: MessageState) -> &'static str {
 /// A line as it is read.
 pub enum Line {
     Start,
-    Message(Entry),
+    Message(Box<Entry>),
     End { messages: u64 },
 }
 
@@ -123,7 +123,7 @@ impl Line {
                 ));
             }
             (None, Some(messages)) => Self::End { messages },
-            (None, None) => Self::Message(Entry::take_from(&mut fields, now)?),
+            (None, None) => Self::Message(Entry::take_from(&mut fields, now)?.into()),
         };
         match fields.0.first() {
             Some((name, _)) => Err(format!("the field '{}' is unknown here", shortened(name))),

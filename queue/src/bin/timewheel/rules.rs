@@ -149,7 +149,7 @@ pub fn next(Next { text, limit, after, rule }: Next, output: &mut Output) -> Res
         Pace::Cron { timezone, .. } => TimeZone::get(timezone.trim()).unwrap_or(TimeZone::UTC),
         Pace::Every(_) => TimeZone::UTC,
     };
-    for due in rule.occurrences(after)?.filter(|&due| due > after).take(limit) {
+    for due in rule.occurrences(after)?.take(limit) {
         let time = Timestamp::from_nanosecond(due.into()).expect("64 bits span 585 years");
         let local = ZonedDateTime::new(time, zone.clone());
         let line = format!("{}  {}", times::exact(due), local.strftime("%a %Y-%m-%d %H:%M:%S %Z"));

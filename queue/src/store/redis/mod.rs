@@ -270,6 +270,13 @@ impl Store for Redis {
         self.scan_ids(from)
     }
 
+    fn set_payload(&self, id: &[u8], payload: &[u8]) -> Result<bool, Error> {
+        let mut call = self.call(Script::Payload, self.keys.shard_of(id));
+        call.arguments.arg(id).arg(checksum(id, payload));
+        let call = Call { payloads: vec![payload], durability: Durability::Required, ..call };
+        self.run(&[call], Need::AllShards, &|| false).remove(0)
+    }
+
     fn names(&self) -> Result<Vec<String>, Error> {
         self.scan_for_names()
     }

@@ -8,6 +8,7 @@ use crate::clock::Micros;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Script {
     Put,
+    Payload,
     Change,
     Advance,
     Claim,
@@ -20,8 +21,9 @@ pub(super) enum Script {
 }
 
 impl Script {
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 11] = [
         Self::Put,
+        Self::Payload,
         Self::Change,
         Self::Advance,
         Self::Claim,
@@ -40,6 +42,7 @@ impl Script {
         const READS: &str = include_str!("scripts/reading.lua");
         let (start, body) = match self {
             Self::Put => ("#!lua\n", include_str!("scripts/put.lua")),
+            Self::Payload => ("#!lua\n", include_str!("scripts/payload.lua")),
             Self::Change => (DRAINS, include_str!("scripts/change.lua")),
             Self::Advance => (DRAINS, include_str!("scripts/advance.lua")),
             Self::Claim => (DRAINS, include_str!("scripts/claim.lua")),

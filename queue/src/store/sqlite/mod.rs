@@ -236,6 +236,10 @@ impl Store for Sqlite {
         Ok(advanced)
     }
 
+    fn set_payload(&self, id: &[u8], payload: &[u8]) -> Result<bool, Error> {
+        self.write_alone(|rows, _| rows.set_payload(id, payload))
+    }
+
     fn names(&self) -> Result<Vec<String>, Error> {
         self.read(|rows| rows.names())
     }

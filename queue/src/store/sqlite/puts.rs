@@ -29,6 +29,15 @@ impl Rows<'_> {
         Ok(stored)
     }
 
+    pub fn set_payload(&self, id: &[u8], payload: &[u8]) -> Result<bool> {
+        let target = Target { id, condition: Condition::Any };
+        let Some((entry, _)) = self.find_target(target, 0)? else { return Ok(false) };
+        self.prepare("UPDATE messages SET checksum = ?2 WHERE number = ?1")?
+            .execute((entry.number, checksum(id, payload)))?;
+        self.prepare("REPLACE INTO payloads VALUES (?1, ?2)")?.execute((entry.number, payload))?;
+        Ok(true)
+    }
+
     /// Removes the messages that are replaced, and enters the ids. Returns the items to insert, and how
     /// many count as stored, which includes those that a later item of the call replaces.
     fn take_ids<'a>(
