@@ -14,7 +14,7 @@ BINDIR ?= $(PREFIX)/bin
 QUEUE := --manifest-path queue/Cargo.toml --target-dir target/queue --release
 TOKIO_BENCH := --manifest-path benches/runtimes/tokio/Cargo.toml
 
-.PHONY: all library queue install uninstall demo test test-python test-install lint bench header clean
+.PHONY: all library queue install uninstall demo test test-python test-rust test-queue test-install lint bench header clean
 
 ARCHIVES := $(DIST)/libtimewheel.a $(DIST)/libtimewheel_queue.a
 
@@ -46,8 +46,12 @@ include examples/examples.mk
 
 demo: example-game_loop.c
 
-test: loom test-python
+test: test-python test-rust test-queue loom
+
+test-rust:
 	$(CARGO) test
+
+test-queue: queue
 	$(CARGO) test $(QUEUE)
 
 test-python: library queue $(VENV)/installed

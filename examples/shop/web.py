@@ -3,9 +3,10 @@
 import contextlib
 import sqlite3
 from collections.abc import AsyncIterator
+from typing import Annotated
 
 import books
-from fastapi import FastAPI, HTTPException
+from fastapi import FastAPI, HTTPException, Path
 
 import libtimewheel as tw
 
@@ -22,8 +23,9 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
 app = FastAPI(lifespan=lifespan)
 
 
+# The limit keeps out of the outbox an id that the queue would refuse.
 @app.post("/orders/{order}", status_code=201)
-def place(order: str) -> None:
+def place(order: Annotated[str, Path(max_length=100)]) -> None:
     try:
         books.place(order)
     except sqlite3.IntegrityError:

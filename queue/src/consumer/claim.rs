@@ -32,6 +32,7 @@ pub(super) struct Claim {
     pub run: Option<u64>,
     pub standing: Standing,
     pub is_running: bool,
+    pub is_late: bool,
     /// Where its handler runs, if that is known.
     pub thread: Option<u64>,
     /// When it was claimed, and then when its handler started.
@@ -117,6 +118,10 @@ impl Ending {
 impl Claim {
     pub fn is_held(&self) -> bool {
         matches!(self.standing, Standing::Held)
+    }
+
+    pub fn needs_lease(&self) -> bool {
+        matches!(self.standing, Standing::Held | Standing::Ending(_))
     }
 
     /// Nothing more can happen to it.

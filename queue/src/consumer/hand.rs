@@ -51,6 +51,7 @@ pub(super) struct RunState {
     /// Why it claims no more.
     pub end: Option<Error>,
     pub has_claimer: bool,
+    pub ends_when_idle: bool,
 }
 
 /// What a run tells the code that drives it.
@@ -129,6 +130,7 @@ impl Hand {
             run,
             standing: Standing::Held,
             is_running: false,
+            is_late: false,
             thread: None,
             since: now,
             extended: now,
@@ -136,28 +138,39 @@ impl Hand {
         })
     }
 
-    /// Fails the attempts that have run out of time, and says when the next could. A message that waits
-    /// for an earlier handler of its id runs out of time too.
+    /// Fails the attempts that have run out of time, and says when the next could. A message that has waited
+    /// that long for an earlier handler of its id is given back, so that another consumer can take it.
     pub fn expire(&self, state: &mut State) -> Option<Instant> {
         if self.options.timeout == crate::NEVER {
             return None;
         }
         let (timeout, now, mut soonest) = (duration(self.options.timeout), Instant::now(), None);
-        for claim in state.claims.values_mut().filter(|claim| claim.is_held()) {
+        let can_expire = |it: &&mut Claim| !it.is_late && (it.is_held() || it.is_running);
+        for claim in state.claims.values_mut().filter(can_expire) {
             let deadline = claim.since + timeout;
             if now < deadline {
                 soonest = Some(deadline.min(soonest.unwrap_or(deadline)));
                 continue;
             }
-            claim.remarks = Remarks::default();
-            claim.remarks.explain(&format!("it timed out after {timeout:?}"));
-            claim.end(Some(Outcome::Again), &self.options.backoff);
+            if claim.is_held() {
+                claim.remarks = Remarks::default();
+                claim.remarks.explain(&format!("it timed out after {timeout:?}"));
+                let has_started = claim.is_running || claim.run.is_none();
+                claim.end(has_started.then_some(Outcome::Again), &self.options.backoff);
+            }
+            claim.is_late = true;
             claim.tell(&mut state.runs, Kind::TimedOut);
             state.has_endings = true;
             self.for_keeper.notify_one();
             self.for_pollers.notify_all();
         }
         soonest
+    }
+
+    /// Whether a lease in hand may have lapsed, as in an outage. A claim could then take that message again.
+    pub fn is_behind(&self, state: &State) -> bool {
+        let (lease, now) = (duration(self.options.lease), Instant::now());
+        state.claims.values().any(|claim| claim.needs_lease() && claim.extended + lease <= now)
     }
 
     /// Notes how a call on the store went. Returns whether it is worth making again.

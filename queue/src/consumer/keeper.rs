@@ -1,6 +1,7 @@
 //! The thread that writes for a consumer. In batches it records outcomes, extends leases, and finds the
 //! claims that have become void.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -28,19 +29,20 @@ impl Hand {
             let now = Instant::now();
             if now >= next_look {
                 state.forget_reports(|since| since + duration(self.options.lease) < now);
-                let old = state.held(|claim| claim.since + period <= now);
+                let old = state.keys(|claim| claim.is_held() && claim.since + period <= now);
                 // One that is early by less than a period would be late at the next look.
-                let is_short = |claim: &Claim| claim.extended + third < now + period;
-                let (short, endings) = (state.held(is_short), state.take_endings());
+                let is_short =
+                    |claim: &Claim| claim.needs_lease() && claim.extended + third < now + period;
+                let (short, endings) = (state.keys(is_short), state.take_endings());
                 drop(state);
                 self.extend(&*store, &short, now);
                 self.look(&*store, &old);
-                self.record(&*store, endings);
                 next_look = Instant::now() + period;
+                self.record(&*store, endings, next_look);
             } else if state.has_endings {
                 let endings = state.take_endings();
                 drop(state);
-                self.record(&*store, endings);
+                self.record(&*store, endings, next_look);
             } else {
                 drop(store);
                 state = sleep(
@@ -62,6 +64,7 @@ impl Hand {
         if !keys.is_empty() && store.change(&targets, Change::Lease(self.options.lease)).is_ok() {
             let mut state = self.state();
             keys.iter().for_each(|key| state.update(key, |claim| claim.extended = now));
+            self.for_claimers.notify_all();
         }
     }
 
@@ -74,19 +77,25 @@ impl Hand {
         }
     }
 
-    fn record(&self, store: &dyn Store, endings: HashMap<Ending, Vec<Key>>) {
-        let mut must_pause = false;
+    /// Those that end differently take a write each, so it breaks off when the leases need it.
+    fn record(&self, store: &dyn Store, endings: HashMap<Ending, Vec<Key>>, until: Instant) {
+        let mut endings = Vec::from_iter(endings);
+        endings.sort_by_key(|(_, keys)| Reverse(keys.len()));
         for (ending, keys) in &endings {
             // Alone, because only a count tells whether the claim was still good.
             for keys in keys.chunks(if ending.kills() { 1 } else { keys.len() }) {
                 let targets = Vec::from_iter(keys.iter().map(Key::target));
                 let changed =
                     series::settle(store, &targets, ending.change(), self.queue.now(), &mut drop);
-                must_pause |= self.note_recorded(keys, ending, changed);
+                let must_pause = self.note_recorded(keys, ending, changed);
                 self.for_pollers.notify_all();
+                self.for_claimers.notify_all();
                 if must_pause {
                     // The others would each wait for the same timeout.
                     return std::thread::sleep(PAUSE_IN_OUTAGE);
+                }
+                if Instant::now() >= until {
+                    return self.state().has_endings = true;
                 }
             }
         }
@@ -99,6 +108,9 @@ impl Hand {
             Ok(_) => state.outage = None,
             Err(error) if self.outlasts(state, error) => {
                 state.has_endings = true;
+                for run in state.runs.values_mut().filter(|run| run.ends_when_idle) {
+                    run.end.get_or_insert(error.clone());
+                }
                 if self.check_running().is_ok() && state.runs.values().any(|it| it.end.is_none()) {
                     return true;
                 }
@@ -126,8 +138,8 @@ impl Hand {
 }
 
 impl State {
-    fn held(&self, is_wanted: impl Fn(&Claim) -> bool) -> Vec<Key> {
-        let claims = self.claims.iter().filter(|(_, claim)| claim.is_held() && is_wanted(claim));
+    fn keys(&self, is_wanted: impl Fn(&Claim) -> bool) -> Vec<Key> {
+        let claims = self.claims.iter().filter(|(_, claim)| is_wanted(claim));
         claims.map(|(key, _)| key.clone()).collect()
     }
 

@@ -42,8 +42,8 @@ impl ConsumerOptions {
         Self { timeout: nanoseconds(timeout), ..self }
     }
 
-    /// Gets each message that this consumer makes a dead letter, once that is stored. It runs where a
-    /// handler would, or in the `next` or `report` that found it.
+    /// Gets each message that this consumer makes a dead letter, once that is stored. It runs in the
+    /// `run`, `next` or `report` that found it, which starts no handler meanwhile.
     pub fn on_dead(self, hook: impl Fn(&Message) + Send + Sync + 'static) -> Self {
         Self { on_dead: Some(Arc::new(hook)), ..self }
     }

@@ -11,7 +11,7 @@ use super::claim::{Ending, Key, Standing};
 use super::hand::{Event, Hand, Kind, PAUSE_IN_OUTAGE, RunState, State, sleep};
 use crate::message::Found;
 use crate::store::Store;
-use crate::{Error, ErrorKind, NEVER};
+use crate::{Error, ErrorKind, Message, NEVER};
 
 /// The most handlers that one run takes on at once.
 pub const MAX_CONCURRENCY: usize = 10_000;
@@ -45,7 +45,14 @@ impl Run {
         state.runs_made += 1;
         let (number, shared) = (state.runs_made, hand.clone());
         let claimer = super::spawn("tw-claimer", move || shared.claim_for(number, until))?;
-        state.runs.insert(number, RunState { has_claimer: true, ..RunState::default() });
+        state.runs.insert(
+            number,
+            RunState {
+                has_claimer: true,
+                ends_when_idle: until == Until::Idle,
+                ..RunState::default()
+            },
+        );
         Ok(Self { hand: hand.clone(), number, concurrency, claimer: Some(claimer) })
     }
 
@@ -79,12 +86,19 @@ impl Run {
             }
             if !events.is_empty() || deadline.is_some_and(|it| Instant::now() >= it) {
                 drop(state);
-                for Event { message, .. } in events.iter().filter(|it| it.kind == Kind::Dead) {
-                    hand.queue.log_dead_letter(&message.id, message.error.as_deref().unwrap_or(""));
-                }
+                events.iter().for_each(|event| self.log(event));
                 return Ok(events);
             }
             state = sleep(&hand.for_pollers, state, deadline.into_iter().chain(next_timeout).min());
+        }
+    }
+
+    fn log(&self, Event { kind, message }: &Event) {
+        let (queue, Message { id, attempt, error, .. }) = (&self.hand.queue, &**message);
+        match kind {
+            Kind::Dead => queue.log_dead_letter(id, error.as_deref().unwrap_or("")),
+            Kind::TimedOut => queue.log(format_args!("attempt {attempt} at {id:?} timed out")),
+            Kind::Start | Kind::Void => {}
         }
     }
 
@@ -97,8 +111,8 @@ impl Run {
         if run.end.is_some() && run.has_claimer {
             hand.for_claimers.notify_all();
         }
-        let (has_ended, mut events) = (run.end.is_some(), std::mem::take(&mut run.news));
-        let mut waiting = VecDeque::new();
+        let (has_ended, news) = (run.end.is_some(), std::mem::take(&mut run.news));
+        let (mut events, mut waiting) = (Vec::new(), VecDeque::new());
         for key in std::mem::take(&mut run.unstarted) {
             if has_ended {
                 state.update(&key, |claim| claim.end(None, &hand.options.backoff));
@@ -111,6 +125,8 @@ impl Run {
             }
         }
         state.own(self.number).unstarted = waiting;
+        // Last, so that no handler uses up its time behind a hook.
+        events.extend(news);
         events
     }
 
@@ -190,7 +206,8 @@ impl Hand {
             self.check_running().and_then(|()| state.own(run).end.clone().map_or(Ok(()), Err))
         };
         let mut state = self.state();
-        while has_ended(&mut state).map(|()| state.own(run).wanted)? == 0 {
+        while has_ended(&mut state).map(|()| state.own(run).wanted)? == 0 || self.is_behind(&state)
+        {
             state = sleep(&self.for_claimers, state, None);
         }
         let RunState { wanted, in_hand, .. } = *state.own(run);
@@ -198,8 +215,17 @@ impl Hand {
 
         let store = self.queue.with_store(|store| Ok(store.clone()))?;
         let max_wait = if until == Until::Idle { 0 } else { NEVER };
-        let interruption = || has_ended(&mut self.state());
-        let found = self.queue.claim_unless(wanted, max_wait, self.options.lease, interruption)?;
+        let behind = Error::new(ErrorKind::State, "the keeper must write first");
+        let interruption = || {
+            let mut state = self.state();
+            has_ended(&mut state)?;
+            if self.is_behind(&state) { Err(behind.clone()) } else { Ok(()) }
+        };
+        let found =
+            match self.queue.claim_unless(wanted, max_wait, self.options.lease, interruption) {
+                Err(error) if error == behind => return Ok(()),
+                found => found?,
+            };
 
         let mut state = self.state();
         state.outage = None;

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use super::claim::Key;
@@ -41,7 +41,7 @@ impl Consumer {
         until: Until,
         mut handler: impl FnMut(&Message) -> Outcome,
     ) -> Result<u64, Error> {
-        dispatch(&self.start(1, until)?, |event| self.handle(event, &mut handler))
+        self.dispatch(&self.start(1, until)?, |message| self.handle(&message, &mut handler))
     }
 
     pub(crate) fn run_on_threads(
@@ -56,7 +56,10 @@ impl Consumer {
         let (run, (sender, receiver)) = (self.start(concurrency, until)?, mpsc::channel());
         let receiver = Mutex::new(receiver);
         let next = || lock(&receiver).recv().ok();
-        let work = || std::iter::from_fn(next).for_each(|event| self.handle(event, &handler));
+        let work = || {
+            std::iter::from_fn(next)
+                .for_each(|message: Arc<Message>| self.handle(&message, &handler))
+        };
         std::thread::scope(|scope| {
             // Moved in, so that the workers end before the scope waits for them.
             let sender = sender;
@@ -64,23 +67,38 @@ impl Consumer {
                 let worker = std::thread::Builder::new().name("tw-handler".into());
                 worker.spawn_scoped(scope, work).map_err(thread_error)?;
             }
-            dispatch(&run, |event| _ = sender.send(event))
+            self.dispatch(&run, |message| _ = sender.send(message))
         })
     }
 
-    fn handle(&self, Event { kind, message }: Event, handler: impl FnOnce(&Message) -> Outcome) {
-        if kind == Kind::Dead {
-            return self.call_on_dead(&message);
-        }
+    fn handle(&self, message: &Message, handler: impl FnOnce(&Message) -> Outcome) {
         let key = Key::of(message.receipt());
         self.hand.state().update(&key, |claim| claim.thread = Some(this_thread()));
-        let outcome =
-            catch_unwind(AssertUnwindSafe(|| handler(&message))).unwrap_or_else(|panic| {
-                self.explain(&message, text_of(&*panic));
-                Outcome::Again
-            });
+        let outcome = catch_unwind(AssertUnwindSafe(|| handler(message))).unwrap_or_else(|panic| {
+            self.explain(message, text_of(&*panic));
+            Outcome::Again
+        });
         // In a child that the handler has forked, the next poll fails.
         let _ = self.finish(message.receipt(), Some(outcome));
+    }
+
+    /// Returns how many handlers it started. A thread cannot be cancelled, so void claims are no news here.
+    fn dispatch(&self, run: &Run, mut start: impl FnMut(Arc<Message>)) -> Result<u64, Error> {
+        let mut started = 0;
+        loop {
+            let events = match run.poll(Duration::MAX) {
+                Err(error) if error.kind() == ErrorKind::Stopped => return Ok(started),
+                events => events?,
+            };
+            for Event { kind, message } in events {
+                started += u64::from(kind == Kind::Start);
+                match kind {
+                    Kind::Start => start(message),
+                    Kind::Dead => self.call_on_dead(&message),
+                    Kind::Void | Kind::TimedOut => {}
+                }
+            }
+        }
     }
 
     pub(super) fn call_on_dead(&self, message: &Message) {
@@ -88,21 +106,6 @@ impl Consumer {
             && let Err(panic) = catch_unwind(AssertUnwindSafe(|| hook(message)))
         {
             self.hand.queue.log(format_args!("on_dead panicked: {}", text_of(&*panic)));
-        }
-    }
-}
-
-/// Returns how many handlers it started. A thread cannot be cancelled, so void claims are no news here.
-fn dispatch(run: &Run, mut send: impl FnMut(Event)) -> Result<u64, Error> {
-    let mut started = 0;
-    loop {
-        let events = match run.poll(Duration::MAX) {
-            Err(error) if error.kind() == ErrorKind::Stopped => return Ok(started),
-            events => events?,
-        };
-        for event in events.into_iter().filter(|it| matches!(it.kind, Kind::Start | Kind::Dead)) {
-            started += u64::from(event.kind == Kind::Start);
-            send(event);
         }
     }
 }

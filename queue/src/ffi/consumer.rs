@@ -49,8 +49,8 @@ pub struct tw_queue_consumer_options {
     /// An attempt that takes longer, in real time, has failed. Its claim becomes void, and what its handler
     /// returns is ignored. 0: never.
     pub timeout: tw_time,
-    /// Gets each message that this consumer makes a dead letter, once that is stored. It runs where a handler
-    /// would, or in the next or report that found it. The message is valid until it returns. May be NULL.
+    /// Gets each message that this consumer makes a dead letter, once that is stored. It runs on the thread
+    /// of the run, next or report that found it. The message is valid until it returns. May be NULL.
     pub on_dead:
         Option<unsafe extern "C" fn(context: *mut c_void, message: *const tw_queue_message)>,
     /// Handed to `on_dead`.

@@ -14,6 +14,7 @@ from typing import Protocol, TypedDict
 
 from .._base.errors import ClosedError, ForkedError, GiveUp, RetryAfter, Snooze
 from .._base.green import wait_for_event
+from .._base.signals import held, shielded
 from .._native.patterns import TW_OUTCOME_AGAIN, TW_OUTCOME_GIVE_UP, TW_OUTCOME_SUCCESS
 from .._native.timers import Handle
 from .._native.values import Seconds, nanoseconds, require_callable, whole
@@ -80,7 +81,9 @@ class Consumer:
             raise TypeError(f"backoff must be a Backoff, not {type(backoff).__name__}")
         self.core, self.loop, self.stop_flag = core, loop, stop
         self.handler, self.on_dead, self.concurrency = handler, on_dead, concurrency
-        self.handle, self.workers = Handle(function("consumer_free")), Workers()
+        self.handle = Handle(function("consumer_free"))
+        # Apart, so that slow hooks keep no claimed message waiting.
+        self.workers, self.hook_workers = Workers(), Workers()
         self.jobs: dict[tuple[str, int], Job] = {}
         self.hooks: set[Job] = set()
         self.hook_ended = threading.Event()
@@ -90,20 +93,25 @@ class Consumer:
         core.call("consumer_new", options, self.handle)
 
     def run(self) -> int:
-        def drive() -> None:
-            while (events := self.poll()) is not None:
-                self.dispatch(events)
-
         try:
-            drive()
+            while self.step():
+                pass
         except BaseException:
             self.cut_short()
             with contextlib.suppress(Exception):
-                drive()
+                while self.step():
+                    pass
             raise
         finally:
             self.close()
         return self.result()
+
+    @shielded
+    def step(self) -> bool:
+        events = self.poll()
+        if events is not None:
+            self.dispatch(events)
+        return events is not None
 
     async def run_on_loop(self, loop: asyncio.AbstractEventLoop) -> int:
         # One thread, so that its close follows a poll that was cancelled midway.
@@ -128,7 +136,7 @@ class Consumer:
                 await drive()
             raise
         finally:
-            thread.submit(self.close)
+            thread.submit(self.close_without_loop)
             thread.shutdown(wait=False)
         return self.result()
 
@@ -156,12 +164,9 @@ class Consumer:
             elif kind == TW_QUEUE_EVENT_DEAD:
                 if self.on_dead is not None:
                     self.hooks.add(hook := Job(message, self.loop, self.end_hook))
-                    self.start(hook, self.on_dead)
+                    self.start(hook, self.on_dead, self.hook_workers, len(self.hooks))
             elif job := self.jobs.get(_key(message)):
-                is_late = kind == TW_QUEUE_EVENT_TIMED_OUT
-                if is_late:
-                    log.error("attempt %d at %r timed out", message.attempt, message.id)
-                if is_late or not job.voids_itself:
+                if kind == TW_QUEUE_EVENT_TIMED_OUT or not job.voids_itself:
                     job.cancel()
         if not events:
             for job in [*self.jobs.copy().values(), *self.hooks.copy()]:
@@ -171,20 +176,19 @@ class Consumer:
                     job.ended(job, error)
 
     def start_handler(self, message: Message) -> None:
-        if self.is_stopping():
+        # A signal that is held back would otherwise wait for the whole handler.
+        if self.is_stopping() or held:
             return self.tell("finish", to_native(message), TW_QUEUE_OUTCOME_RELEASE)
         job = self.jobs[_key(message)] = Job(message, self.loop, self.end_handler)
         self.started += 1
-        self.start(job, self.handler)
+        self.start(job, self.handler, self.workers, len(self.jobs))
 
-    def start(self, job: Job, handler: Handler) -> None:
+    def start(self, job: Job, handler: Handler, workers: Workers, jobs: int) -> None:
         step: Callable[[], object] = partial(job.call, handler)
         if self.concurrency > 1 if self.loop is None else not _is_async(handler):
-            if self.workers.count < min(
-                self.concurrency, len(self.jobs) + len(self.hooks)
-            ):
-                self.workers.add()
-            step = partial(self.workers.submit, step)
+            if workers.count < min(self.concurrency, jobs):
+                workers.add()
+            step = partial(workers.submit, step)
         job.follow(step)
 
     def end_handler(self, job: Job, error: BaseException | None) -> None:
@@ -232,13 +236,13 @@ class Consumer:
         self.hook_ended.set()
 
     def note_fatal(self, job: Job, error: BaseException | None) -> None:
-        is_ordinary = error is None or isinstance(
-            error, (Exception, asyncio.CancelledError)
-        )
-        # From a task it has come out of the loop already.
-        if not is_ordinary and not asyncio.isfuture(job.work):
+        is_ordinary = isinstance(error, (Exception, asyncio.CancelledError, type(None)))
+        is_exit = isinstance(error, (SystemExit, KeyboardInterrupt))
+        # From a task, an exit has come out of the loop already.
+        if not is_ordinary and not (is_exit and asyncio.isfuture(job.work)):
             self.fatal = self.fatal or error
 
+    @shielded
     def cut_short(self) -> None:
         self.is_cut_short = True
         self.tell("stop")
@@ -265,10 +269,22 @@ class Consumer:
         with contextlib.suppress(ForkedError):
             call(f"consumer_{verb}", self.handle, *arguments)
 
+    def close_without_loop(self) -> None:
+        """A second cancellation, such as anyio makes, leaves nobody on the loop to see the jobs out."""
+        try:
+            while self.is_cut_short and self.poll() is not None:
+                for job in [*self.jobs.copy().values(), *self.hooks.copy()]:
+                    if job.needs_loop:
+                        job.ended(job, asyncio.CancelledError())
+        finally:
+            self.close()
+
+    @shielded
     def close(self) -> None:
         """A job that is still running has been abandoned, and its claim is left to lapse."""
         self.jobs.clear()
         self.workers.close()
+        self.hook_workers.close()
         self.handle = Handle()
 
     def result(self) -> int:

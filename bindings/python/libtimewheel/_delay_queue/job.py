@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextvars import ContextVar, copy_context
 from typing import Any
 
+from .._base.signals import call_user
 from .._base.tasks import cancel_on_its_loop, is_future
 from .._native.values import refuse_coroutine
 from .message import Message
@@ -41,14 +42,14 @@ class Job:
         ended: Callable[[Job, BaseException | None], None],
     ) -> None:
         self.message, self.loop, self.ended = message, loop, ended
-        self.is_cancelled = self.voids_itself = False
+        self.is_cancelled = self.voids_itself = self.needs_loop = False
         # The future that it is waiting for.
         self.work: Any = None
         self.context = copy_context()
         self.context.run(_current.set, self)
 
     def call(self, handler: Handler) -> object:
-        return self.context.run(handler, self.message)
+        return self.context.run(call_user, handler, (self.message,))
 
     def follow(self, step: Callable[[], object]) -> None:
         """``step`` gives the handler's result, or that of the future before."""
@@ -80,6 +81,7 @@ class Job:
         def make() -> None:
             self.follow(lambda: asyncio.ensure_future(awaitable, loop=loop))
 
+        self.needs_loop = True
         if asyncio._get_running_loop() is loop:
             self.context.copy().run(make)
         else:
@@ -118,7 +120,10 @@ def is_interruption(error: BaseException | None) -> bool:
     A handler's own exit is not that: it ends each process that takes it, so its attempts must count.
     """
     if not isinstance(error, SystemExit):
-        return not isinstance(error, (Exception, asyncio.CancelledError, type(None)))
+        return (
+            isinstance(error, KeyboardInterrupt)
+            or type(error).__name__ == "GreenletExit"
+        )
     # A signal's handler shows in a traceback as a function that was given its caller's frame.
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     for caller, callee in zip(frames, frames[1:]):

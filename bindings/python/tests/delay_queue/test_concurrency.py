@@ -1,8 +1,10 @@
 """Many handlers at once, and what can end or put off each of them."""
 
 import asyncio
+import contextlib
 import os
 import signal
+import sqlite3
 import threading
 import time
 
@@ -242,3 +244,99 @@ def test_an_exit_on_a_thread_ends_consume(queue):
 def test_a_bad_option_is_named(call, option):
     with pytest.raises((TypeError, ValueError), match=next(iter(option))):
         call("consume_due", print, **option)
+
+
+@sqlite_only
+def test_a_message_that_waits_its_turn_does_not_time_out(queue, call, caplog):
+    handled, stop = [], threading.Event()
+
+    def handler(message):
+        if message.payload == b"old":
+            queue.put("a", b"new", replace=True)
+            time.sleep(0.6)
+        else:
+            stop.set()
+        handled.append((message.payload, message.attempt))
+
+    queue.put("a", b"old")
+    call("consume", handler, ONCE, stop, concurrency=2, timeout=0.2)
+    assert handled == [(b"old", 1), (b"new", 1)] and "timed out" in caplog.text
+
+
+@sqlite_only
+def test_slow_hooks_hold_up_no_handler(queue, call):
+    def handler(message):
+        if message.id != "healthy":
+            raise tw.GiveUp
+        has_run.set()
+
+    has_run, waits = threading.Event(), []
+    queue.put_many((id, b"", 0) for id in ("a", "b", "c", "d", "healthy"))
+    hook = lambda _: waits.append(has_run.wait(PATIENCE))  # noqa: E731
+    call("consume_due", handler, concurrency=2, on_dead=hook)
+    assert waits == [True] * 4
+
+
+@sqlite_only
+def test_a_task_that_replaces_itself_still_times_out(queue, on_loop):
+    async def scenario(it):
+        async def handler(message):
+            await it.put(message.id, delay=60, replace=True)
+            await asyncio.sleep(3600)
+
+        return await it.consume_due(handler, lease=0.03, timeout=0.3)
+
+    queue.put("a")
+    assert on_loop(scenario) == 1 and queue.get("a").due == at(60)
+
+
+@sqlite_only
+def test_a_failed_check_in_a_task_comes_out_of_consume(queue, on_loop):
+    async def handler(_):
+        pytest.fail("on purpose")
+
+    queue.put("a")
+    with pytest.raises(pytest.fail.Exception):
+        on_loop(lambda it: it.consume_due(handler))
+    assert queue.get("a").attempt == 1
+
+
+@sqlite_only
+def test_cancelling_again_and_again_still_gives_the_message_back(queue, on_loop):
+    async def scenario(it):
+        async def handler(_):
+            began.set()
+            await asyncio.sleep(3600)
+
+        began, consuming = asyncio.Event(), asyncio.create_task(it.consume(handler))
+        await began.wait()
+        while consuming.cancel():
+            await asyncio.sleep(0)
+
+    queue.put("a")
+    on_loop(scenario)
+    assert eventually(lambda: counts(queue) == (0, 1, 0, 0))
+    assert queue.get("a").attempt == 0
+
+
+@sqlite_only
+def test_work_that_ends_in_an_outage_is_not_done_again(address, opener):
+    def handler(message):
+        handled.append(message.id)
+        other.execute("BEGIN IMMEDIATE")
+        threading.Timer(0.5, other.rollback).start()
+
+    queue, stop, handled = opener(timeout=0.05), threading.Event(), []
+    with contextlib.closing(sqlite3.connect(address, check_same_thread=False)) as other:
+        queue.put("a")
+        options = {"lease": 0.15, "concurrency": 4}
+        consuming = in_thread(queue.consume, handler, ONCE, stop, **options)
+        assert eventually(lambda: len(queue) == 0)
+        stop.set()
+        consuming.result(PATIENCE)
+        assert handled == ["a"] and "a" not in queue
+
+        queue.put("b")
+        with pytest.raises(tw.UnavailableError):
+            queue.consume_due(handler)
+        assert eventually(lambda: not other.in_transaction)
