@@ -179,8 +179,6 @@ typedef struct tw_queue_item {
     size_t id_length;
     const void *payload;
     size_t payload_length;
-    // NULL, or the rule of a recurring message, as for tw_queue_put_recurring. `when` is then 0.
-    const struct tw_queue_rule *rule;
 } tw_queue_item;
 
 // How to consume.
@@ -333,6 +331,14 @@ tw_status tw_queue_put_many(struct tw_queue *queue,
                             const struct tw_queue_item *items,
                             size_t count,
                             size_t *stored);
+
+// As tw_queue_put_many, with a rule for each item as tw_queue_put_recurring takes it, or NULL for one that does
+// not recur. An item with a rule has a `when` of 0. `rules` itself may be NULL.
+tw_status tw_queue_put_many_recurring(struct tw_queue *queue,
+                                      const struct tw_queue_item *items,
+                                      const struct tw_queue_rule *const *rules,
+                                      size_t count,
+                                      size_t *stored);
 
 // Removes a message in any state, dead letters too. TW_NOT_FOUND: there is none.
 tw_status tw_queue_cancel(struct tw_queue *queue, const char *id, size_t id_length);

@@ -23,7 +23,7 @@ int main(int argc, char **argv) {
     char(*ids)[24] = allocate_zeroed(count, sizeof *ids);
     tw_queue_item *items = allocate_zeroed(count, sizeof *items);
     for (size_t i = 0; i < count; i++)
-        items[i] = (tw_queue_item){sizeof *items, 0, 0, ids[i], sprintf(ids[i], "%010zu", i), payload, sizeof payload, NULL};
+        items[i] = (tw_queue_item){sizeof *items, 0, 0, ids[i], sprintf(ids[i], "%010zu", i), payload, sizeof payload};
 
     const tw_queue_consumer_options options = {
         .size = sizeof options, .flags = TW_QUEUE_UNTIL_IDLE, .concurrency = strtoul(argv[2], NULL, 10)};

@@ -74,13 +74,15 @@ public:
     std::size_t put_many(const std::vector<QueueItem> &items) {
         std::vector<tw_queue_item> natives;
         natives.reserve(items.size());
-        std::deque<tw_queue_rule> rules;
-        for (const auto &[id, payload, when, replace, rule] : items)
+        std::deque<tw_queue_rule> kept;
+        std::vector<const tw_queue_rule *> rules;
+        for (const auto &[id, payload, when, replace, rule] : items) {
             natives.push_back({sizeof(tw_queue_item), when.flags_ | (replace ? TW_QUEUE_REPLACE : 0u),
-                               when.count_, id.data(), id.size(), payload.data(), payload.size(),
-                               rule ? &rules.emplace_back(rule->native()) : nullptr});
+                               when.count_, id.data(), id.size(), payload.data(), payload.size()});
+            rules.push_back(rule ? &kept.emplace_back(rule->native()) : nullptr);
+        }
         std::size_t stored = 0;
-        detail::check_queue(tw_queue_put_many(native_handle(), natives.data(), natives.size(), &stored));
+        call(tw_queue_put_many_recurring, natives.data(), rules.data(), natives.size(), &stored);
         return stored;
     }
 

@@ -38,8 +38,6 @@ pub struct tw_queue_item {
     pub id_length: usize,
     pub payload: *const c_void,
     pub payload_length: usize,
-    /// NULL, or the rule of a recurring message, as for tw_queue_put_recurring. `when` is then 0.
-    pub rule: *const tw_queue_rule,
 }
 
 // SAFETY: only numbers and raw pointers, in an order that needs no padding.
@@ -84,16 +82,7 @@ pub unsafe extern "C" fn tw_queue_put(
     when: tw_time,
     flags: u32,
 ) -> tw_status {
-    let item = tw_queue_item {
-        size: 0,
-        flags,
-        when,
-        id,
-        id_length,
-        payload,
-        payload_length,
-        rule: std::ptr::null(),
-    };
+    let item = tw_queue_item { size: 0, flags, when, id, id_length, payload, payload_length };
     // SAFETY: the header's conventions.
     unsafe {
         with_queue("tw_queue_put", queue, |queue| {
@@ -111,27 +100,59 @@ pub unsafe extern "C" fn tw_queue_put_many(
     count: usize,
     stored: *mut usize,
 ) -> tw_status {
-    // SAFETY: the header's conventions. The array's stride is the size that the caller compiled with.
+    // SAFETY: the header's conventions.
+    unsafe { put_many("tw_queue_put_many", queue, items, std::ptr::null(), count, stored) }
+}
+
+/// As tw_queue_put_many, with a rule for each item as tw_queue_put_recurring takes it, or NULL for one that does
+/// not recur. An item with a rule has a `when` of 0. `rules` itself may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_queue_put_many_recurring(
+    queue: *mut tw_queue,
+    items: *const tw_queue_item,
+    rules: *const *const tw_queue_rule,
+    count: usize,
+    stored: *mut usize,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe { put_many("tw_queue_put_many_recurring", queue, items, rules, count, stored) }
+}
+
+/// # Safety
+///
+/// The header's conventions hold.
+unsafe fn put_many(
+    call: &str,
+    queue: *mut tw_queue,
+    items: *const tw_queue_item,
+    rules: *const *const tw_queue_rule,
+    count: usize,
+    stored: *mut usize,
+) -> tw_status {
+    // SAFETY: promised by the caller. The array's stride is the size that the caller compiled with.
     unsafe {
         let stored = Out::new(stored, 0);
-        with_queue("tw_queue_put_many", queue, |queue| {
+        with_queue(call, queue, |queue| {
             let stride = if count == 0 { 0 } else { read(items)?.size };
-            let item = |index: usize| match read(items.byte_add(index * stride as usize))? {
-                item if item.size == stride => Ok((
-                    item,
-                    (!item.rule.is_null()).then(|| recurring::translate(item.rule)).transpose()?,
-                )),
-                _ => Err(Error::argument("size differs from that of the first item")),
-            };
-            let numbered = |index| item(index).map_err(|error| error.in_item(index));
-            let given = (0..count).map(numbered).collect::<Result<Vec<_>, _>>()?;
-            let items = given.iter().enumerate().map(|(index, (item, rule))| {
-                item.translate(rule.as_ref()).map_err(|error| error.in_item(index))
-            });
-            stored.set(queue.put_many(&items.collect::<Result<Vec<_>, _>>()?)?);
+            let rules = slice(rules, if rules.is_null() { 0 } else { count }, "rules is NULL")?;
+            let rules = numbered(rules.len(), |index| {
+                (!rules[index].is_null()).then(|| recurring::translate(rules[index])).transpose()
+            })?;
+            let items =
+                numbered(count, |index| match read(items.byte_add(index * stride as usize))? {
+                    item if item.size == stride => {
+                        item.translate(rules.get(index).and_then(Option::as_ref))
+                    }
+                    _ => Err(Error::argument("size differs from that of the first item")),
+                })?;
+            stored.set(queue.put_many(&items)?);
             Ok(TW_OK)
         })
     }
+}
+
+fn numbered<T>(count: usize, make: impl Fn(usize) -> Result<T, Error>) -> Result<Vec<T>, Error> {
+    (0..count).map(|index| make(index).map_err(|error| error.in_item(index))).collect()
 }
 
 /// Removes a message in any state, dead letters too. TW_NOT_FOUND: there is none.

@@ -139,6 +139,8 @@ class AsyncDelayQueue:
         handler: Handler,
         backoff: Backoff | None = None,
         stop: Flag | None = None,
+        *,
+        lease: Seconds = 30,
         **options: Unpack[Options],
     ) -> None:
         """As ``DelayQueue.consume``. A coroutine function runs on the loop, and any other on a thread.
@@ -146,16 +148,18 @@ class AsyncDelayQueue:
         A handler's task is cancelled when it times out, or when something else voids its claim. If
         this call is cancelled, so are those tasks, and their messages are released.
         """
-        await self._consume(handler, backoff, stop, False, options)
+        await self._consume(handler, backoff, stop, False, lease, options)
 
     async def consume_due(
         self,
         handler: Handler,
         backoff: Backoff | None = None,
+        *,
+        lease: Seconds = 30,
         **options: Unpack[Options],
     ) -> int:
         """As ``DelayQueue.consume_due``."""
-        return await self._consume(handler, backoff, None, True, options)
+        return await self._consume(handler, backoff, None, True, lease, options)
 
     async def close(self) -> None:
         """As ``DelayQueue.close``. Calls already made finish first."""
@@ -179,10 +183,11 @@ class AsyncDelayQueue:
         backoff: Backoff | None,
         stop: Flag | None,
         until_idle: bool,
+        lease: Seconds,
         options: Options,
     ) -> int:
         loop = asyncio.get_running_loop()
-        terms = loop, handler, backoff, stop, until_idle
+        terms = loop, handler, backoff, stop, until_idle, lease
         consumer = await self._run(lambda q: Consumer(q._core, *terms, **options))
         return await consumer.run_on_loop(loop)
 

@@ -43,7 +43,6 @@ class Flag(Protocol):
 
 
 class Options(TypedDict, total=False):
-    lease: Seconds
     concurrency: int
     timeout: Seconds | None
     on_dead: Handler | None
@@ -58,9 +57,9 @@ class Consumer:
         backoff: Backoff | None,
         stop: Flag | None,
         until_idle: bool,
+        lease: Seconds,
         /,
         *,
-        lease: Seconds = 30,
         concurrency: int = 1,
         timeout: Seconds | None = None,
         on_dead: Handler | None = None,

@@ -75,7 +75,6 @@ class tw_queue_item(Structure):
         + fields(c_int64, "when")
         + [("id", c_char_p), ("id_length", c_size_t)]
         + [("payload", c_char_p), ("payload_length", c_size_t)]
-        + [("rule", POINTER(tw_queue_rule))]
     )
 
 
@@ -101,7 +100,7 @@ class tw_queue_statistics(Sized):
     )
 
 
-MessagePointer = POINTER(tw_queue_message)
+MessagePointer, RulePointer = POINTER(tw_queue_message), POINTER(tw_queue_rule)
 NameVisitor = CFUNCTYPE(None, c_void_p, c_void_p, c_size_t)
 _BYTES = (c_char_p, c_size_t)
 _OUT = POINTER(c_void_p)
@@ -118,7 +117,9 @@ SIGNATURES = {
         *_BYTES, *_BYTES, POINTER(tw_queue_rule), c_uint32
     ),
     "tw_queue_cron_next": (c_int32, [c_char_p, c_char_p, c_int64, POINTER(c_int64)]),
-    "tw_queue_put_many": method(POINTER(tw_queue_item), c_size_t, POINTER(c_size_t)),
+    "tw_queue_put_many_recurring": method(
+        POINTER(tw_queue_item), POINTER(RulePointer), c_size_t, POINTER(c_size_t)
+    ),
     "tw_queue_cancel": method(*_BYTES),
     "tw_queue_reschedule": method(*_BYTES, c_int64, c_uint32),
     "tw_queue_requeue": method(*_BYTES, c_int64),
@@ -158,7 +159,14 @@ _NEVER_BLOCK = {"last_error", "batch_length", "batch_messages", "batch_free"} | 
     for verb in ("finish", "explain", "retry_after", "snooze", "release_all", "stop")
 }
 # A daemon thread that entered a hook while the interpreter ends would abort the process.
-_HAVE_HOOKS = {"put", "put_many", "claim", "dead_letter", "names", "consumer_poll"}
+_HAVE_HOOKS = {
+    "put",
+    "put_many_recurring",
+    "claim",
+    "dead_letter",
+    "names",
+    "consumer_poll",
+}
 
 _EXCEPTIONS = {
     **_native.EXCEPTIONS,

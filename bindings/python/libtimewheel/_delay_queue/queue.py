@@ -35,6 +35,7 @@ from .native import (
     TW_QUEUE_REPLACE,
     MessagePointer,
     NameVisitor,
+    RulePointer,
     call,
     tw_queue_item,
     tw_queue_options,
@@ -93,7 +94,7 @@ def _item(item: Item, replace: bool, is_real_clock: bool) -> Any:
         time, kind = nanoseconds(due, "delay"), 0
     key, body = id_bytes(id), payload_bytes(payload)
     flags = kind | _put_flags(key, replace)
-    return (sizeof(tw_queue_item), flags, time, key, len(key), body, len(body), rule)
+    return (sizeof(tw_queue_item), flags, time, key, len(key), body, len(body)), rule
 
 
 class DelayQueue:
@@ -185,8 +186,9 @@ class DelayQueue:
             except (TypeError, ValueError) as error:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"item {len(rows)}: {error}") from None
-        array, stored = (tw_queue_item * len(rows))(*rows), c_size_t()
-        self._core.call("put_many", array, len(rows), stored)
+        array, stored = (tw_queue_item * len(rows))(*(it for it, _ in rows)), c_size_t()
+        rules = (RulePointer * len(rows))(*(rule for _, rule in rows))
+        self._core.call("put_many_recurring", array, rules, len(rows), stored)
         return stored.value
 
     def cancel(self, id: Id) -> bool:
@@ -306,6 +308,8 @@ class DelayQueue:
         handler: Handler,
         backoff: Backoff | None = None,
         stop: Flag | None = None,
+        *,
+        lease: Seconds = 30,
         **options: Unpack[Options],
     ) -> None:
         """Handle messages until the event ``stop`` is set or the queue is closed.
@@ -319,24 +323,30 @@ class DelayQueue:
         that is unavailable or full is logged and outlasted. A stop waits for the running handlers.
 
         Options:
+            lease: how soon a message is delivered again if this process dies.
             concurrency: how many handlers run at once, by default 1. More than one run on threads.
-            lease: how soon a message is delivered again if this process dies, by default 30 s.
             timeout: an attempt that takes longer has failed, and its claim becomes void.
             on_dead: called like a handler, with each message that this call makes a dead letter.
         """
-        Consumer(self._core, None, handler, backoff, stop, False, **options).run()
+        Consumer(
+            self._core, None, handler, backoff, stop, False, lease, **options
+        ).run()
 
     def consume_due(
         self,
         handler: Handler,
         backoff: Backoff | None = None,
+        *,
+        lease: Seconds = 30,
         **options: Unpack[Options],
     ) -> int:
         """As ``consume``, but return once nothing is due. Returns how many attempts it made.
 
         An error of the store is raised. With ``clock``, a test needs no sleep between retries.
         """
-        return Consumer(self._core, None, handler, backoff, None, True, **options).run()
+        return Consumer(
+            self._core, None, handler, backoff, None, True, lease, **options
+        ).run()
 
     def stats(self) -> QueueStats:
         """Count the messages."""
