@@ -82,7 +82,7 @@ class Consumer:
         self.handler, self.on_dead, self.concurrency = handler, on_dead, concurrency
         self.handle = Handle(function("consumer_free"))
         # Apart, so that slow hooks keep no claimed message waiting.
-        self.workers, self.hook_workers = Workers(), Workers()
+        self.workers, self.hook_workers = map(self.workers_for, (handler, on_dead))
         self.jobs: dict[tuple[str, int], Job] = {}
         self.hooks: set[Job] = set()
         self.hook_ended = threading.Event()
@@ -90,6 +90,13 @@ class Consumer:
         # A handler's exit or interruption, which ``consume`` raises once the others have ended.
         self.fatal: BaseException | None = None
         core.call("consumer_new", options, self.handle)
+
+    def workers_for(self, handler: Handler | None) -> Workers | None:
+        """None if it runs where it is started."""
+        if self.loop is None:
+            return Workers() if self.concurrency > 1 else None
+        parts = handler, type(handler).__call__
+        return None if any(map(inspect.iscoroutinefunction, parts)) else Workers()
 
     def run(self) -> int:
         try:
@@ -182,32 +189,37 @@ class Consumer:
         self.started += 1
         self.start(job, self.handler, self.workers, len(self.jobs))
 
-    def start(self, job: Job, handler: Handler, workers: Workers, jobs: int) -> None:
+    def start(
+        self, job: Job, handler: Handler, workers: Workers | None, jobs: int
+    ) -> None:
         step: Callable[[], object] = partial(job.call, handler)
-        if self.concurrency > 1 if self.loop is None else not _is_async(handler):
+        if workers is not None:
             if workers.count < min(self.concurrency, jobs):
                 workers.add()
-            step = partial(workers.submit, step)
-        job.follow(step)
+            job.is_on_thread = True
+            workers.submit(partial(job.follow, step))
+        else:
+            job.follow(step)
 
     def end_handler(self, job: Job, error: BaseException | None) -> None:
-        message = job.message
-        if _key(message) not in self.jobs:
+        message, outcome = job.message, TW_OUTCOME_SUCCESS
+        if (key := _key(message)) not in self.jobs:
             return
-        outcome = TW_OUTCOME_SUCCESS
-        if (
-            is_interruption(error)
-            or job.is_cancelled
-            and isinstance(error, asyncio.CancelledError)
-        ):
-            outcome = TW_QUEUE_OUTCOME_RELEASE
-        elif error is not None:
-            outcome = self.explain(message, error)
-        self.note_fatal(job, error)
-        with contextlib.suppress(Exception):
-            self.read_clock()
-        self.tell("finish", to_native(message), outcome)
-        self.jobs.pop(_key(message), None)
+        if error is not None:
+            is_cut_short = job.is_cancelled and isinstance(
+                error, asyncio.CancelledError
+            )
+            if is_cut_short or is_interruption(error):
+                outcome = TW_QUEUE_OUTCOME_RELEASE
+            else:
+                outcome = self.explain(message, error)
+            self.note_fatal(job, error)
+        if self.core.clock is not None:
+            with contextlib.suppress(Exception):
+                self.read_clock()
+        # It fails only after a close or a fork, which leave nothing to record.
+        function("consumer_finish")(self.handle, to_native(message), outcome)
+        self.jobs.pop(key, None)
 
     def explain(self, message: Message, error: BaseException) -> int:
         native = to_native(message)
@@ -246,7 +258,7 @@ class Consumer:
         self.is_cut_short = True
         self.tell("stop")
         for job in [*self.jobs.copy().values(), *self.hooks.copy()]:
-            if job.work is None:
+            if job.work is None and not job.is_on_thread:
                 # The interruption came before it had begun, or after it had ended.
                 job.is_cancelled = True
                 job.ended(job, asyncio.CancelledError())
@@ -282,8 +294,8 @@ class Consumer:
     def close(self) -> None:
         """A job that is still running has been abandoned, and its claim is left to lapse."""
         self.jobs.clear()
-        self.workers.close()
-        self.hook_workers.close()
+        for workers in filter(None, (self.workers, self.hook_workers)):
+            workers.close()
         self.handle = Handle()
 
     def result(self) -> int:
@@ -294,11 +306,6 @@ class Consumer:
 
 def _key(message: Message) -> tuple[str, int]:
     return message.id, message._token
-
-
-def _is_async(handler: Handler) -> bool:
-    parts = handler, type(handler).__call__
-    return any(map(inspect.iscoroutinefunction, parts))
 
 
 def _reason(error: BaseException) -> bytes:

@@ -7,6 +7,7 @@ import inspect
 import traceback
 from collections.abc import Callable
 from contextvars import ContextVar, copy_context
+from types import CoroutineType
 from typing import Any
 
 from .._base.signals import call_user
@@ -42,24 +43,28 @@ class Job:
         ended: Callable[[Job, BaseException | None], None],
     ) -> None:
         self.message, self.loop, self.ended = message, loop, ended
-        self.is_cancelled = self.voids_itself = self.needs_loop = False
+        self.is_cancelled = self.voids_itself = self.needs_loop = self.is_on_thread = (
+            False
+        )
         # The future that it is waiting for.
         self.work: Any = None
         self.context = copy_context()
         self.context.run(_current.set, self)
 
     def call(self, handler: Handler) -> object:
+        if self.is_cancelled:
+            raise asyncio.CancelledError
         return self.context.run(call_user, handler, (self.message,))
 
     def follow(self, step: Callable[[], object]) -> None:
         """``step`` gives the handler's result, or that of the future before."""
         try:
-            work = step()
-            if self.loop and inspect.isawaitable(work) and not is_future(work):
-                return self._make_task(work, self.loop)
-            if is_future(work):
-                return self._wait_for(work)
-            refuse_coroutine(work)
+            if (work := step()) is not None:
+                if type(work) is not CoroutineType and is_future(work):
+                    return self._wait_for(work)
+                if self.loop and inspect.isawaitable(work):
+                    return self._make_task(work, self.loop)
+                refuse_coroutine(work)
         except BaseException as error:
             return self.ended(self, error)
         self.ended(self, None)
@@ -79,19 +84,22 @@ class Job:
 
     def _make_task(self, awaitable: Any, loop: asyncio.AbstractEventLoop) -> None:
         def make() -> None:
-            self.follow(lambda: asyncio.ensure_future(awaitable, loop=loop))
+            task = self.work = asyncio.ensure_future(awaitable, loop=loop)
+            task.add_done_callback(self._go_on)
+            if self.is_cancelled:
+                task.cancel()
 
         self.needs_loop = True
         if asyncio._get_running_loop() is loop:
-            self.context.copy().run(make)
+            self.context.run(make)
         else:
-            loop.call_soon_threadsafe(make, context=self.context.copy())
+            loop.call_soon_threadsafe(make, context=self.context)
+
+    def _go_on(self, work: Any) -> None:
+        self.follow(work.result if not work.cancelled() else _cancelled)
 
     def _wait_for(self, work: Any) -> None:
-        def go_on(_: object) -> None:
-            self.follow(work.result if not work.cancelled() else _cancelled)
-
-        self.work = work
+        self.work, go_on = work, self._go_on
         if work.done():
             return go_on(work)
         if not asyncio.isfuture(work):

@@ -130,16 +130,10 @@ def _from_native(native: tw_queue_message) -> Message:
 def to_native(message: Message) -> tw_queue_message:
     if not isinstance(message, Message):
         raise TypeError(f"expected a Message, not {type(message).__name__}")
-    id = message.id.encode()
-    id_pointer = c_char_p(id)
-    native = tw_queue_message(
-        attempt=message.attempt,
-        at=message._at,
-        number=message._number,
-        token=message._token,
-        id=c_void_p.from_buffer(id_pointer).value,
-        id_length=len(id),
-    )
+    native, id = tw_queue_message(), message.id.encode()
+    native.attempt, native.at = message.attempt, message._at
+    native.number, native.token = message._number, message._token
     # The struct holds only the address.
-    native.keeps = id_pointer
+    native.keeps = id_pointer = c_char_p(id)
+    native.id, native.id_length = c_void_p.from_buffer(id_pointer).value, len(id)
     return native
