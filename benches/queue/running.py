@@ -24,8 +24,9 @@ def build() -> str:
         cargo + options, cwd=ROOT / "queue", stdout=subprocess.PIPE, check=False
     )
     for line in done.stdout.splitlines():
-        if executable := json.loads(line).get("executable"):
-            return str(executable)
+        built = json.loads(line)
+        if built.get("executable") and built["target"]["name"] == "rates":
+            return str(built["executable"])
     raise BenchError("queue/benches/rates did not compile")
 
 
