@@ -83,6 +83,8 @@ fn plan(
     });
     match (item.recurs, item.replaces, is_same) {
         (_, false, true) => Ok(Plan::Nothing),
+        // A copy of an old state gives way to what is there, as a plain message does.
+        (Some(Recurs::From(_)), false, _) if there.is_some() => Ok(Plan::Nothing),
         (_, false, false) if there.is_some() => Err(Error::argument(format!(
             "{:?} is there with a different rule, or none; to change it, use replace",
             item.id

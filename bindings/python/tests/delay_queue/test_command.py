@@ -259,3 +259,26 @@ def test_the_manuals_examples_run(tmp_path):
     command = Command(tmp_path / "sample.db")
     command("import", "-", stdin=export.encode())
     assert command("export") == export
+
+
+def test_nothing_is_stored_for_the_wrong_time(path):
+    command = Command(path)
+    assert "offset" in command.refusal("put", "a", "--due", "31 Jan 2040 09:00 CET")
+    early = [{"next_attempt": "now"}, {"state": "claimed", "lease_ends": "now"}]
+    lines = lines_of(*({"id": n, "due": "1h", **it} for n, it in enumerate(early)))
+    command("import", "-", stdin=lines)
+    with tw.DelayQueue(path) as queue:
+        assert queue.claim() == [] and len(queue) == 2
+
+
+def test_a_backup_keeps_clear_of_sqlites_own_files_and_check_finds_a_cut(
+    path, tmp_path
+):
+    command, copy = Command(path), tmp_path / "copy.db"
+    command("put", "a")
+    assert "-journal" in command.refusal("backup", f"{path}-journal")
+    (tmp_path / "old.db-wal").write_bytes(b"left over")
+    assert "-wal" in command.refusal("backup", tmp_path / "old.db")
+    command("backup", copy)
+    os.truncate(copy, 10_000)
+    assert "damaged" in Command(copy).refusal("check", status=1)

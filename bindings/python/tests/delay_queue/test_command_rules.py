@@ -77,3 +77,23 @@ def test_a_line_can_start_a_series(tmp_path, fields, cause):
         assert queue.get("a").rule == tw.Rule(
             every=timedelta(minutes=150), missed="latest"
         )
+
+
+def test_an_import_leaves_a_changed_series_and_refuses_an_ended_one(tmp_path):
+    command, file = Command(tmp_path / "queue.db"), tmp_path / "all.jsonl"
+    command("put", "a", "--every", "1h")
+    command("export", "--output", file)
+    assert file.stat().st_mode & 0o077 == 0
+    command("put", "a", "--every", "2h", "--replace")
+    assert command.json("import", file)[0]["already_there"] == 1
+    ended = b'{"id": "b", "every": "3h", "end": "2001-01-01T00:00Z"}'
+    assert "no occurrence left" in command.refusal("import", "-", stdin=ended)
+
+
+def test_a_start_in_the_past_sets_the_phase(tmp_path):
+    command = Command(tmp_path / "queue.db")
+    command("put", "a", "--every", "1h", "--start", "90m ago")
+    assert command.json("show", "a")[0]["occurrence"] == 3
+    command("reschedule", "a", "never")
+    listed, notes = command.run("list", "--state", "waiting")
+    assert b"never" in listed and notes == ""

@@ -1,6 +1,5 @@
 //! `export`: every message, as JSON Lines.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -27,7 +26,7 @@ pub fn run(store: &Store, path: Option<&Path>, output: &mut Output) -> Result {
         None => write_all(store, io::stdout().lock(), !output.is_terminal())?,
         Some(path) => {
             let file = NewFile::new(path)?;
-            let totals = write_all(store, File::create(file.draft())?, true)?;
+            let totals = write_all(store, file.create_private()?, true)?;
             file.publish()?;
             let sentence = format!("Exported {}", counted(totals.messages, "message"));
             output.report(

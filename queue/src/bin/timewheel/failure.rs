@@ -22,11 +22,12 @@ pub enum Status {
 pub struct Failure {
     pub status: Status,
     pub cause: String,
+    pub is_damage: bool,
 }
 
 impl Status {
     pub fn because(self, cause: impl Display) -> Failure {
-        Failure { status: self, cause: cause.to_string() }
+        Failure { status: self, cause: cause.to_string(), is_damage: false }
     }
 }
 
@@ -52,6 +53,7 @@ impl From<Error> for Failure {
         match error.kind() {
             ErrorKind::Argument => Status::BadInput.because(error),
             ErrorKind::Unavailable | ErrorKind::UnknownOutcome => Status::TryAgain.because(error),
+            ErrorKind::Format => Self { is_damage: true, ..Status::Failed.because(error) },
             _ => Status::Failed.because(error),
         }
     }

@@ -68,10 +68,12 @@ fn selected(
 fn row(message: Message) -> [String; 7] {
     // More than a cell shows, and less than a whole payload costs to escape.
     let start = &message.payload[..message.payload.len().min(256)];
+    // An occurrence keeps its own time when it is put off.
+    let due = if message.state == MessageState::Unclaimed { message.at } else { message.due };
     [
         message.id,
         state_name(message.state).into(),
-        times::to_the_second(message.due),
+        times::to_the_second(due),
         message.attempt.to_string(),
         shortened(&escaped(start)),
         shortened(&message.error.unwrap_or_default()),

@@ -1,6 +1,7 @@
 //! `backup` and `check`.
 
-use std::path::Path;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use timewheel_queue::DelayQueue;
@@ -15,6 +16,17 @@ pub fn backup(store: &Store, path: &Path, output: &mut Output) -> Result {
     if store.chosen.is_some() {
         return Err(Status::BadInput.because("a backup has every queue; export takes --queue"));
     }
+    // SQLite would apply such a file to the copy, or delete a copy with such a name.
+    for ending in ["-wal", "-shm", "-journal"] {
+        let beside = PathBuf::from(OsString::from_iter([path.as_os_str(), ending.as_ref()]));
+        let is_left_over = ending != "-shm" && beside.metadata().is_ok_and(|it| it.len() > 0);
+        if is_left_over || path.to_string_lossy().ends_with(ending) {
+            let cause = format!(
+                "a backup cannot be a {ending} file, or have one beside it; choose another name"
+            );
+            return Err(Status::BadInput.because(cause));
+        }
+    }
     let (queue, file) = (store.open(store.name())?, NewFile::new(path)?);
     let bar = progress("Copying {spinner} {elapsed}", 0);
     queue.backup(file.draft())?;
@@ -25,6 +37,11 @@ pub fn backup(store: &Store, path: &Path, output: &mut Output) -> Result {
 }
 
 pub fn check(store: &Store, output: &mut Output) -> Result {
+    check_all(store, output)
+        .map_err(|it| if it.is_damage { Status::No.because(it.cause) } else { it })
+}
+
+fn check_all(store: &Store, output: &mut Output) -> Result {
     let (mut messages, mut faults) = (0_u64, 0_u64);
     // SQLite checks its whole file at once, and Redis one queue at a time.
     let any_queue = store.open(store.name())?;

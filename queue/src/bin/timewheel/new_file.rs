@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use tempfile::{TempDir, TempPath};
+use tempfile::{NamedTempFile, TempDir, TempPath};
 
 use crate::failure::{Failure, Result, Status};
 
@@ -29,6 +29,12 @@ impl NewFile {
     /// Where to write it.
     pub fn draft(&self) -> PathBuf {
         self.workplace.path().join("draft")
+    }
+
+    /// For its owner alone, since payloads may be secret.
+    pub fn create_private(&self) -> Result<File> {
+        let made = NamedTempFile::new_in(&self.workplace)?.persist(self.draft());
+        Ok(made.map_err(|failure| failure.error)?)
     }
 
     pub fn publish(self) -> Result {

@@ -175,6 +175,7 @@ impl Entry {
         };
         // Without a lease, a claim has lapsed. It must still not be delivered before it is due.
         let at = at.unwrap_or(if state == MessageState::Claimed { due.max(now) } else { now });
+        let at = if recurs.is_none() && state != MessageState::Dead { at.max(due) } else { at };
         let failed_at = fields.time("failed_at", now)?.unwrap_or(now);
         let entry = Self {
             queue: fields.name("queue")?,
@@ -228,7 +229,10 @@ impl Recurs {
         };
         let Some(rule) = rule.checked()? else { return Ok(None) };
         match (fields.count("occurrence")?, has_due) {
-            (None, false) => Ok(Some(Self::By(rule))),
+            (None, false) => match rule.occurrences(now - 1).is_ok_and(|mut it| it.next().is_some()) {
+                true => Ok(Some(Self::By(rule))),
+                false => Err("the rule has no occurrence left".into()),
+            },
             (Some(number @ 1..), true) => {
                 let stands_for = fields.count("stands_for")?.unwrap_or(1);
                 let is_detached = fields.read("detached", "true or false", |it| it.as_bool())? == Some(true);

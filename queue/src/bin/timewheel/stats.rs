@@ -56,7 +56,7 @@ fn keep_printing(
                 names.into_iter().chain(counts.keys().cloned()).collect()
             });
             match names.and_then(|names| count(store, names)) {
-                Err(Failure { status: Status::TryAgain, cause }) => note(cause),
+                Err(Failure { status: Status::TryAgain, cause, .. }) => note(cause),
                 counts => break counts?,
             }
         };

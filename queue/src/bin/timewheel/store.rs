@@ -103,4 +103,5 @@ pub fn listing(queue: &DelayQueue, state: MessageState) -> impl Iterator<Item = 
         }
         page.next().map(Ok)
     })
+    .fuse()
 }

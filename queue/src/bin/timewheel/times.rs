@@ -15,14 +15,16 @@ pub fn when(text: &str) -> Result<When, String> {
         return Ok(When::After(0));
     }
     match span(text) {
-        Some(span) => Ok(When::After(clamped(span?.as_nanos()))),
+        Some(span) => {
+            Ok(When::After(span?.as_nanos().clamp((-NEVER).into(), NEVER.into()) as Time))
+        }
         None => moment(text).map(When::At),
     }
 }
 
 pub fn resolve(text: &str, now: Time) -> Result<Time, String> {
     Ok(match when(text)? {
-        When::After(delay) => now.saturating_add(delay),
+        When::After(delay) => now.saturating_add(delay).max(0),
         When::At(time) => time,
         _ => unreachable!("`when` makes no other kind"),
     })
@@ -58,6 +60,12 @@ fn moment(text: &str) -> Result<Time, String> {
         return Ok(NEVER);
     }
     let standard = standard_spelling(&text);
+    // The parser of mail dates takes a name that it does not know for UTC, and CST can mean three zones.
+    let name =
+        text.rsplit(' ').next().filter(|it| it.len() > 1 && it.chars().all(char::is_alphabetic));
+    if name.is_some_and(|it| text.contains(':') && !["UT", "UTC", "GMT"].contains(&it)) {
+        return Err("a zone's short name is ambiguous: give an offset, such as +01:00".into());
+    }
     let parsed = standard.parse::<Timestamp>().or_else(|_| rfc2822::parse(&text).map(Into::into));
     match parsed {
         Ok(time) if time < Timestamp::UNIX_EPOCH => Err("it is before 1970".into()),
