@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 
 from .consume import suite as consume
+from .csharp import suite as csharp
 from .errors import BenchError
 from .patterns import suite as patterns
 from .python import suite as python
@@ -24,6 +25,7 @@ SUITES: dict[str, Callable[[Selection], None]] = {
     "patterns": patterns.run,
     "saving": saving.run,
     "python": python.run,
+    "csharp": csharp.run,
     "queue": queue.run,
     "consume": consume.run,
 }

@@ -1,0 +1,1 @@
+"""The C# binding in a game loop, beside what .NET ships."""

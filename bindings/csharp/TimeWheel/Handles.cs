@@ -1,0 +1,53 @@
+#nullable enable
+using System;
+using System.Runtime.InteropServices;
+using static TimeWheel.Native;
+
+namespace TimeWheel
+{
+    // Owns a native wheel or scheduler, and the context by which its callbacks find their way back.
+    internal abstract class OwnerHandle : SafeHandle
+    {
+        // Weak, or a callback that refers to its own wheel would keep it for ever.
+        private GCHandle context;
+
+        protected OwnerHandle(TimerOwner owner) : base(IntPtr.Zero, true) => context = GCHandle.Alloc(owner, GCHandleType.Weak);
+
+        public override bool IsInvalid => handle == IntPtr.Zero;
+
+        public IntPtr Context => GCHandle.ToIntPtr(context);
+
+        // Null once the owner is being finalized.
+        public static TimerOwner? Find(IntPtr context) => (TimerOwner?)GCHandle.FromIntPtr(context).Target;
+
+        public void Adopt(int status, IntPtr made)
+        {
+            if (status < 0) context.Free();
+            Errors.Check(status);
+            SetHandle(made);
+        }
+
+        protected abstract void Free();
+
+        protected sealed override bool ReleaseHandle()
+        {
+            Free();
+            context.Free();
+            return true;
+        }
+    }
+
+    internal sealed class WheelHandle : OwnerHandle
+    {
+        public WheelHandle(Wheel owner) : base(owner) { }
+
+        protected override void Free() => tw_wheel_free(handle);
+    }
+
+    internal sealed class SchedulerHandle : OwnerHandle
+    {
+        public SchedulerHandle(Scheduler owner) : base(owner) { }
+
+        protected override void Free() => tw_scheduler_free(handle);
+    }
+}

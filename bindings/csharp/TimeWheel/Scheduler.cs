@@ -1,0 +1,197 @@
+#nullable enable
+using System;
+using System.Collections.Concurrent;
+using System.Collections.Generic;
+using System.Runtime.ExceptionServices;
+using System.Runtime.InteropServices;
+using System.Threading;
+using System.Threading.Tasks;
+using static TimeWheel.Native;
+
+namespace TimeWheel
+{
+    /// <summary>Timers on the monotonic clock, or a manual one. Any threads may use it at once.</summary>
+    public sealed class Scheduler : TimerOwner
+    {
+        private const long NanosecondsPerTick = 100;
+
+        // The field keeps the delegate alive for as long as C has its address.
+        private static readonly tw_callback RunDelegate = OnRun;
+        private static readonly IntPtr RunPointer = Marshal.GetFunctionPointerForDelegate(RunDelegate);
+
+        private readonly SchedulerHandle handle;
+        private readonly bool threaded;
+        private readonly Action<Exception>? onError;
+        private readonly ConcurrentQueue<Exception> errorsForPoll = new ConcurrentQueue<Exception>();
+        // Held while a threaded scheduler has timers, which must fire even if nothing else refers to it.
+        private GCHandle root;
+
+        /// <summary>Makes a scheduler, and starts its threads if it has any.</summary>
+        public Scheduler(in SchedulerOptions options = default)
+        {
+            threaded = options.Mode == SchedulerMode.Threaded;
+            onError = options.OnError;
+            var native = new tw_scheduler_options
+            {
+                size = SizeOf<tw_scheduler_options>.Bytes,
+                flags = (uint)options.Mode,
+                tick = ToTime(options.Tick),
+                max_pending = Errors.NotNegative(options.MaxPending, nameof(options.MaxPending)),
+                threads = Errors.NotNegative(options.Threads, nameof(options.Threads)),
+                release = ReleasePointer,
+            };
+            handle = new SchedulerHandle(this);
+            native.context = handle.Context;
+            int status = tw_scheduler_new(native, out IntPtr made);
+            handle.Adopt(status, made);
+        }
+
+        // The code after an await must not hold up the scheduler's own threads.
+        private protected override TaskCreationOptions DelayOptions =>
+            threaded ? TaskCreationOptions.RunContinuationsAsynchronously : TaskCreationOptions.None;
+
+        /// <summary>Waits up to <paramref name="maxWait"/> for a timer to be due, then runs those that are, on this thread:
+        /// at most <paramref name="budget"/>, unless that is 0. Not for a threaded scheduler.</summary>
+        /// <exception cref="AggregateException">Callbacks threw. The other timers have still run.</exception>
+        public PassResult Poll(TimeSpan maxWait = default, int budget = 0)
+        {
+            var most = (UIntPtr)Errors.NotNegative(budget, nameof(budget));
+            int status = tw_scheduler_poll(handle, ToTime(Unlimited(maxWait)), most, out UIntPtr fired);
+            GC.KeepAlive(this);
+            Errors.Check(status);
+            ThrowErrorsForPoll();
+            return new PassResult((long)fired.ToUInt64(), status == TW_MORE);
+        }
+
+        /// <summary>Moves a manual clock forward. The next <see cref="Poll"/> runs what is due.</summary>
+        public void SetTime(TimeSpan now) => Errors.Check(tw_scheduler_set_time(handle, ToTime(now)));
+
+        /// <summary>Waits until no timer is pending or running. False: <paramref name="maxWait"/> ran out first.</summary>
+        public bool Join(TimeSpan maxWait) => Errors.Check(tw_scheduler_join(handle, ToTime(Unlimited(maxWait)))) == TW_OK;
+
+        /// <summary>Ends the pending timers, and waits for the callbacks on other threads. A callback may call it.</summary>
+        public override void Dispose()
+        {
+            int status;
+            try { status = tw_scheduler_stop(handle, IntPtr.Zero); }
+            catch (ObjectDisposedException) { return; }
+            // A callback is still running, and its release needs the context: finish where we can wait for it.
+            if (status == TW_RUNNING) ThreadPool.QueueUserWorkItem(self => ((Scheduler)self!).Dispose(), this);
+            else handle.Dispose();
+        }
+
+        internal override long ToTime(TimeSpan span) => span.Ticks > TW_NEVER / NanosecondsPerTick
+            ? TW_NEVER
+            : Math.Max(span.Ticks, long.MinValue / NanosecondsPerTick) * NanosecondsPerTick;
+
+        // Upward, so that a clock set to a wakeup has reached it.
+        internal override TimeSpan ToSpan(long time) => time == TW_NEVER
+            ? TimeSpan.MaxValue
+            : new TimeSpan(time / NanosecondsPerTick + (time % NanosecondsPerTick > 0 ? 1 : 0));
+
+        internal override void CancelFromAnyThread(TimerHandle timer) => timer.Cancel();
+
+        internal override int Call(Operation operation, ulong subject, long argument, out long result)
+        {
+            result = 0;
+            try { return Errors.Check(Dispatch(operation, subject, argument, ref result)); }
+            catch (ObjectDisposedException) { return AfterDisposal(operation); }
+            finally { GC.KeepAlive(this); }
+        }
+
+        private protected override TimerHandle Add(TimeSpan delay, Action<TimerRun> callback, object? state, in TimerOptions options)
+        {
+            tw_timer_spec spec = Describe(delay, options);
+            spec.callback = RunPointer;
+            lock (callbacks)
+            {
+                spec.user_data = (IntPtr)callbacks.Add(callback, state);
+                if (threaded && !root.IsAllocated) root = GCHandle.Alloc(this);
+            }
+            try
+            {
+                Errors.Check(tw_scheduler_add(handle, spec, out ulong id));
+                return new TimerHandle(this, id);
+            }
+            catch
+            {
+                Release((int)spec.user_data);
+                throw;
+            }
+        }
+
+        private protected override void Release(int slot)
+        {
+            PendingDelay? delay;
+            lock (callbacks)
+            {
+                delay = callbacks.Remove(slot);
+                if (callbacks.IsEmpty && root.IsAllocated) root.Free();
+            }
+            delay?.End(fired: false);
+        }
+
+        private protected override void Report(Exception error)
+        {
+            if (onError != null)
+            {
+                try
+                {
+                    onError(error);
+                    return;
+                }
+                catch (Exception second) { error = new AggregateException(error, second); }
+            }
+            if (threaded) ThreadPool.QueueUserWorkItem(info => ((ExceptionDispatchInfo)info!).Throw(), ExceptionDispatchInfo.Capture(error));
+            else errorsForPoll.Enqueue(error);
+        }
+
+        [MonoPInvokeCallback(typeof(tw_callback))]
+        private static void OnRun(IntPtr userData, ref tw_event run)
+        {
+            var self = (Scheduler?)OwnerHandle.Find(run.context);
+            try { self?.Run((int)userData, run); }
+            catch (Exception error) { self!.Report(error); }
+        }
+
+        private void Run(int slot, in tw_event run)
+        {
+            CallbackTable.Entry entry;
+            lock (callbacks) entry = callbacks[slot];
+            entry.Callback!(new TimerRun(new TimerHandle(this, run.id), entry.State, ToSpan(run.due), run));
+        }
+
+        private void ThrowErrorsForPoll()
+        {
+            List<Exception>? thrown = null;
+            while (errorsForPoll.TryDequeue(out Exception? error)) (thrown ??= new List<Exception>()).Add(error);
+            if (thrown != null) throw new AggregateException(thrown);
+        }
+
+        private int Dispatch(Operation operation, ulong subject, long argument, ref long result)
+        {
+            UIntPtr count = default;
+            int status = TW_OK;
+            switch (operation)
+            {
+                case Operation.Cancel: return tw_scheduler_cancel(handle, subject);
+                case Operation.CancelAndWait: return tw_scheduler_cancel_wait(handle, subject);
+                case Operation.Reset: return tw_scheduler_reset(handle, subject, argument);
+                case Operation.Pause: return tw_scheduler_pause(handle, subject);
+                case Operation.Resume: return tw_scheduler_resume(handle, subject);
+                case Operation.Remaining: return tw_scheduler_remaining(handle, subject, out result);
+                case Operation.FreezeGroup: return tw_scheduler_freeze_group(handle, subject, out result);
+                case Operation.ThawGroup: return tw_scheduler_thaw_group(handle, subject, out result);
+                case Operation.SetGroupRate: return tw_scheduler_set_group_rate(handle, subject, (uint)(argument >> 32), (uint)argument, out result);
+                case Operation.NextWakeup: result = tw_scheduler_next_wakeup(handle); return TW_OK;
+                case Operation.Now: result = tw_scheduler_now(handle); return TW_OK;
+                case Operation.Pending: count = tw_scheduler_pending(handle); break;
+                case Operation.CancelGroup: status = tw_scheduler_cancel_group(handle, subject, out count); break;
+                case Operation.PauseGroup: status = tw_scheduler_pause_group(handle, subject, out count); break;
+                case Operation.ResumeGroup: status = tw_scheduler_resume_group(handle, subject, out count); break;
+            }
+            result = (long)count.ToUInt64();
+            return status;
+        }
+    }
+}
