@@ -17,7 +17,7 @@ test-csharp: library target/csharp/Examples.cs | $(DOTNET_SDK)
 # For benches/csharp: builds the program, and prints the command that runs it.
 csharp-bench-command: | $(DOTNET_SDK)
 	@$(DOTNET_BUILD) benches/csharp >&2
-	@echo "'$(abspath $(DOTNET))' '$(CURDIR)/target/csharp/bin/GameLoop/release/GameLoop.dll'"
+	@echo "'$(if $(DOTNET_SDK),$(CURDIR)/)$(DOTNET)' '$(CURDIR)/target/csharp/bin/GameLoop/release/GameLoop.dll'"
 
 target/csharp/Examples.cs: bindings/csharp/tests/examples.awk docs/csharp.md
 	mkdir -p $(@D)

@@ -105,7 +105,7 @@ namespace TimeWheel
             spec.callback = RunPointer;
             lock (callbacks)
             {
-                spec.user_data = (IntPtr)callbacks.Add(callback, state);
+                spec.user_data = callbacks.ToUserData(callbacks.Add(callback, state));
                 if (threaded && !root.IsAllocated) root = GCHandle.Alloc(this);
             }
             try
@@ -115,7 +115,7 @@ namespace TimeWheel
             }
             catch
             {
-                Release((int)spec.user_data);
+                Release(callbacks.ToSlot(spec.user_data));
                 throw;
             }
         }
@@ -150,7 +150,7 @@ namespace TimeWheel
         private static void OnRun(IntPtr userData, ref tw_event run)
         {
             var self = (Scheduler?)OwnerHandle.Find(run.context);
-            try { self?.Run((int)userData, run); }
+            try { self?.Run(self.callbacks.ToSlot(userData), run); }
             catch (Exception error) { self!.Report(error); }
         }
 

@@ -111,7 +111,7 @@ namespace TimeWheel
         private static void OnRelease(IntPtr userData, IntPtr context, ulong id, int why)
         {
             TimerOwner? owner = OwnerHandle.Find(context);
-            try { owner?.Release((int)userData); }
+            try { owner?.Release(owner.callbacks.ToSlot(userData)); }
             catch (Exception error) { owner!.Report(error); }
         }
 

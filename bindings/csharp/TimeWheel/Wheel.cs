@@ -110,13 +110,13 @@ namespace TimeWheel
             if (options.IsPlain)
             {
                 slot = callbacks.Add(callback, state);
-                status = tw_wheel_schedule(wheel, delay.Ticks, IntPtr.Zero, (IntPtr)slot, out id);
+                status = tw_wheel_schedule(wheel, delay.Ticks, IntPtr.Zero, callbacks.ToUserData(slot), out id);
             }
             else
             {
                 tw_timer_spec spec = Describe(delay, options);
                 slot = callbacks.Add(callback, state);
-                spec.user_data = (IntPtr)slot;
+                spec.user_data = callbacks.ToUserData(slot);
                 spec.release = ReleasePointer;
                 spec.tag = 1; // Tells a run that its timer has a release function.
                 status = tw_wheel_add(wheel, spec, out id);
@@ -133,8 +133,9 @@ namespace TimeWheel
             while (!gate.IsClosed && Errors.Check(tw_wheel_next(wheel, now, ref run)) == TW_OK)
             {
                 runWasChanged = false;
-                Run(run);
-                if (run.tag == 0) ReleaseUnlessRevived(ref run);
+                int slot = callbacks.ToSlot(run.user_data);
+                Run(slot, run);
+                if (run.tag == 0 && !(runWasChanged && OutlivesRun(ref run))) Release(slot);
                 if (++fired != budget) continue;
                 tw_wheel_finish(wheel, run.id);
                 return new PassResult(fired, outOfBudget: true);
@@ -142,20 +143,15 @@ namespace TimeWheel
             return new PassResult(fired, outOfBudget: false);
         }
 
-        private void Run(in tw_event run)
+        private void Run(int slot, in tw_event run)
         {
-            int slot = (int)run.user_data;
             CallbackTable.Entry entry = callbacks[slot];
             var timer = new TimerHandle(this, run.id, run.tag == 0 ? slot : CallbackTable.NoSlot);
             try { entry.Callback!(new TimerRun(timer, entry.State, new TimeSpan(run.due), run)); }
             catch (Exception error) { Report(error); }
         }
 
-        private void ReleaseUnlessRevived(ref tw_event run)
-        {
-            if (!runWasChanged || !OutlivesRun(ref run)) Release((int)run.user_data);
-        }
-
+        // Finishes the run early, to learn whether a reset has revived its timer.
         private bool OutlivesRun(ref tw_event run)
         {
             ulong id = run.id;

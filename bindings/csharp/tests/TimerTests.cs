@@ -13,6 +13,19 @@ static class TimerTests
         Equal(null, rig.Another().Owner.NextWakeup);
     }
 
+    public static void EachTimerKeepsItsStateAsTheTableGrowsAndMoves(Rig rig)
+    {
+        int next = 0;
+        for (int number = 0; number < 100_000; number++)
+        {
+            rig.Owner.Schedule(Ms(1), run => Equal(next++, run.State), number, new() { Group = (ulong)number % 2 });
+            if (number % 40_000 != 0) continue;
+            System.Runtime.GCSettings.LargeObjectHeapCompactionMode = System.Runtime.GCLargeObjectHeapCompactionMode.CompactOnce;
+            Collect();
+        }
+        Equal(100_000, rig.RunTo(1).Fired);
+    }
+
     public static void CadencesAndLimitsApply(Rig rig)
     {
         string skip = "", catchUp = "";
