@@ -24,8 +24,8 @@ CONTENDERS = {
 PEERS = ("heap", "timer")
 ROWS = ("respawn", "interrupt")
 SIZES = (1_000_000,)
-# Few, because System.Threading.Timer has to play in real time.
-RUNS = 3
+# System.Threading.Timer has to play in real time, which is slow.
+RUNS = {"wheel": 3, "scheduler": 3, "heap": 3, "timer": 1}
 TARGET = 3
 
 
@@ -58,7 +58,7 @@ def advantage(results: dict[str, Sample]) -> float | None:
 def report(selection: Selection) -> list[str]:
     names = choose("contender", list(CONTENDERS), selection.contenders)
     rows = choose("row", ROWS, selection.rows)
-    turns = dict.fromkeys(names, selection.runs or RUNS)
+    turns = {name: selection.runs or RUNS[name] for name in names}
     program = build()
     games = {
         f"{row}, {size:,} timers": measure(program, turns, row, size)
