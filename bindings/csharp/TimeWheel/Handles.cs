@@ -39,7 +39,15 @@ namespace TimeWheel
 
     internal sealed class WheelHandle : OwnerHandle
     {
-        public WheelHandle(Wheel owner) : base(owner) { }
+        private readonly Wheel owner;
+
+        public WheelHandle(Wheel owner) : base(owner) => this.owner = owner;
+
+        // Another object's finalizer can bring the wheel back into use, so finalizing must close its gate too.
+        protected override void Dispose(bool disposing)
+        {
+            if (disposing || owner.Close()) base.Dispose(disposing);
+        }
 
         protected override void Free() => tw_wheel_free(handle);
     }

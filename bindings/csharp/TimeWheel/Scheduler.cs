@@ -25,6 +25,8 @@ namespace TimeWheel
         private readonly ConcurrentQueue<Exception> errorsForPoll = new ConcurrentQueue<Exception>();
         // Held while a threaded scheduler has timers, which must fire even if nothing else refers to it.
         private GCHandle root;
+        // Set once Dispose has waited for the callbacks on other threads. The handle may close later.
+        private volatile bool disposed;
 
         /// <summary>Makes a scheduler, and starts its threads if it has any.</summary>
         public Scheduler(in SchedulerOptions options = default)
@@ -50,6 +52,8 @@ namespace TimeWheel
         private protected override TaskCreationOptions DelayOptions =>
             threaded ? TaskCreationOptions.RunContinuationsAsynchronously : TaskCreationOptions.None;
 
+        private SchedulerHandle OpenHandle => disposed ? throw Disposed() : handle;
+
         /// <summary>Waits up to <paramref name="maxWait"/> for a timer to be due, then runs those that are, on this thread:
         /// at most <paramref name="budget"/>, unless that is 0. Not for a threaded scheduler.</summary>
         /// <exception cref="AggregateException">Callbacks threw. The other timers have still run.</exception>
@@ -64,10 +68,10 @@ namespace TimeWheel
         }
 
         /// <summary>Moves a manual clock forward. The next <see cref="Poll"/> runs what is due.</summary>
-        public void SetTime(TimeSpan now) => Errors.Check(tw_scheduler_set_time(handle, ToTime(now)));
+        public void SetTime(TimeSpan now) => Errors.Check(tw_scheduler_set_time(OpenHandle, ToTime(now)));
 
         /// <summary>Waits until no timer is pending or running. False: <paramref name="maxWait"/> ran out first.</summary>
-        public bool Join(TimeSpan maxWait) => Errors.Check(tw_scheduler_join(handle, ToTime(Unlimited(maxWait)))) == TW_OK;
+        public bool Join(TimeSpan maxWait) => Errors.Check(tw_scheduler_join(OpenHandle, ToTime(Unlimited(maxWait)))) == TW_OK;
 
         /// <summary>Ends the pending timers, and waits for the callbacks on other threads. A callback may call it.</summary>
         public override void Dispose()
@@ -75,6 +79,7 @@ namespace TimeWheel
             int status;
             try { status = tw_scheduler_stop(handle, IntPtr.Zero); }
             catch (ObjectDisposedException) { return; }
+            disposed = true;
             // A callback is still running, and its release needs the context: finish where we can wait for it.
             if (status == TW_RUNNING) ThreadPool.QueueUserWorkItem(self => ((Scheduler)self!).Dispose(), this);
             else handle.Dispose();
@@ -94,6 +99,8 @@ namespace TimeWheel
         internal override int Call(Operation operation, ulong subject, long argument, out long result)
         {
             result = 0;
+            // A callback that disposed may still be running, and CancelAndWait must wait for it.
+            if (disposed && operation != Operation.CancelAndWait) return AfterDisposal(operation);
             try { return Errors.Check(Dispatch(operation, subject, argument, ref result)); }
             catch (ObjectDisposedException) { return AfterDisposal(operation); }
             finally { GC.KeepAlive(this); }
@@ -112,6 +119,12 @@ namespace TimeWheel
             {
                 Errors.Check(tw_scheduler_add(handle, spec, out ulong id));
                 return new TimerHandle(this, id);
+            }
+            catch (ObjectDisposedException) when (!disposed)
+            {
+                // Dispose is under way, and would have ended this timer. To throw in a callback would end the process.
+                Release(callbacks.ToSlot(spec.user_data));
+                return default;
             }
             catch
             {

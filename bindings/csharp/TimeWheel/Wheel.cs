@@ -39,7 +39,14 @@ namespace TimeWheel
         public PassResult Advance(TimeSpan elapsed, int budget = 0)
         {
             Errors.NotNegative(elapsed.Ticks, nameof(elapsed));
-            return AdvanceTo(Now + elapsed, budget);
+            // Inside the gate, or another thread could move the clock after it is read.
+            if (!gate.Enter()) throw Disposed();
+            try
+            {
+                long now = tw_wheel_now(wheel);
+                return AdvanceTo(new TimeSpan(now + Math.Min(elapsed.Ticks, TW_NEVER - now)), budget);
+            }
+            finally { Leave(); }
         }
 
         /// <summary>Like <see cref="Advance"/>, to a point in time. An earlier one leaves the clock as it is.</summary>
@@ -68,8 +75,11 @@ namespace TimeWheel
         /// <inheritdoc/>
         public override void Dispose()
         {
-            if (gate.Close()) Free();
+            if (Close()) Free();
         }
+
+        // True: no call is in progress, and the caller must free the wheel.
+        internal bool Close() => gate.Close();
 
         internal override long ToTime(TimeSpan span) => span.Ticks;
 

@@ -65,6 +65,44 @@ static class LifetimeTests
         })));
     }
 
+    public static void AnOwnerRevivedByAFinalizerIsDisposed(Rig rig)
+    {
+        TimerHandle revived = default;
+        OnAnotherThread(() => _ = new Entity(rig.Another().Owner.Schedule(Ms(1), () => { }), timer => revived = timer));
+        True(SpinWait.SpinUntil(() => { Collect(); return revived != default; }, Patience));
+        using var successor = new Wheel();
+        successor.Schedule(Ms(1), () => { });
+        Equal((Outcome.NotFound, 1L), (revived.Cancel(), successor.Pending));
+    }
+
+    public static void DisposalByACallbackTakesEffectAtOnce(Rig rig)
+    {
+        rig.Owner.Schedule(Ms(1), run =>
+        {
+            rig.Owner.Dispose();
+            Equal(Outcome.NotFound, run.Timer.Cancel());
+            Throws<ObjectDisposedException>(() => _ = rig.Owner.Now);
+            Throws<ObjectDisposedException>(() => rig.RunTo(2));
+        });
+        Equal(1, rig.RunTo(1).Fired);
+    }
+
+    public static void EveryAcceptedAdvanceCounts()
+    {
+        using var wheel = new Wheel();
+        long accepted = 0;
+        Parallel.For(0, 50_000, _ =>
+        {
+            try { wheel.Advance(Ms(1)); }
+            catch (InvalidOperationException) { return; }
+            Interlocked.Increment(ref accepted);
+        });
+        Equal(Ms(accepted), wheel.Now);
+        wheel.Schedule(TimeSpan.FromDays(1), () => { });
+        wheel.Schedule(TimeSpan.MaxValue, () => { });
+        Equal(1, wheel.Advance(TimeSpan.MaxValue).Fired);
+    }
+
     public static void AWheelRefusesASecondThread()
     {
         using var wheel = new Wheel();
@@ -84,5 +122,10 @@ static class LifetimeTests
             Interlocked.Increment(ref accepted);
         });
         OnAnotherThread(() => Equal(accepted, wheel.Advance(Ms(1)).Fired));
+    }
+
+    sealed class Entity(TimerHandle timer, Action<TimerHandle> cancelLater)
+    {
+        ~Entity() => cancelLater(timer);
     }
 }

@@ -68,6 +68,41 @@ static class SchedulerTests
         }
     }
 
+    public static void ACallbackMayScheduleWhileDisposeWaitsForIt()
+    {
+        var errors = new ConcurrentQueue<Exception>();
+        var scheduler = new Scheduler(new() { OnError = errors.Enqueue });
+        using var started = new ManualResetEventSlim();
+        Task? delay = null;
+        scheduler.Schedule(TimeSpan.Zero, () =>
+        {
+            started.Set();
+            while (scheduler.Schedule(TimeSpan.MaxValue, () => { }).Cancel() == Outcome.Done) Thread.Yield();
+            delay = scheduler.Delay(Ms(1));
+        });
+        started.Wait();
+        scheduler.Dispose();
+        True(errors.IsEmpty && delay!.IsCanceled);
+    }
+
+    // The library's threads start with signals blocked, and the collector stops a busy thread with one.
+    public static void ABusyCallbackDoesNotHoldUpTheCollector()
+    {
+        using var scheduler = new Scheduler();
+        bool started = false, collected = false, gaveUp = false;
+        scheduler.Schedule(TimeSpan.Zero, () =>
+        {
+            Volatile.Write(ref started, true);
+            long spins = 10_000_000_000;
+            while (!Volatile.Read(ref collected) && spins > 0) spins--;
+            gaveUp = spins == 0;
+        });
+        True(SpinWait.SpinUntil(() => Volatile.Read(ref started), Patience));
+        GC.Collect();
+        Volatile.Write(ref collected, true);
+        True(scheduler.Join(Patience) && !gaveUp);
+    }
+
     public static void OnErrorGetsExceptions()
     {
         var errors = new ConcurrentQueue<Exception>();
