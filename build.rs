@@ -9,6 +9,10 @@ fn main() {
         // A scheduler freed from its own callback has a thread still on its way out at `dlclose`.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
     }
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "macos") {
+        // Otherwise a program would look for the library in the folder where it was built.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-install_name,@rpath/libtimewheel.dylib");
+    }
     #[cfg(feature = "c-api")]
     generate_header();
 }

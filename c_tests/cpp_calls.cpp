@@ -1,6 +1,10 @@
 // Every public call of the C++ wrapper. It calls no C function of an owner itself, so that its imports
 // show which of them the wrapper reaches.
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <poll.h>
+#endif
 
 #include <vector>
 
@@ -176,8 +180,14 @@ static void scheduler_calls() {
 
     const auto due = std::chrono::steady_clock::now() + 2ms;
     scheduler.at(due, nullptr).detach();
+#ifdef _WIN32
+    CHECK_EQ(WaitForSingleObject(scheduler.wait_handle(), INFINITE), WAIT_OBJECT_0);
+    REFUSED(bad_state, "Linux", scheduler.fd());
+#else
     pollfd descriptor{scheduler.fd(), POLLIN, 0};
     CHECK_EQ(poll(&descriptor, 1, -1), 1);
+    REFUSED(bad_state, "Windows", scheduler.wait_handle());
+#endif
     CHECK(scheduler.wait() && scheduler.now() >= due && !scheduler.join(1ms));
     CHECK(scheduler.poll(1h).fired == 1 && scheduler.join());
     CHECK(scheduler.cancel_wait(scheduler.after(1h, nullptr).detach()) == Status::ok);

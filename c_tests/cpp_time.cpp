@@ -22,6 +22,10 @@ static_assert(nanoseconds<int, std::ratio<1, 60>>(1) == 16'666'667);
 static_assert(nanoseconds(UINT64_MAX) == tw::never);
 static_assert(nanoseconds(1e-12) == 1 && nanoseconds(1.5f) == 1500 * unit && nanoseconds(-0.5) == -500 * unit);
 static_assert(nanoseconds(0.1) == 100 * unit && nanoseconds(1.1) == 1100 * unit);
+static_assert(nanoseconds(9'000'000'001.5) == 9'000'000'001'500'000'000);
+static_assert(nanoseconds<long long, std::ratio<1, 60>>(540'000'000'001) == 9'000'000'000'016'666'667);
+static_assert(nanoseconds<long long, std::ratio<1, 999'999'999'989>>(999'999'999'988) == TW_SECOND);
+static_assert(nanoseconds<long long, std::ratio<1, 999'999'999'989>>(-999'999'999'988) == 1 - TW_SECOND);
 static_assert(nanoseconds(1e300) == tw::never && nanoseconds(-1e300) == -tw::never);
 static_assert(!std::is_convertible_v<double, tw::Delay>);
 static_assert(!std::is_convertible_v<std::chrono::system_clock::time_point, tw::Deadline>);
@@ -77,6 +81,7 @@ static void a_tick_need_not_be_whole_nanoseconds() {
     tw::Wheel wheel(ticking(Frames(1)));
     CHECK(wheel.after(24h * 365, nullptr).remaining() == 60LL * 86400 * 365);
     CHECK(wheel.after(1s + 1ns, nullptr).remaining() == 61);
+    CHECK(wheel.after(9'000'000'000s + 1ns, nullptr).remaining() == 540'000'000'001);
     for (int frame = 0; frame < 200; frame++) {
         wheel.advance(Frames(frame));
         CHECK(wheel.now() == frame && wheel.after(Frames(frame), nullptr).remaining() == frame);

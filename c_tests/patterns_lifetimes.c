@@ -1,7 +1,9 @@
 /* Stop and free from hooks, and fork. */
 #include "patterns_rig.h"
 
+#ifndef _WIN32
 #include <sys/wait.h>
+#endif
 
 /* The last hooks come after the free, and call these again. */
 static void free_retrier(void) {
@@ -64,6 +66,7 @@ static void stopped_from_a_hook(owner *whose, void (*stop)(void)) {
     finish_all();
 }
 
+#ifndef _WIN32
 static void a_forked_child_is_refused_and_runs_no_hook(void) {
     int status;
     start_all(0);
@@ -83,10 +86,13 @@ static void a_forked_child_is_refused_and_runs_no_hook(void) {
     CHECK_EQ(pass_at(1), 3);
     finish_all();
 }
+#endif
 
 int main(void) {
     owner *owners[] = {&retry, &watch, &lease, &operation};
+#ifndef _WIN32
     a_forked_child_is_refused_and_runs_no_hook();
+#endif
     each_is_freed_from_its_own_hooks();
     for (size_t i = 0; i < COUNT_OF(owners); i++) {
         stopped_from_a_hook(owners[i], stop_patterns);

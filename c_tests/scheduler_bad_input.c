@@ -25,7 +25,11 @@ static void null_pointers(void) {
 static void scalar_outputs_are_optional(void) {
     OK(tw_scheduler_remaining(scheduler, bystander, NULL));
     OK(tw_scheduler_poll(scheduler, 0, 0, NULL));
+#ifdef _WIN32
+    OK(tw_scheduler_wait_handle(scheduler, NULL));
+#else
     OK(tw_scheduler_fd(scheduler, NULL));
+#endif
     OK(tw_scheduler_cancel_group(scheduler, 99, NULL));
 }
 

@@ -48,6 +48,9 @@ static inline pthread_t start_thread(void *(*body)(void *), void *arg) {
 
 static inline void join_thread(pthread_t thread) { CHECK_EQ(pthread_join(thread, NULL), 0); }
 
+#ifdef _WIN32
+static inline int pipe(int ends[2]) { return _pipe(ends, 65536, _O_BINARY); }
+#else
 static inline int count_threads(void) {
     DIR *tasks = opendir("/proc/self/task");
     int count = 0;
@@ -77,5 +80,6 @@ static inline uint64_t descriptors_with(int flags) {
 }
 
 static inline uint64_t open_descriptors(void) { return descriptors_with(0); }
+#endif
 
 #endif

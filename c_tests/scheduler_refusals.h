@@ -22,6 +22,7 @@ static inline void check_host_calls_fail(tw_scheduler *scheduler, tw_id id, tw_s
     tw_event event = {.id = id};
     size_t fired = 1;
     int fd;
+    void *handle;
     GIVES(tw_scheduler_poll(scheduler, TW_NEVER, 0, &fired), status, word);
     GIVES(tw_scheduler_wait(scheduler, TW_NEVER), status, word);
     GIVES(tw_scheduler_next(scheduler, &event), status, word);
@@ -29,6 +30,7 @@ static inline void check_host_calls_fail(tw_scheduler *scheduler, tw_id id, tw_s
     GIVES(tw_scheduler_finish(scheduler, id), status, word);
     GIVES(tw_scheduler_dispatch(scheduler, &event), status, word);
     GIVES(tw_scheduler_fd(scheduler, &fd), status, word);
+    GIVES(tw_scheduler_wait_handle(scheduler, &handle), status, word);
     CHECK(fired == 0 && event.id == id);
 }
 

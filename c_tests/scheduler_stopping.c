@@ -2,7 +2,9 @@
 #include "scheduler_tally.h"
 
 static tw_scheduler *scheduler;
+#ifndef _WIN32
 static uint64_t descriptors_at_start;
+#endif
 static atomic_int shown;
 
 static void show_unfired(void *counts, const tw_event *event) {
@@ -98,7 +100,11 @@ static void start_with_bystander(uint32_t flags) {
 
 /* Its descriptors close with its memory, which shows from outside that it has gone. */
 static void check_gone(int culprit_ends) {
+#ifdef _WIN32
+    AWAIT(ends(&bystander) == 1 && ends(&culprit) == culprit_ends);
+#else
     AWAIT(count_threads() == 1 && open_descriptors() == descriptors_at_start);
+#endif
     CHECK(bystander.stopped == 1 && ends(&bystander) == 1 && ends(&culprit) == culprit_ends);
 }
 
@@ -153,12 +159,15 @@ static void free_while_another_callback_runs(void) {
     AWAIT(culprit.fired == 1);
     linger();
     slow.is_held = false;
+    AWAIT(slow.fired == 1);
     check_gone(1);
-    CHECK_EQ(slow.fired, 1);
+    CHECK_EQ(ends(&slow), 1);
 }
 
 int main(void) {
+#ifndef _WIN32
     descriptors_at_start = open_descriptors();
+#endif
     stop_waits_and_hands_back_the_unfired();
     stop_wakes_blocked_calls(TW_HOST_DRIVEN);
     stop_wakes_blocked_calls(TW_MANUAL_CLOCK);

@@ -80,6 +80,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// On Windows, define TIMEWHEEL_STATIC if you link the static libraries.
+#if defined(_WIN32) && !defined(TIMEWHEEL_STATIC)
+#define TIMEWHEEL_API __declspec(dllimport)
+#else
+#define TIMEWHEEL_API
+#endif
+
 // The deadline that never comes.
 #define TW_NEVER INT64_MAX
 
@@ -219,8 +226,9 @@ typedef struct tw_purgatory tw_purgatory;
 // Tries things again until they succeed. Any thread may use it.
 typedef struct tw_retrier tw_retrier;
 
-// Timers in real time, for any thread. Times are nanoseconds of CLOCK_MONOTONIC, read afresh for every
-// delay. The wall clock has no effect, and on Linux time stands still while the machine is suspended.
+// Timers in real time, for any thread. Times are nanoseconds of CLOCK_MONOTONIC (on macOS
+// CLOCK_MONOTONIC_RAW, on Windows the performance counter), read afresh for every delay.
+// The wall clock has no effect, and on Linux time stands still while the machine is suspended.
 //
 // Any threads may call at once, and no call waits behind a callback or a long refile. Callbacks, release
 // functions and visitors may call anything on it except poll, next and join.
@@ -753,26 +761,26 @@ extern "C" {
 #endif // __cplusplus
 
 // The version of the library in use. It serves any program whose TW_VERSION is not higher.
-uint32_t tw_version(void);
+TIMEWHEEL_API uint32_t tw_version(void);
 
 // The name of a status, such as "TW_ERR_FULL". Never NULL, and valid for good.
-const char *tw_status_name(tw_status status);
+TIMEWHEEL_API const char *tw_status_name(tw_status status);
 
 // This thread's last error, naming the call, the argument and the cause; "" if it has had none.
 // The text is overwritten by the thread's next error, and lives as long as the thread.
-const char *tw_last_error(void);
+TIMEWHEEL_API const char *tw_last_error(void);
 
 // Makes an empty wheel. NULL options mean defaults; `out` must not be NULL.
-tw_status tw_wheel_new(const struct tw_wheel_options *options, struct tw_wheel **out);
+TIMEWHEEL_API tw_status tw_wheel_new(const struct tw_wheel_options *options, struct tw_wheel **out);
 
 // Ends the pending timers as TW_END_STOPPED, finishes any open runs, and frees the wheel.
 //
 // From a callback it stops the wheel at once, and the memory goes when the outermost call returns.
-void tw_wheel_free(struct tw_wheel *wheel);
+TIMEWHEEL_API void tw_wheel_free(struct tw_wheel *wheel);
 
 // Gives back unused memory, apart from the options' capacity. It takes time in proportion to the memory
 // held. Ids, live or stale, keep their meaning, so live timers never move: each can keep 8 KB.
-tw_status tw_wheel_shrink(struct tw_wheel *wheel);
+TIMEWHEEL_API tw_status tw_wheel_shrink(struct tw_wheel *wheel);
 
 // Sets the wheel's time to `now` (an older one leaves it as it is), then runs a pass. So a delay given
 // in a callback counts from `now`; scheduling at `event->due + d` makes a chain without drift.
@@ -781,7 +789,7 @@ tw_status tw_wheel_shrink(struct tw_wheel *wheel);
 // `budget` (0: none) caps the runs, and the internal refiling in proportion. TW_MORE: it ran out,
 // perhaps on refiling alone, and a call with no later `now` continues the same pass.
 // TW_ERR_STATE: called from a callback.
-tw_status tw_wheel_advance(struct tw_wheel *wheel, tw_time now, size_t budget, size_t *fired);
+TIMEWHEEL_API tw_status tw_wheel_advance(struct tw_wheel *wheel, tw_time now, size_t budget, size_t *fired);
 
 // For hosts that would rather not be called back. Finishes the run that `*event` holds (id 0: none),
 // then moves time as tw_wheel_advance does, begins the next run and describes it there. It calls
@@ -793,50 +801,57 @@ tw_status tw_wheel_advance(struct tw_wheel *wheel, tw_time now, size_t budget, s
 // ```
 //
 // Several runs may be open, each in an event of its own. TW_ERR_STATE: called from a callback.
-tw_status tw_wheel_next(struct tw_wheel *wheel, tw_time now, struct tw_event *event);
+TIMEWHEEL_API tw_status tw_wheel_next(struct tw_wheel *wheel, tw_time now, struct tw_event *event);
 
 // Finishes a run that tw_wheel_next began, and begins none. TW_NOT_FOUND for any other id.
-tw_status tw_wheel_finish(struct tw_wheel *wheel, tw_id id);
+TIMEWHEEL_API tw_status tw_wheel_finish(struct tw_wheel *wheel, tw_id id);
 
 // The wheel's time.
-tw_time tw_wheel_now(struct tw_wheel *wheel);
+TIMEWHEEL_API tw_time tw_wheel_now(struct tw_wheel *wheel);
 
 // When to advance next: never before now, and never after the first deadline, which advancing to it
 // again and again reaches within 64 steps, and one more for every 4,000 cancels and resets that gave up
 // an earlier or nearby deadline. TW_NEVER if there is nothing to wait for.
-tw_time tw_wheel_next_wakeup(struct tw_wheel *wheel);
+TIMEWHEEL_API tw_time tw_wheel_next_wakeup(struct tw_wheel *wheel);
 
 // The number of timers that have a run still to begin, paused ones included.
-size_t tw_wheel_pending(struct tw_wheel *wheel);
+TIMEWHEEL_API size_t tw_wheel_pending(struct tw_wheel *wheel);
 
 // The time to a timer's next run: never negative, and TW_NEVER for a timer due then.
 //
 // TW_RUNNING: a run is in progress, and `*out` is the time to the one planned after it, or 0.
-tw_status tw_wheel_remaining(struct tw_wheel *wheel, tw_id id, tw_time *out);
+TIMEWHEEL_API tw_status tw_wheel_remaining(struct tw_wheel *wheel, tw_id id, tw_time *out);
 
 // A timer's full state. TW_OK, TW_RUNNING or TW_NOT_FOUND.
-tw_status tw_wheel_info(struct tw_wheel *wheel, tw_id id, struct tw_timer_info *out);
+TIMEWHEEL_API tw_status tw_wheel_info(struct tw_wheel *wheel, tw_id id, struct tw_timer_info *out);
 
 // Visits the timers that are live now: those running, then the rest in firing order, then those frozen
 // or never due, then the paused. One that ends before its turn is left out. In the middle of a pass, the order
 // is that of rule 3, which takes no account of who must wait for the next pass.
 //
 // TW_MORE: the visitor stopped the walk. TW_ERR_MEMORY: no room for the snapshot, 32 bytes a timer.
+TIMEWHEEL_API
 tw_status tw_wheel_walk(struct tw_wheel *wheel,
                         tw_visitor visitor,
                         void *arg);
 
 // Like tw_wheel_walk for one group, at a cost that follows its size.
-tw_status tw_wheel_walk_group(struct tw_wheel *wheel, uint64_t group, tw_visitor visitor, void *arg);
+TIMEWHEEL_API
+tw_status tw_wheel_walk_group(struct tw_wheel *wheel,
+                              uint64_t group,
+                              tw_visitor visitor,
+                              void *arg);
 
 // Describes the next timer, in no set order and with no snapshot. Start with `*cursor` at 0; TW_NOT_FOUND is the
 // end. Any calls may come between two steps. A timer that is live throughout is seen exactly once.
+TIMEWHEEL_API
 tw_status tw_wheel_scan(struct tw_wheel *wheel,
                         uint64_t *cursor,
                         struct tw_timer_info *out);
 
 // Counts the timers by TW_BY_TAG, TW_BY_CALLBACK or both, and writes the commonest kinds to `rows`, the commonest
 // first. `*kinds` gets how many kinds there are. TW_MORE: more than `capacity`. It looks at every timer.
+TIMEWHEEL_API
 tw_status tw_wheel_count_by(struct tw_wheel *wheel,
                             uint32_t by,
                             struct tw_tally *rows,
@@ -844,12 +859,13 @@ tw_status tw_wheel_count_by(struct tw_wheel *wheel,
                             size_t *kinds);
 
 // The wheel's counters.
-tw_status tw_wheel_counters(struct tw_wheel *wheel, struct tw_counters *out);
+TIMEWHEEL_API tw_status tw_wheel_counters(struct tw_wheel *wheel, struct tw_counters *out);
 
 // Adds a timer that runs once, `delay` from now. A delay of zero or less is due at once.
 //
 // Errors: TW_ERR_FULL, TW_ERR_MEMORY, TW_ERR_STOPPED. A refused timer is not released.
 // Nothing done to an accepted timer fails for room or memory.
+TIMEWHEEL_API
 tw_status tw_wheel_schedule(struct tw_wheel *wheel,
                             tw_time delay,
                             tw_callback callback,
@@ -857,6 +873,7 @@ tw_status tw_wheel_schedule(struct tw_wheel *wheel,
                             tw_id *out);
 
 // Like tw_wheel_schedule, at a point in time. A past one is due at once, and stays in the event's `due`.
+TIMEWHEEL_API
 tw_status tw_wheel_schedule_at(struct tw_wheel *wheel,
                                tw_time due,
                                tw_callback callback,
@@ -867,29 +884,29 @@ tw_status tw_wheel_schedule_at(struct tw_wheel *wheel,
 //
 // TW_ERR_ARGUMENT: a NULL spec, unknown flags or cadence, a negative period, a cadence or max_runs
 // with no period, or TW_UNSCALED with no group.
-tw_status tw_wheel_add(struct tw_wheel *wheel, const struct tw_timer_spec *spec, tw_id *out);
+TIMEWHEEL_API tw_status tw_wheel_add(struct tw_wheel *wheel, const struct tw_timer_spec *spec, tw_id *out);
 
 // Ends a timer.
 //
 // TW_OK: no run is in progress, none will start, and its release function has run.
 // TW_RUNNING: a run is in progress, and no other will start. TW_NOT_FOUND: it had ended already.
-tw_status tw_wheel_cancel(struct tw_wheel *wheel, tw_id id);
+TIMEWHEEL_API tw_status tw_wheel_cancel(struct tw_wheel *wheel, tw_id id);
 
 // tw_wheel_cancel, without the answer.
-void tw_wheel_discard(struct tw_wheel *wheel, tw_id id);
+TIMEWHEEL_API void tw_wheel_discard(struct tw_wheel *wheel, tw_id id);
 
 // Sets the next run to `delay` from now, keeps the id and restarts the run count.
 // A period carries on from there. A paused timer gets that time remaining, and stays paused.
 //
 // TW_RUNNING: it applies when the run finishes, replacing the repeat or reviving a timer on its last run,
 // even above max_pending. TW_NOT_FOUND: the timer has ended, or was cancelled during this run.
-tw_status tw_wheel_reset(struct tw_wheel *wheel, tw_id id, tw_time delay);
+TIMEWHEEL_API tw_status tw_wheel_reset(struct tw_wheel *wheel, tw_id id, tw_time delay);
 
 // Like tw_wheel_reset, to a point in time.
-tw_status tw_wheel_reset_at(struct tw_wheel *wheel, tw_id id, tw_time due);
+TIMEWHEEL_API tw_status tw_wheel_reset_at(struct tw_wheel *wheel, tw_id id, tw_time due);
 
 // tw_wheel_reset, without the answer.
-void tw_wheel_touch(struct tw_wheel *wheel, tw_id id, tw_time delay);
+TIMEWHEEL_API void tw_wheel_touch(struct tw_wheel *wheel, tw_id id, tw_time delay);
 
 // Sets the time remaining as a reset does, and the period unless that is 0, but keeps the run count.
 // A paused timer stays paused. A catch-up timer that is behind goes on from the new deadline, without the
@@ -897,24 +914,25 @@ void tw_wheel_touch(struct tw_wheel *wheel, tw_id id, tw_time delay);
 //
 // TW_RUNNING: it applies when the run finishes, and does not revive a timer on its last run.
 // TW_ERR_ARGUMENT: a negative period, or a period for a timer that does not repeat.
-tw_status tw_wheel_retime(struct tw_wheel *wheel, tw_id id, tw_time remaining, tw_time period);
+TIMEWHEEL_API tw_status tw_wheel_retime(struct tw_wheel *wheel, tw_id id, tw_time remaining, tw_time period);
 
 // Stops a timer's countdown and keeps the time remaining: zero if it is overdue, with any backlog
 // dropped. It stays pending. Pausing twice is harmless.
 //
 // TW_RUNNING: it applies when the run finishes, unless that ends the timer.
-tw_status tw_wheel_pause(struct tw_wheel *wheel, tw_id id);
+TIMEWHEEL_API tw_status tw_wheel_pause(struct tw_wheel *wheel, tw_id id);
 
 // Counts a paused timer's time remaining from now. Harmless if it is not paused.
 //
 // TW_RUNNING: a pause asked for during this run is withdrawn.
-tw_status tw_wheel_resume(struct tw_wheel *wheel, tw_id id);
+TIMEWHEEL_API tw_status tw_wheel_resume(struct tw_wheel *wheel, tw_id id);
 
 // tw_wheel_schedule for each of `count` timers in turn. `ids[i]` gets its id, or 0 if it is refused.
 //
 // In each of the three batch calls, `statuses[i]` gets what the single call would have returned, and one item
 // that fails does not stop the rest. The call gives TW_OK if every item did, and otherwise TW_MIXED. If the
 // call itself gives an error, such as TW_ERR_STOPPED, every item gets that. `ids` and `statuses` may be NULL.
+TIMEWHEEL_API
 tw_status tw_wheel_schedule_many(struct tw_wheel *wheel,
                                  const struct tw_schedule_item *timers,
                                  size_t count,
@@ -922,9 +940,14 @@ tw_status tw_wheel_schedule_many(struct tw_wheel *wheel,
                                  tw_status *statuses);
 
 // tw_wheel_cancel for each id in turn. On a large wheel it is faster, since their cache misses overlap.
-tw_status tw_wheel_cancel_many(struct tw_wheel *wheel, const tw_id *ids, size_t count, tw_status *statuses);
+TIMEWHEEL_API
+tw_status tw_wheel_cancel_many(struct tw_wheel *wheel,
+                               const tw_id *ids,
+                               size_t count,
+                               tw_status *statuses);
 
 // The same for tw_wheel_reset.
+TIMEWHEEL_API
 tw_status tw_wheel_reset_many(struct tw_wheel *wheel,
                               const struct tw_reset_item *timers,
                               size_t count,
@@ -935,27 +958,29 @@ tw_status tw_wheel_reset_many(struct tw_wheel *wheel,
 //
 // Group calls give TW_OK even for an empty group, and TW_ERR_ARGUMENT for group 0.
 // `count` is the number of members, running ones included.
-tw_status tw_wheel_cancel_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
+TIMEWHEEL_API tw_status tw_wheel_cancel_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
 
 // tw_wheel_pause for each present member of a group. For a stun, see tw_wheel_freeze_group.
-tw_status tw_wheel_pause_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
+TIMEWHEEL_API tw_status tw_wheel_pause_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
 
 // tw_wheel_resume for each member of a group, in order of joining.
-tw_status tw_wheel_resume_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
+TIMEWHEEL_API tw_status tw_wheel_resume_group(struct tw_wheel *wheel, uint64_t group, size_t *count);
 
 // Stops a group's clock until each freeze has been thawed. That covers the timers that join later, and leaves
 // their own pauses alone. Rule 12 says when this and the next two calls take effect; `*at` gets that time.
 //
 // Each costs in proportion to the group's size. TW_ERR_MEMORY: no room for the clock, or for 24 bytes a member.
+TIMEWHEEL_API
 tw_status tw_wheel_freeze_group(struct tw_wheel *wheel,
                                 uint64_t group,
                                 tw_time *at);
 
 // Takes back one freeze. TW_NOT_FOUND: the group is not frozen.
-tw_status tw_wheel_thaw_group(struct tw_wheel *wheel, uint64_t group, tw_time *at);
+TIMEWHEEL_API tw_status tw_wheel_thaw_group(struct tw_wheel *wheel, uint64_t group, tw_time *at);
 
 // Makes a group's clock run at exactly this ratio to the wheel's: 3 to 2 is half as fast again. Each term is
 // from 1 to 1000000.
+TIMEWHEEL_API
 tw_status tw_wheel_set_group_rate(struct tw_wheel *wheel,
                                   uint64_t group,
                                   uint32_t numerator,
@@ -963,7 +988,10 @@ tw_status tw_wheel_set_group_rate(struct tw_wheel *wheel,
                                   tw_time *at);
 
 // A group's size and clock.
-tw_status tw_wheel_group_info(struct tw_wheel *wheel, uint64_t group, struct tw_group_info *out);
+TIMEWHEEL_API
+tw_status tw_wheel_group_info(struct tw_wheel *wheel,
+                              uint64_t group,
+                              struct tw_group_info *out);
 
 // Moves a group's timers and clock to the wheel `to`, as `new_group`. No other thread may be using either wheel.
 // Once all have moved, `on_moved` (may be NULL) is told of each, in order of joining.
@@ -974,6 +1002,7 @@ tw_status tw_wheel_group_info(struct tw_wheel *wheel, uint64_t group, struct tw_
 //
 // All move or none. TW_ERR_FULL, TW_ERR_MEMORY: `to` has no room. TW_ERR_STATE: `new_group` has timers or a clock
 // there. TW_ERR_ARGUMENT: a timer has no release function of its own, and the wheels' are not the same.
+TIMEWHEEL_API
 tw_status tw_wheel_move_group(struct tw_wheel *wheel,
                               uint64_t group,
                               struct tw_wheel *to,
@@ -988,9 +1017,10 @@ tw_status tw_wheel_move_group(struct tw_wheel *wheel,
 // `encode` is called for each timer. If it is NULL, user_data is saved as an integer, and no timer may have a
 // callback or a release function of its own. TW_ERR_ARGUMENT: a hook failed. TW_ERR_STATE: called from a
 // release function inside tw_wheel_cancel_group, or `encode` had a timer released before its turn.
-tw_status tw_wheel_save(struct tw_wheel *wheel, tw_encoder encode, tw_writer write, void *arg);
+TIMEWHEEL_API tw_status tw_wheel_save(struct tw_wheel *wheel, tw_encoder encode, tw_writer write, void *arg);
 
 // Like tw_wheel_save, for what tw_wheel_move_group would move. The group stays; cancel it when it has arrived.
+TIMEWHEEL_API
 tw_status tw_wheel_save_group(struct tw_wheel *wheel,
                               uint64_t group,
                               tw_encoder encode,
@@ -1007,6 +1037,7 @@ tw_status tw_wheel_save_group(struct tw_wheel *wheel,
 //
 // TW_ERR_FORMAT: the bytes are truncated, corrupt, foreign or newer. TW_ERR_ARGUMENT: `decode` failed. No bytes
 // can make it take memory out of proportion to their length.
+TIMEWHEEL_API
 tw_status tw_wheel_load(const void *bytes,
                         size_t length,
                         const struct tw_wheel_options *options,
@@ -1018,6 +1049,7 @@ tw_status tw_wheel_load(const void *bytes,
 // when it was saved: `decode` and `on_moved` get the ids that it had then.
 //
 // It fails as tw_wheel_load and tw_wheel_move_group do, and then adds nothing.
+TIMEWHEEL_API
 tw_status tw_wheel_load_group(struct tw_wheel *wheel,
                               uint64_t group,
                               const void *bytes,
@@ -1027,34 +1059,39 @@ tw_status tw_wheel_load_group(struct tw_wheel *wheel,
                               void *arg);
 
 // Makes an inbox, on the thread that is using the wheel. NULL options mean defaults; `out` must not be NULL.
-tw_status tw_inbox_new(struct tw_wheel *wheel, const struct tw_inbox_options *options, struct tw_inbox **out);
+TIMEWHEEL_API
+tw_status tw_inbox_new(struct tw_wheel *wheel,
+                       const struct tw_inbox_options *options,
+                       struct tw_inbox **out);
 
 // Frees an inbox, on any thread, before or after its wheel. What has been posted is still applied.
-void tw_inbox_free(struct tw_inbox *inbox);
+TIMEWHEEL_API void tw_inbox_free(struct tw_inbox *inbox);
 
 // Posts a tw_wheel_add. After TW_OK the timer is released exactly once, on the wheel's thread: with
 // TW_END_REFUSED and id 0 if the wheel has no room for it, or is freed first. After an error it is not.
-tw_status tw_inbox_add(struct tw_inbox *inbox, const struct tw_timer_spec *spec);
+TIMEWHEEL_API tw_status tw_inbox_add(struct tw_inbox *inbox, const struct tw_timer_spec *spec);
 
 // Posts a tw_wheel_cancel.
-tw_status tw_inbox_cancel(struct tw_inbox *inbox, tw_id id);
+TIMEWHEEL_API tw_status tw_inbox_cancel(struct tw_inbox *inbox, tw_id id);
 
 // Posts a tw_wheel_reset.
-tw_status tw_inbox_reset(struct tw_inbox *inbox, tw_id id, tw_time delay);
+TIMEWHEEL_API tw_status tw_inbox_reset(struct tw_inbox *inbox, tw_id id, tw_time delay);
 
 // Posts a tw_wheel_cancel_group, which needs no id, and covers the timers posted before it.
-tw_status tw_inbox_cancel_group(struct tw_inbox *inbox, uint64_t group);
+TIMEWHEEL_API tw_status tw_inbox_cancel_group(struct tw_inbox *inbox, uint64_t group);
 
 // Makes a scheduler, and starts its threads. NULL options mean defaults; `out` must not be NULL.
 //
 // TW_ERR_SYSTEM: the system refused a thread or a descriptor.
-tw_status tw_scheduler_new(const struct tw_scheduler_options *options, struct tw_scheduler **out);
+TIMEWHEEL_API
+tw_status tw_scheduler_new(const struct tw_scheduler_options *options,
+                           struct tw_scheduler **out);
 
 // Finishes the runs that tw_scheduler_next left open, stops the scheduler, joins its threads and frees it.
 //
 // From a callback it stops the scheduler at once and waits for nothing; the memory goes when the last
 // callback has returned. In a forked child it only forgets the scheduler.
-void tw_scheduler_free(struct tw_scheduler *scheduler);
+TIMEWHEEL_API void tw_scheduler_free(struct tw_scheduler *scheduler);
 
 // Lets no more runs begin, and waits for the runs and releases in progress. Then it ends each pending
 // timer as TW_END_STOPPED, in no set order, showing it to `each_unfired` (may be NULL) just before its
@@ -1063,6 +1100,7 @@ void tw_scheduler_free(struct tw_scheduler *scheduler);
 // Blocked and later polls give TW_ERR_STOPPED. It can be called twice; calls that overlap share the timers.
 // TW_RUNNING: some run or release is on this thread, or is waiting for it, and was not waited for.
 // If that timer repeats, it ends as stopped without being shown.
+TIMEWHEEL_API
 tw_status tw_scheduler_stop(struct tw_scheduler *scheduler,
                             tw_callback each_unfired);
 
@@ -1071,21 +1109,25 @@ tw_status tw_scheduler_stop(struct tw_scheduler *scheduler,
 // Here and below, `max_wait` is real time even on a manual clock: 0 does not block, TW_NEVER has no
 // limit, and a negative one is TW_ERR_ARGUMENT. TW_ERR_STATE: called from a callback.
 // It waits for the runs that tw_scheduler_next left open too, so finish your own first.
-tw_status tw_scheduler_join(struct tw_scheduler *scheduler, tw_time max_wait);
+TIMEWHEEL_API tw_status tw_scheduler_join(struct tw_scheduler *scheduler, tw_time max_wait);
 
 // As tw_wheel_shrink. Other calls wait meanwhile.
-tw_status tw_scheduler_shrink(struct tw_scheduler *scheduler);
+TIMEWHEEL_API tw_status tw_scheduler_shrink(struct tw_scheduler *scheduler);
 
 // Waits up to `max_wait` for a timer to be due, then runs one pass on this thread. With nothing due it
 // gives TW_OK and fires none. `budget` and TW_MORE are as for tw_wheel_advance. On a real clock, a pass
 // keeps its `now` until it ends.
 //
-// Several threads may poll at once; they share the pass. TW_ERR_STATE, from this and the next six calls:
+// Several threads may poll at once; they share the pass. TW_ERR_STATE, from this and the next seven calls:
 // the scheduler is not host-driven.
-tw_status tw_scheduler_poll(struct tw_scheduler *scheduler, tw_time max_wait, size_t budget, size_t *fired);
+TIMEWHEEL_API
+tw_status tw_scheduler_poll(struct tw_scheduler *scheduler,
+                            tw_time max_wait,
+                            size_t budget,
+                            size_t *fired);
 
 // Waits up to `max_wait`, and runs nothing. TW_OK: a timer is due. TW_NOT_FOUND: none is.
-tw_status tw_scheduler_wait(struct tw_scheduler *scheduler, tw_time max_wait);
+TIMEWHEEL_API tw_status tw_scheduler_wait(struct tw_scheduler *scheduler, tw_time max_wait);
 
 // As tw_wheel_next, at the scheduler's time. It never waits. Once the scheduler has stopped, it still
 // finishes the run that `*event` holds, and then gives TW_ERR_STOPPED with id 0.
@@ -1096,58 +1138,71 @@ tw_status tw_scheduler_wait(struct tw_scheduler *scheduler, tw_time max_wait);
 // call until the run starts, a last run takes its timer's place under max_pending.
 //
 // TW_ERR_MEMORY: no room to note one more open run; the timer stays due.
-tw_status tw_scheduler_next(struct tw_scheduler *scheduler, struct tw_event *event);
+TIMEWHEEL_API tw_status tw_scheduler_next(struct tw_scheduler *scheduler, struct tw_event *event);
 
 // For a worker that makes a run without tw_scheduler_dispatch: says that the run is starting on this
 // thread. It then leaves max_pending, and cancel_wait and stop are safe inside it.
 // TW_NOT_FOUND: tw_scheduler_next has left no such run open.
-tw_status tw_scheduler_start_run(struct tw_scheduler *scheduler, tw_id id);
+TIMEWHEEL_API tw_status tw_scheduler_start_run(struct tw_scheduler *scheduler, tw_id id);
 
 // Finishes a run that tw_scheduler_next began, from any thread. TW_NOT_FOUND for any other id.
-tw_status tw_scheduler_finish(struct tw_scheduler *scheduler, tw_id id);
+TIMEWHEEL_API tw_status tw_scheduler_finish(struct tw_scheduler *scheduler, tw_id id);
 
 // Starts a run that tw_scheduler_next began, calls its callback on this thread, and finishes it.
-tw_status tw_scheduler_dispatch(struct tw_scheduler *scheduler, const struct tw_event *event);
+TIMEWHEEL_API tw_status tw_scheduler_dispatch(struct tw_scheduler *scheduler, const struct tw_event *event);
 
 // A descriptor that is readable when tw_scheduler_poll has work, which may be only refiling, or a
-// deadline since cancelled. It is borrowed: never read or close it (dup it for Asio). Linux only.
+// deadline since cancelled. It is borrowed: never read or close it (dup it for Asio).
+// TW_ERR_STATE: the system is neither Linux nor macOS.
 //
 // It signals anew whenever a poll leaves work due, so edge-triggered epoll works. Once the scheduler has
 // stopped, it stays readable.
-tw_status tw_scheduler_fd(struct tw_scheduler *scheduler, int *out);
+TIMEWHEEL_API tw_status tw_scheduler_fd(struct tw_scheduler *scheduler, int *out);
+
+// As tw_scheduler_fd, for Windows: a HANDLE that is signalled while tw_scheduler_poll has work. Give it to
+// WaitForMultipleObjects or the like. It is borrowed: never set or close it. TW_ERR_STATE on other systems.
+TIMEWHEEL_API tw_status tw_scheduler_wait_handle(struct tw_scheduler *scheduler, void **out);
 
 // Moves a manual clock, and runs nothing. TW_ERR_ARGUMENT: backwards. TW_ERR_STATE: the clock is real.
-tw_status tw_scheduler_set_time(struct tw_scheduler *scheduler, tw_time now);
+TIMEWHEEL_API tw_status tw_scheduler_set_time(struct tw_scheduler *scheduler, tw_time now);
 
 // The scheduler's time.
-tw_time tw_scheduler_now(struct tw_scheduler *scheduler);
+TIMEWHEEL_API tw_time tw_scheduler_now(struct tw_scheduler *scheduler);
 
 // As tw_wheel_next_wakeup. A future one is rounded to the tick, which `due` and `remaining` are not.
-tw_time tw_scheduler_next_wakeup(struct tw_scheduler *scheduler);
+TIMEWHEEL_API tw_time tw_scheduler_next_wakeup(struct tw_scheduler *scheduler);
 
 // As tw_wheel_pending.
-size_t tw_scheduler_pending(struct tw_scheduler *scheduler);
+TIMEWHEEL_API size_t tw_scheduler_pending(struct tw_scheduler *scheduler);
 
 // As tw_wheel_remaining.
-tw_status tw_scheduler_remaining(struct tw_scheduler *scheduler, tw_id id, tw_time *out);
+TIMEWHEEL_API tw_status tw_scheduler_remaining(struct tw_scheduler *scheduler, tw_id id, tw_time *out);
 
 // As tw_wheel_info.
-tw_status tw_scheduler_info(struct tw_scheduler *scheduler, tw_id id, struct tw_timer_info *out);
+TIMEWHEEL_API
+tw_status tw_scheduler_info(struct tw_scheduler *scheduler,
+                            tw_id id,
+                            struct tw_timer_info *out);
 
 // As tw_wheel_walk. Other calls wait while the snapshot is copied. Another thread may end a timer, and
 // release its user data, while the visitor looks at it.
-tw_status tw_scheduler_walk(struct tw_scheduler *scheduler, tw_visitor visitor, void *arg);
+TIMEWHEEL_API tw_status tw_scheduler_walk(struct tw_scheduler *scheduler, tw_visitor visitor, void *arg);
 
 // As tw_wheel_walk_group.
+TIMEWHEEL_API
 tw_status tw_scheduler_walk_group(struct tw_scheduler *scheduler,
                                   uint64_t group,
                                   tw_visitor visitor,
                                   void *arg);
 
 // As tw_wheel_scan.
-tw_status tw_scheduler_scan(struct tw_scheduler *scheduler, uint64_t *cursor, struct tw_timer_info *out);
+TIMEWHEEL_API
+tw_status tw_scheduler_scan(struct tw_scheduler *scheduler,
+                            uint64_t *cursor,
+                            struct tw_timer_info *out);
 
 // As tw_wheel_count_by. Other calls go on meanwhile.
+TIMEWHEEL_API
 tw_status tw_scheduler_count_by(struct tw_scheduler *scheduler,
                                 uint32_t by,
                                 struct tw_tally *rows,
@@ -1155,9 +1210,10 @@ tw_status tw_scheduler_count_by(struct tw_scheduler *scheduler,
                                 size_t *kinds);
 
 // The scheduler's counters.
-tw_status tw_scheduler_counters(struct tw_scheduler *scheduler, struct tw_counters *out);
+TIMEWHEEL_API tw_status tw_scheduler_counters(struct tw_scheduler *scheduler, struct tw_counters *out);
 
 // As tw_wheel_schedule. `*out` is written before the timer can run, here and in the next two calls.
+TIMEWHEEL_API
 tw_status tw_scheduler_schedule(struct tw_scheduler *scheduler,
                                 tw_time delay,
                                 tw_callback callback,
@@ -1165,6 +1221,7 @@ tw_status tw_scheduler_schedule(struct tw_scheduler *scheduler,
                                 tw_id *out);
 
 // As tw_wheel_schedule_at.
+TIMEWHEEL_API
 tw_status tw_scheduler_schedule_at(struct tw_scheduler *scheduler,
                                    tw_time due,
                                    tw_callback callback,
@@ -1172,41 +1229,49 @@ tw_status tw_scheduler_schedule_at(struct tw_scheduler *scheduler,
                                    tw_id *out);
 
 // As tw_wheel_add.
-tw_status tw_scheduler_add(struct tw_scheduler *scheduler, const struct tw_timer_spec *spec, tw_id *out);
+TIMEWHEEL_API
+tw_status tw_scheduler_add(struct tw_scheduler *scheduler,
+                           const struct tw_timer_spec *spec,
+                           tw_id *out);
 
 // As tw_wheel_cancel. After TW_RUNNING or TW_NOT_FOUND, another thread may still be using the user data.
-tw_status tw_scheduler_cancel(struct tw_scheduler *scheduler, tw_id id);
+TIMEWHEEL_API tw_status tw_scheduler_cancel(struct tw_scheduler *scheduler, tw_id id);
 
 // tw_scheduler_cancel, without the answer.
-void tw_scheduler_discard(struct tw_scheduler *scheduler, tw_id id);
+TIMEWHEEL_API void tw_scheduler_discard(struct tw_scheduler *scheduler, tw_id id);
 
 // Cancels, and returns once the timer's run and release have finished, whoever ended it, so that the
 // caller may free the user data. TW_OK: it prevented a run. TW_NOT_FOUND: it did not.
 //
 // TW_RUNNING: it cancelled but did not wait, because the run or release is on this thread, or is waiting
 // for it in a cancel_wait or stop on this scheduler.
-tw_status tw_scheduler_cancel_wait(struct tw_scheduler *scheduler, tw_id id);
+TIMEWHEEL_API tw_status tw_scheduler_cancel_wait(struct tw_scheduler *scheduler, tw_id id);
 
 // As tw_wheel_reset.
-tw_status tw_scheduler_reset(struct tw_scheduler *scheduler, tw_id id, tw_time delay);
+TIMEWHEEL_API tw_status tw_scheduler_reset(struct tw_scheduler *scheduler, tw_id id, tw_time delay);
 
 // As tw_wheel_reset_at.
-tw_status tw_scheduler_reset_at(struct tw_scheduler *scheduler, tw_id id, tw_time due);
+TIMEWHEEL_API tw_status tw_scheduler_reset_at(struct tw_scheduler *scheduler, tw_id id, tw_time due);
 
 // tw_scheduler_reset, without the answer.
-void tw_scheduler_touch(struct tw_scheduler *scheduler, tw_id id, tw_time delay);
+TIMEWHEEL_API void tw_scheduler_touch(struct tw_scheduler *scheduler, tw_id id, tw_time delay);
 
 // As tw_wheel_retime.
-tw_status tw_scheduler_retime(struct tw_scheduler *scheduler, tw_id id, tw_time remaining, tw_time period);
+TIMEWHEEL_API
+tw_status tw_scheduler_retime(struct tw_scheduler *scheduler,
+                              tw_id id,
+                              tw_time remaining,
+                              tw_time period);
 
 // As tw_wheel_pause.
-tw_status tw_scheduler_pause(struct tw_scheduler *scheduler, tw_id id);
+TIMEWHEEL_API tw_status tw_scheduler_pause(struct tw_scheduler *scheduler, tw_id id);
 
 // As tw_wheel_resume.
-tw_status tw_scheduler_resume(struct tw_scheduler *scheduler, tw_id id);
+TIMEWHEEL_API tw_status tw_scheduler_resume(struct tw_scheduler *scheduler, tw_id id);
 
 // As tw_wheel_schedule_many, under one lock and one reading of the clock. Other threads wait meanwhile, so
 // keep a batch to a few thousand. All the ids are written before any of the timers can run.
+TIMEWHEEL_API
 tw_status tw_scheduler_schedule_many(struct tw_scheduler *scheduler,
                                      const struct tw_schedule_item *timers,
                                      size_t count,
@@ -1214,63 +1279,79 @@ tw_status tw_scheduler_schedule_many(struct tw_scheduler *scheduler,
                                      tw_status *statuses);
 
 // As tw_wheel_cancel_many, under one lock, which is let go only to call a release function.
+TIMEWHEEL_API
 tw_status tw_scheduler_cancel_many(struct tw_scheduler *scheduler,
                                    const tw_id *ids,
                                    size_t count,
                                    tw_status *statuses);
 
 // As tw_wheel_reset_many, under one lock and one reading of the clock.
+TIMEWHEEL_API
 tw_status tw_scheduler_reset_many(struct tw_scheduler *scheduler,
                                   const struct tw_reset_item *timers,
                                   size_t count,
                                   tw_status *statuses);
 
 // tw_scheduler_schedule with no callback. Gives the id, or 0 and then tw_scheduler_packed_refusal.
-tw_id tw_scheduler_packed_schedule(const struct tw_packed *packed);
+TIMEWHEEL_API tw_id tw_scheduler_packed_schedule(const struct tw_packed *packed);
 
 // Why tw_scheduler_packed_schedule last gave 0 on this thread.
-tw_status tw_scheduler_packed_refusal(void);
+TIMEWHEEL_API tw_status tw_scheduler_packed_refusal(void);
 
 // As tw_scheduler_reset.
-tw_status tw_scheduler_packed_reset(const struct tw_packed *packed);
+TIMEWHEEL_API tw_status tw_scheduler_packed_reset(const struct tw_packed *packed);
 
 // As tw_scheduler_cancel. `seconds` is ignored.
-tw_status tw_scheduler_packed_cancel(const struct tw_packed *packed);
+TIMEWHEEL_API tw_status tw_scheduler_packed_cancel(const struct tw_packed *packed);
 
 // tw_scheduler_next with one argument. Gives the user data of the run that it has begun, or else NULL.
-void *tw_scheduler_take(struct tw_turn *turn);
+TIMEWHEEL_API void *tw_scheduler_take(struct tw_turn *turn);
 
 // After a whole pass: tw_scheduler_next_wakeup, leaving out the timers that are due already. It lets a
 // manual clock move on past a timer that keeps setting itself at zero delay.
-tw_time tw_scheduler_later_wakeup(struct tw_scheduler *scheduler);
+TIMEWHEEL_API tw_time tw_scheduler_later_wakeup(struct tw_scheduler *scheduler);
 
 // The first half of tw_scheduler_stop, for a host-driven scheduler whose host waits in its own way. It lets no
 // more runs begin, lists the user data of the timers that had one still to begin, and finishes the runs that
 // tw_scheduler_next left open. It waits for nothing. Stop or free ends the timers that are left.
 //
 // TW_MORE: it did nothing, since the list may need the `capacity` that `*count` gives.
+TIMEWHEEL_API
 tw_status tw_scheduler_halt(struct tw_scheduler *scheduler,
                             void **unfired,
                             size_t capacity,
                             size_t *count);
 
 // As tw_wheel_cancel_group.
-tw_status tw_scheduler_cancel_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
+TIMEWHEEL_API
+tw_status tw_scheduler_cancel_group(struct tw_scheduler *scheduler,
+                                    uint64_t group,
+                                    size_t *count);
 
 // As tw_wheel_pause_group.
-tw_status tw_scheduler_pause_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
+TIMEWHEEL_API
+tw_status tw_scheduler_pause_group(struct tw_scheduler *scheduler,
+                                   uint64_t group,
+                                   size_t *count);
 
 // As tw_wheel_resume_group.
-tw_status tw_scheduler_resume_group(struct tw_scheduler *scheduler, uint64_t group, size_t *count);
+TIMEWHEEL_API
+tw_status tw_scheduler_resume_group(struct tw_scheduler *scheduler,
+                                    uint64_t group,
+                                    size_t *count);
 
 // As tw_wheel_freeze_group. A change from a callback takes effect at that run's `due`, and one from any other
 // thread now.
-tw_status tw_scheduler_freeze_group(struct tw_scheduler *scheduler, uint64_t group, tw_time *at);
+TIMEWHEEL_API
+tw_status tw_scheduler_freeze_group(struct tw_scheduler *scheduler,
+                                    uint64_t group,
+                                    tw_time *at);
 
 // As tw_wheel_thaw_group.
-tw_status tw_scheduler_thaw_group(struct tw_scheduler *scheduler, uint64_t group, tw_time *at);
+TIMEWHEEL_API tw_status tw_scheduler_thaw_group(struct tw_scheduler *scheduler, uint64_t group, tw_time *at);
 
 // As tw_wheel_set_group_rate.
+TIMEWHEEL_API
 tw_status tw_scheduler_set_group_rate(struct tw_scheduler *scheduler,
                                       uint64_t group,
                                       uint32_t numerator,
@@ -1278,39 +1359,45 @@ tw_status tw_scheduler_set_group_rate(struct tw_scheduler *scheduler,
                                       tw_time *at);
 
 // As tw_wheel_group_info.
-tw_status tw_scheduler_group_info(struct tw_scheduler *scheduler, uint64_t group, struct tw_group_info *out);
+TIMEWHEEL_API
+tw_status tw_scheduler_group_info(struct tw_scheduler *scheduler,
+                                  uint64_t group,
+                                  struct tw_group_info *out);
 
 // The gap after attempt number `attempt` has failed, counting from 1. TW_NOT_FOUND: that was the last.
 // TW_ERR_ARGUMENT: the policy makes no sense.
-tw_status tw_backoff_gap(const struct tw_backoff *backoff, uint64_t attempt, tw_time *out);
+TIMEWHEEL_API tw_status tw_backoff_gap(const struct tw_backoff *backoff, uint64_t attempt, tw_time *out);
 
 // Starts watching, as if a read and a write had just happened. `*out` is written before any hook runs.
+TIMEWHEEL_API
 tw_status tw_idle_new(struct tw_scheduler *scheduler,
                       const struct tw_idle_options *options,
                       struct tw_idle **out);
 
 // Ends the watch and frees it.
-void tw_idle_free(struct tw_idle *idle);
+TIMEWHEEL_API void tw_idle_free(struct tw_idle *idle);
 
 // Notes that something was read. It reads the clock, takes no lock and does not touch the wheel.
-void tw_idle_read(struct tw_idle *idle);
+TIMEWHEEL_API void tw_idle_read(struct tw_idle *idle);
 
 // The same for a write.
-void tw_idle_wrote(struct tw_idle *idle);
+TIMEWHEEL_API void tw_idle_wrote(struct tw_idle *idle);
 
 // Makes a lease keeper. Neither `options` nor `out` may be NULL.
+TIMEWHEEL_API
 tw_status tw_lease_keeper_new(struct tw_scheduler *scheduler,
                               const struct tw_lease_keeper_options *options,
                               struct tw_lease_keeper **out);
 
 // Loses the leases that are held, as TW_END_STOPPED. New ones get TW_ERR_STOPPED.
-tw_status tw_lease_keeper_stop(struct tw_lease_keeper *keeper);
+TIMEWHEEL_API tw_status tw_lease_keeper_stop(struct tw_lease_keeper *keeper);
 
 // Stops the keeper and frees it.
-void tw_lease_keeper_free(struct tw_lease_keeper *keeper);
+TIMEWHEEL_API void tw_lease_keeper_free(struct tw_lease_keeper *keeper);
 
 // Adds a hold of a key, which is any bytes. Call it when the key has just been acquired: it counts as a
 // good renewal. All holds of a key get the same id until the lease ends; a loss clears them all.
+TIMEWHEEL_API
 tw_status tw_lease_keeper_hold(struct tw_lease_keeper *keeper,
                                const void *key,
                                size_t key_length,
@@ -1318,32 +1405,38 @@ tw_status tw_lease_keeper_hold(struct tw_lease_keeper *keeper,
 
 // Takes away one hold. The last waits for a renew hook on another thread, and none starts afterwards.
 // TW_NOT_FOUND: the lease has ended, so a holder that has lost it cannot release its successor.
-tw_status tw_lease_keeper_release(struct tw_lease_keeper *keeper, tw_id id);
+TIMEWHEEL_API tw_status tw_lease_keeper_release(struct tw_lease_keeper *keeper, tw_id id);
 
 // Reports on a renewal whose hook returns TW_OUTCOME_LATER, even before it has returned.
 // TW_NOT_FOUND: ignored, because it has reported already, or the lease has been released or lost.
-tw_status tw_lease_keeper_report(struct tw_lease_keeper *keeper, tw_id id, uint64_t renewal, int32_t outcome);
+TIMEWHEEL_API
+tw_status tw_lease_keeper_report(struct tw_lease_keeper *keeper,
+                                 tw_id id,
+                                 uint64_t renewal,
+                                 int32_t outcome);
 
 // TW_OK while that renewal's report is wanted, and otherwise TW_NOT_FOUND. Work that has waited in a queue
 // asks this before it starts.
-tw_status tw_lease_keeper_awaits(struct tw_lease_keeper *keeper, tw_id id, uint64_t renewal);
+TIMEWHEEL_API tw_status tw_lease_keeper_awaits(struct tw_lease_keeper *keeper, tw_id id, uint64_t renewal);
 
 // The holds of a lease. 0: it is released or lost, even if on_lost has yet to be called.
-size_t tw_lease_keeper_holds(struct tw_lease_keeper *keeper, tw_id id);
+TIMEWHEEL_API size_t tw_lease_keeper_holds(struct tw_lease_keeper *keeper, tw_id id);
 
 // Makes a purgatory. NULL options mean defaults; `out` must not be NULL.
+TIMEWHEEL_API
 tw_status tw_purgatory_new(struct tw_scheduler *scheduler,
                            const struct tw_purgatory_options *options,
                            struct tw_purgatory **out);
 
 // Ends the operations as TW_END_STOPPED. New ones get TW_ERR_STOPPED.
 // It does not wait for another thread's `ready`, which `done` then follows on that thread.
-tw_status tw_purgatory_stop(struct tw_purgatory *purgatory);
+TIMEWHEEL_API tw_status tw_purgatory_stop(struct tw_purgatory *purgatory);
 
 // Stops the purgatory and frees it.
-void tw_purgatory_free(struct tw_purgatory *purgatory);
+TIMEWHEEL_API void tw_purgatory_free(struct tw_purgatory *purgatory);
 
 // Watches an operation, which may be done before this returns. `*out` is written before any hook runs.
+TIMEWHEEL_API
 tw_status tw_purgatory_watch(struct tw_purgatory *purgatory,
                              const struct tw_operation_spec *spec,
                              tw_id *out);
@@ -1351,12 +1444,14 @@ tw_status tw_purgatory_watch(struct tw_purgatory *purgatory,
 // Tries the operations that are watched under a key, oldest first, and counts those that it completes.
 // One whose `ready` is in progress is left to that thread, which tries it once more.
 // A check that is left to an enclosing call, as the top of this file describes, counts 0.
+TIMEWHEEL_API
 tw_status tw_purgatory_check(struct tw_purgatory *purgatory,
                              const void *key,
                              size_t key_length,
                              size_t *count);
 
 // Cancels the operations that are watched under a key, and counts them.
+TIMEWHEEL_API
 tw_status tw_purgatory_cancel_key(struct tw_purgatory *purgatory,
                                   const void *key,
                                   size_t key_length,
@@ -1364,45 +1459,57 @@ tw_status tw_purgatory_cancel_key(struct tw_purgatory *purgatory,
 
 // Completes an operation, ready or not. If its `ready` is in progress, `done` follows that, on its thread.
 // TW_NOT_FOUND: it had ended already.
-tw_status tw_purgatory_complete(struct tw_purgatory *purgatory, tw_id id);
+TIMEWHEEL_API tw_status tw_purgatory_complete(struct tw_purgatory *purgatory, tw_id id);
 
 // Ends an operation without `done`. TW_NOT_FOUND: it had ended already.
-tw_status tw_purgatory_cancel(struct tw_purgatory *purgatory, tw_id id);
+TIMEWHEEL_API tw_status tw_purgatory_cancel(struct tw_purgatory *purgatory, tw_id id);
 
 // The number of operations that have not ended.
-size_t tw_purgatory_pending(struct tw_purgatory *purgatory);
+TIMEWHEEL_API size_t tw_purgatory_pending(struct tw_purgatory *purgatory);
 
 // Makes a retrier. NULL options mean defaults; `out` must not be NULL.
+TIMEWHEEL_API
 tw_status tw_retrier_new(struct tw_scheduler *scheduler,
                          const struct tw_retrier_options *options,
                          struct tw_retrier **out);
 
 // Ends the retries in flight as TW_END_STOPPED. New ones get TW_ERR_STOPPED.
-tw_status tw_retrier_stop(struct tw_retrier *retrier);
+TIMEWHEEL_API tw_status tw_retrier_stop(struct tw_retrier *retrier);
 
 // Stops the retrier and frees it.
-void tw_retrier_free(struct tw_retrier *retrier);
+TIMEWHEEL_API void tw_retrier_free(struct tw_retrier *retrier);
 
 // Starts a retry. `*out` is written before any hook runs. TW_ERR_FULL: max_in_flight, or max_pending.
-tw_status tw_retrier_start(struct tw_retrier *retrier, const struct tw_retry_spec *spec, tw_id *out);
+TIMEWHEEL_API
+tw_status tw_retrier_start(struct tw_retrier *retrier,
+                           const struct tw_retry_spec *spec,
+                           tw_id *out);
 
 // Reports on an attempt whose hook returns TW_OUTCOME_LATER, even before it has returned.
 // TW_NOT_FOUND: ignored, because that attempt has reported or timed out, or the retry has ended.
-tw_status tw_retrier_report(struct tw_retrier *retrier, tw_id id, uint64_t attempt, int32_t outcome);
+TIMEWHEEL_API
+tw_status tw_retrier_report(struct tw_retrier *retrier,
+                            tw_id id,
+                            uint64_t attempt,
+                            int32_t outcome);
 
 // Reports TW_OUTCOME_AGAIN, with `delay` in place of the backoff's next gap, as a server's Retry-After asks.
 // If the attempt's own hook calls it, what the hook returns is ignored.
-tw_status tw_retrier_retry_after(struct tw_retrier *retrier, tw_id id, uint64_t attempt, tw_time delay);
+TIMEWHEEL_API
+tw_status tw_retrier_retry_after(struct tw_retrier *retrier,
+                                 tw_id id,
+                                 uint64_t attempt,
+                                 tw_time delay);
 
 // TW_OK while that attempt's report is wanted, and otherwise TW_NOT_FOUND. Work that has waited in a queue
 // asks this before it starts.
-tw_status tw_retrier_awaits(struct tw_retrier *retrier, tw_id id, uint64_t attempt);
+TIMEWHEEL_API tw_status tw_retrier_awaits(struct tw_retrier *retrier, tw_id id, uint64_t attempt);
 
 // Ends a retry as TW_END_CANCELLED. It does not wait for a hook in progress, which `done` follows.
-tw_status tw_retrier_cancel(struct tw_retrier *retrier, tw_id id);
+TIMEWHEEL_API tw_status tw_retrier_cancel(struct tw_retrier *retrier, tw_id id);
 
 // The number of retries that have not ended.
-size_t tw_retrier_in_flight(struct tw_retrier *retrier);
+TIMEWHEEL_API size_t tw_retrier_in_flight(struct tw_retrier *retrier);
 
 #ifdef __cplusplus
 }  // extern "C"

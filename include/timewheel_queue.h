@@ -7,6 +7,7 @@
 // - Times are nanoseconds after the Unix epoch, and spans are nanoseconds. Both are stored rounded up to
 //   a microsecond. A delay of zero or less is due at once, and a time past the year 2255 is TW_NEVER.
 // - An id is any UTF-8, NUL included. It can be used again once its message is acknowledged or cancelled.
+// - On Windows, paths are UTF-8.
 // - An error changes nothing, unless it is TW_QUEUE_ERR_UNKNOWN_OUTCOME. TW_ERR_FULL is a full disk, or a server
 //   out of memory. A handle inherited through fork gives TW_ERR_FORKED: open the queue again.
 //
@@ -250,6 +251,7 @@ extern "C" {
 // bytes. `flags` is zero, or TW_QUEUE_REPLACE to change the rule or the payload.
 // TW_QUEUE_EXISTS: it is there already, or has no occurrence left.
 // TW_ERR_ARGUMENT: the rule is invalid, or the id is there with a different one.
+TIMEWHEEL_API
 tw_status tw_queue_put_recurring(struct tw_queue *queue,
                                  const char *id,
                                  size_t id_length,
@@ -260,63 +262,68 @@ tw_status tw_queue_put_recurring(struct tw_queue *queue,
 
 // The first time later than `after` that a cron rule names. `timezone` may be NULL for "UTC". It needs no queue.
 // TW_NOT_FOUND, with TW_NEVER: there is none before the year 2255.
+TIMEWHEEL_API
 tw_status tw_queue_cron_next(const char *cron,
                              const char *timezone,
                              tw_time after,
                              tw_time *out);
 
 // The version of the queue library in use, to compare with TW_VERSION.
-uint32_t tw_queue_version(void);
+TIMEWHEEL_API uint32_t tw_queue_version(void);
 
 // The name of any status, such as "TW_QUEUE_EXISTS". Never NULL, and valid for good.
-const char *tw_queue_status_name(tw_status status);
+TIMEWHEEL_API const char *tw_queue_status_name(tw_status status);
 
 // This thread's last error from a queue call, naming the cause; "" if it has had none. It is cut at
 // 255 bytes, never shows a password, and is overwritten by the thread's next error.
-const char *tw_queue_last_error(void);
+TIMEWHEEL_API const char *tw_queue_last_error(void);
 
 // Opens a queue. The address is the path of an SQLite file, which is created if need be and may
 // start with ~/ or sqlite:///, or redis://[user:password@]host[:port][/db]. Use rediss:// for TLS. Use redis+cluster:// or
 // rediss+cluster:// for a cluster, with any of its hosts, separated by commas.
 // TW_ERR_STATE: the server's eviction policy could drop messages.
+TIMEWHEEL_API
 tw_status tw_queue_open(const char *address,
                         const struct tw_queue_options *options,
                         struct tw_queue **out);
 
 // Ends all waits, lets other calls finish, and closes the store. Later calls give TW_ERR_STOPPED, but
 // consumers can still extend and report the messages that they have in hand. Other claims stay as they are.
-tw_status tw_queue_stop(struct tw_queue *queue);
+TIMEWHEEL_API tw_status tw_queue_stop(struct tw_queue *queue);
 
 // Stops the queue and frees the handle. It must not overlap another call on the handle: stop first.
 // Batches and consumers may be freed later. In a forked child it leaves the parent's store alone.
-void tw_queue_free(struct tw_queue *queue);
+TIMEWHEEL_API void tw_queue_free(struct tw_queue *queue);
 
 // Sets the clock of a queue opened with TW_MANUAL_CLOCK, which starts at 0. Like a wall clock, it may go
 // back. Waits and timeouts stay in real time.
-tw_status tw_queue_set_time(struct tw_queue *queue, tw_time now);
+TIMEWHEEL_API tw_status tw_queue_set_time(struct tw_queue *queue, tw_time now);
 
 // As tw_queue_consumer_run, for a program that starts the handlers itself. Each message of the batch is an
 // event, named by its `flags`. It never waits for the store. One thread polls at a time.
 // TW_NOT_FOUND, with a NULL batch: there is none yet, and `max_wait` may have run out.
 // TW_ERR_STOPPED or another error: the run has ended, and all that it started is finished and recorded.
+TIMEWHEEL_API
 tw_status tw_queue_consumer_poll(struct tw_queue_consumer *consumer,
                                  tw_time max_wait,
                                  struct tw_queue_batch **out);
 
 // Ends a handler that a poll has started, with a TW_OUTCOME_ or TW_QUEUE_OUTCOME_RELEASE. It does not wait:
 // the consumer's thread records the outcomes in batches. Call it from any thread.
+TIMEWHEEL_API
 tw_status tw_queue_consumer_finish(struct tw_queue_consumer *consumer,
                                    const struct tw_queue_message *message,
                                    int32_t outcome);
 
 // Ends the run that is polled, and finishes all its handlers with TW_QUEUE_OUTCOME_RELEASE. It is for a
 // program that was interrupted, and may have lost some events. Go on polling until an error.
-tw_status tw_queue_consumer_release_all(struct tw_queue_consumer *consumer);
+TIMEWHEEL_API tw_status tw_queue_consumer_release_all(struct tw_queue_consumer *consumer);
 
 // Stores a message. `when` is a delay, or with TW_ABSOLUTE a time. The other flag is TW_QUEUE_REPLACE.
 // TW_QUEUE_EXISTS: the id is there already, perhaps as a dead letter, and nothing changed.
 // TW_ERR_ARGUMENT: a handler put its own message's id without TW_QUEUE_REPLACE.
 // TW_ERR_STATE: a Redis server could lose the message; the error names the settings to change.
+TIMEWHEEL_API
 tw_status tw_queue_put(struct tw_queue *queue,
                        const char *id,
                        size_t id_length,
@@ -327,6 +334,7 @@ tw_status tw_queue_put(struct tw_queue *queue,
 
 // Stores many messages at the cost of one wait for the disk. Duplicates are skipped, and if any item is
 // invalid nothing is stored.
+TIMEWHEEL_API
 tw_status tw_queue_put_many(struct tw_queue *queue,
                             const struct tw_queue_item *items,
                             size_t count,
@@ -334,6 +342,7 @@ tw_status tw_queue_put_many(struct tw_queue *queue,
 
 // As tw_queue_put_many, with a rule for each item as tw_queue_put_recurring takes it, or NULL for one that does
 // not recur. An item with a rule has a `when` of 0. `rules` itself may be NULL.
+TIMEWHEEL_API
 tw_status tw_queue_put_many_recurring(struct tw_queue *queue,
                                       const struct tw_queue_item *items,
                                       const struct tw_queue_rule *const *rules,
@@ -341,10 +350,11 @@ tw_status tw_queue_put_many_recurring(struct tw_queue *queue,
                                       size_t *stored);
 
 // Removes a message in any state, dead letters too. TW_NOT_FOUND: there is none.
-tw_status tw_queue_cancel(struct tw_queue *queue, const char *id, size_t id_length);
+TIMEWHEEL_API tw_status tw_queue_cancel(struct tw_queue *queue, const char *id, size_t id_length);
 
 // Moves a message, and voids its claim. `when` is a delay, or with TW_ABSOLUTE a time.
 // TW_NOT_FOUND: there is none, or it is a dead letter.
+TIMEWHEEL_API
 tw_status tw_queue_reschedule(struct tw_queue *queue,
                               const char *id,
                               size_t id_length,
@@ -352,20 +362,26 @@ tw_status tw_queue_reschedule(struct tw_queue *queue,
                               uint32_t flags);
 
 // Revives a dead letter, due after `delay`. Its attempts start again. TW_NOT_FOUND: there is none.
-tw_status tw_queue_requeue(struct tw_queue *queue, const char *id, size_t id_length, tw_time delay);
+TIMEWHEEL_API
+tw_status tw_queue_requeue(struct tw_queue *queue,
+                           const char *id,
+                           size_t id_length,
+                           tw_time delay);
 
 // How many messages the batch has. NULL has none.
-size_t tw_queue_batch_length(const struct tw_queue_batch *batch);
+TIMEWHEEL_API size_t tw_queue_batch_length(const struct tw_queue_batch *batch);
 
 // The batch's messages, in order, valid until it is freed. NULL for NULL.
+TIMEWHEEL_API
 const struct tw_queue_message *const *tw_queue_batch_messages(const struct tw_queue_batch *batch);
 
 // Frees the memory. Claims stay as they are.
-void tw_queue_batch_free(struct tw_queue_batch *batch);
+TIMEWHEEL_API void tw_queue_batch_free(struct tw_queue_batch *batch);
 
 // Takes up to `limit` due messages, each for `lease`, and no more once their payloads reach 64 MiB.
 // It returns as soon as any is due. TW_NOT_FOUND, with a NULL batch: `max_wait` ran out first.
 // A damaged message becomes a dead letter instead. TW_ERR_MEMORY: the payloads do not fit, and none is leased.
+TIMEWHEEL_API
 tw_status tw_queue_claim(struct tw_queue *queue,
                          size_t limit,
                          tw_time max_wait,
@@ -373,31 +389,39 @@ tw_status tw_queue_claim(struct tw_queue *queue,
                          struct tw_queue_batch **out);
 
 // Waits until something is due, and claims nothing. TW_NOT_FOUND: `max_wait` ran out first.
-tw_status tw_queue_wait(struct tw_queue *queue, tw_time max_wait);
+TIMEWHEEL_API tw_status tw_queue_wait(struct tw_queue *queue, tw_time max_wait);
 
 // Removes a claimed message. TW_NOT_FOUND: the claim is void.
-tw_status tw_queue_ack(struct tw_queue *queue, const struct tw_queue_message *message);
+TIMEWHEEL_API tw_status tw_queue_ack(struct tw_queue *queue, const struct tw_queue_message *message);
 
 // Removes many at the cost of one wait for the disk. `acked` counts the claims that were not void.
+TIMEWHEEL_API
 tw_status tw_queue_ack_many(struct tw_queue *queue,
                             const struct tw_queue_message *const *messages,
                             size_t count,
                             size_t *acked);
 
 // Gives a claimed message back, for another attempt after `delay`. TW_NOT_FOUND: the claim is void.
-tw_status tw_queue_nack(struct tw_queue *queue, const struct tw_queue_message *message, tw_time delay);
+TIMEWHEEL_API
+tw_status tw_queue_nack(struct tw_queue *queue,
+                        const struct tw_queue_message *message,
+                        tw_time delay);
 
 // Gives back a claimed message that was not worked on. It keeps its place, and the claim does not count as
 // an attempt. TW_NOT_FOUND: the claim is void.
-tw_status tw_queue_release(struct tw_queue *queue, const struct tw_queue_message *message);
+TIMEWHEEL_API tw_status tw_queue_release(struct tw_queue *queue, const struct tw_queue_message *message);
 
 // Makes the claim last until `lease` from now. TW_NOT_FOUND: it is void.
-tw_status tw_queue_extend(struct tw_queue *queue, const struct tw_queue_message *message, tw_time lease);
+TIMEWHEEL_API
+tw_status tw_queue_extend(struct tw_queue *queue,
+                          const struct tw_queue_message *message,
+                          tw_time lease);
 
 // Sets a claimed message aside until it is requeued or cancelled. TW_NOT_FOUND: the claim is void.
-tw_status tw_queue_dead_letter(struct tw_queue *queue, const struct tw_queue_message *message);
+TIMEWHEEL_API tw_status tw_queue_dead_letter(struct tw_queue *queue, const struct tw_queue_message *message);
 
 // Makes a consumer. It takes nothing until run, next or poll is called.
+TIMEWHEEL_API
 tw_status tw_queue_consumer_new(struct tw_queue *queue,
                                 const struct tw_queue_consumer_options *options,
                                 struct tw_queue_consumer **out);
@@ -405,41 +429,48 @@ tw_status tw_queue_consumer_new(struct tw_queue *queue,
 // Handles messages until the consumer or its queue stops, and then gives TW_OK. With a concurrency of one the
 // handler runs on this thread, and otherwise on threads of its own. It outlasts a store that is unavailable
 // or full, and returns any other error. The handler may call anything but tw_queue_consumer_free.
+TIMEWHEEL_API
 tw_status tw_queue_consumer_run(struct tw_queue_consumer *consumer,
                                 tw_queue_handler handler,
                                 void *user_data);
 
 // For a loop of your own: claims a batch of one, whose lease is extended until it is reported.
 // TW_NOT_FOUND, with a NULL batch: `max_wait` ran out first.
+TIMEWHEEL_API
 tw_status tw_queue_consumer_next(struct tw_queue_consumer *consumer,
                                  tw_time max_wait,
                                  struct tw_queue_batch **out);
 
 // Takes TW_OUTCOME_SUCCESS, _AGAIN or _GIVE_UP for a message from next, on any thread. TW_NOT_FOUND: the
 // claim is void. If the store fails, the lease is left to lapse, unless the report is repeated first.
+TIMEWHEEL_API
 tw_status tw_queue_consumer_report(struct tw_queue_consumer *consumer,
                                    const struct tw_queue_message *message,
                                    int32_t outcome);
 
 // Says why a message in hand is about to be reported as failed or given up; call it from the handler, or before
 // the report. The first 1024 bytes are kept as the message's `error`, and logged if it becomes a dead letter.
+TIMEWHEEL_API
 tw_status tw_queue_consumer_explain(struct tw_queue_consumer *consumer,
                                     const struct tw_queue_message *message,
                                     const char *reason);
 
 // Names the delay before the retry, in place of the backoff's gap, for an attempt that then ends with
 // TW_OUTCOME_AGAIN. The backoff still says whether there is a retry.
+TIMEWHEEL_API
 tw_status tw_queue_consumer_retry_after(struct tw_queue_consumer *consumer,
                                         const struct tw_queue_message *message,
                                         tw_time delay);
 
 // Makes the TW_OUTCOME_AGAIN that follows put the message off by `delay` without using an attempt, as after
 // an HTTP 429.
+TIMEWHEEL_API
 tw_status tw_queue_consumer_snooze(struct tw_queue_consumer *consumer,
                                    const struct tw_queue_message *message,
                                    tw_time delay);
 
 // As tw_queue_release, in place of a report, for a message from next that was cut short by a stop.
+TIMEWHEEL_API
 tw_status tw_queue_consumer_release(struct tw_queue_consumer *consumer,
                                     const struct tw_queue_message *message);
 
@@ -447,14 +478,15 @@ tw_status tw_queue_consumer_release(struct tw_queue_consumer *consumer,
 // give TW_ERR_STOPPED. An idle run ends in well under a second, even if the store is not answering.
 // It does not wait, and reports are still taken.
 // Call it from any thread, but not from a signal handler.
-tw_status tw_queue_consumer_stop(struct tw_queue_consumer *consumer);
+TIMEWHEEL_API tw_status tw_queue_consumer_stop(struct tw_queue_consumer *consumer);
 
 // Frees the consumer, and leaves unreported claims to lapse. It must not overlap another call on it.
-void tw_queue_consumer_free(struct tw_queue_consumer *consumer);
+TIMEWHEEL_API void tw_queue_consumer_free(struct tw_queue_consumer *consumer);
 
 // One page of up to `limit` messages, and no more once their payloads reach 64 MiB. `after` is NULL, or
 // the last message of the page before, of which only `at` and `number` are used.
 // TW_NOT_FOUND, with a NULL batch: there are no more.
+TIMEWHEEL_API
 tw_status tw_queue_list(struct tw_queue *queue,
                         uint32_t state,
                         const struct tw_queue_message *after,
@@ -462,29 +494,33 @@ tw_status tw_queue_list(struct tw_queue *queue,
                         struct tw_queue_batch **out);
 
 // Counts the messages.
-tw_status tw_queue_stats(struct tw_queue *queue, struct tw_queue_statistics *out);
+TIMEWHEEL_API tw_status tw_queue_stats(struct tw_queue *queue, struct tw_queue_statistics *out);
 
 // The messages not yet acknowledged, dead letters apart. It takes constant time.
-tw_status tw_queue_length(struct tw_queue *queue, uint64_t *out);
+TIMEWHEEL_API tw_status tw_queue_length(struct tw_queue *queue, uint64_t *out);
 
 // The message with this id, in any state, as a batch of one. TW_NOT_FOUND, with a NULL batch: there is none.
-tw_status tw_queue_get(struct tw_queue *queue, const char *id, size_t id_length, struct tw_queue_batch **out);
+TIMEWHEEL_API
+tw_status tw_queue_get(struct tw_queue *queue,
+                       const char *id,
+                       size_t id_length,
+                       struct tw_queue_batch **out);
 
 // TW_OK if the id is taken, even by a dead letter, and otherwise TW_NOT_FOUND.
-tw_status tw_queue_contains(struct tw_queue *queue, const char *id, size_t id_length);
+TIMEWHEEL_API tw_status tw_queue_contains(struct tw_queue *queue, const char *id, size_t id_length);
 
 // TW_OK if the claim still holds, and TW_NOT_FOUND if it is void. It asks the store, so a handler asks just
 // before a write that must not be stale.
-tw_status tw_queue_holds(struct tw_queue *queue, const struct tw_queue_message *message);
+TIMEWHEEL_API tw_status tw_queue_holds(struct tw_queue *queue, const struct tw_queue_message *message);
 
 // Visits, in order, the names of the queues at this queue's address that hold any message.
-tw_status tw_queue_names(struct tw_queue *queue, tw_queue_name_visitor visit, void *context);
+TIMEWHEEL_API tw_status tw_queue_names(struct tw_queue *queue, tw_queue_name_visitor visit, void *context);
 
 // Revives all the dead letters, due after `delay`. `out` may be NULL, and gets how many.
-tw_status tw_queue_requeue_dead(struct tw_queue *queue, tw_time delay, uint64_t *out);
+TIMEWHEEL_API tw_status tw_queue_requeue_dead(struct tw_queue *queue, tw_time delay, uint64_t *out);
 
 // Deletes all the dead letters. `out` may be NULL, and gets how many.
-tw_status tw_queue_purge_dead(struct tw_queue *queue, uint64_t *out);
+TIMEWHEEL_API tw_status tw_queue_purge_dead(struct tw_queue *queue, uint64_t *out);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -6,6 +6,10 @@ fn main() {
         // Its fork handlers must outlive a `dlclose`.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
     }
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "macos") {
+        // Otherwise a program would look for the library in the folder where it was built.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-install_name,@rpath/libtimewheel_queue.dylib");
+    }
     #[cfg(feature = "c-api")]
     {
         println!("cargo::rerun-if-changed=cbindgen.toml");

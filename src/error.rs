@@ -23,7 +23,7 @@ pub enum Error {
     System {
         /// The function that failed.
         call: &'static str,
-        /// Its `errno`.
+        /// Its `errno`, or on Windows its last error.
         code: i32,
     },
 }

@@ -245,10 +245,10 @@ public:
 
     // The commonest kinds of timer, the commonest first. Each type of callable has a callback of its own.
     std::vector<Tally> count_by(By by, std::size_t most = 20) const {
-        std::vector<Tally> rows(std::min(most, pending() + 1024));
+        std::vector<Tally> rows((std::min)(most, pending() + 1024));
         std::size_t kinds = 0;
         check(Api::count_by(native_handle(), static_cast<std::uint32_t>(by), rows.data(), rows.size(), &kinds));
-        rows.resize(std::min(kinds, rows.size()));
+        rows.resize((std::min)(kinds, rows.size()));
         return rows;
     }
 

@@ -102,6 +102,13 @@ public:
         return detail::check(tw_scheduler_fd(native_handle(), &fd)) == Status::ok ? fd : -1;
     }
 
+    // The same for Windows: a HANDLE that is signalled while poll has work. Null on an error that is not thrown.
+    void *wait_handle() const {
+        void *handle = nullptr;
+        detail::check(tw_scheduler_wait_handle(native_handle(), &handle));
+        return handle;
+    }
+
     // Moves a manual clock, and runs nothing.
     Status set_time(Deadline now) {
         return detail::check(tw_scheduler_set_time(native_handle(), now.count()));

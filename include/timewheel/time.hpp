@@ -3,12 +3,13 @@
 #define TIMEWHEEL_TIME_HPP
 
 #include <chrono>
-#include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numeric>
 #include <ratio>
 #include <type_traits>
 
+#include "scaling.hpp"
 #include "status.hpp"
 
 namespace tw {
@@ -58,22 +59,38 @@ public:
 private:
     friend class Deadline;
 
+    // Not by std::chrono's conversions, which overflow silently.
     template <class Rep, class Period>
     static constexpr tw_time saturated(std::chrono::duration<Rep, Period> delay) {
-        // In floating point, because std::chrono's integer conversions overflow silently.
-        const long double exact = std::chrono::duration<long double, std::nano>(delay).count();
-        if (exact != exact) detail::refuse("a duration is NaN");
-        if (!(exact < static_cast<long double>(never))) return never;
-        if (exact <= -static_cast<long double>(never)) return -never;
-        const auto whole = static_cast<tw_time>(exact);
+        using Unit = std::ratio_divide<Period, std::nano>;
+        if constexpr (std::is_integral_v<Rep> && sizeof(Rep) <= sizeof(tw_time)) {
+            const detail::Scaled size = detail::scaled(detail::magnitude(delay.count()), Unit::num, Unit::den);
+            return delay.count() > 0 ? size.whole + (size.rest != 0) : -size.whole;
+        } else {
+            using Real = std::conditional_t<std::is_same_v<Rep, long double>, long double, double>;
+            const auto count = static_cast<Real>(delay.count());
+            const auto precision = static_cast<Real>(std::numeric_limits<Rep>::epsilon());
+            if (count != count) detail::refuse("a duration is NaN");
+            return count < 0 ? -from_real<Unit>(-count, Real(0), false) : from_real<Unit>(count, precision, true);
+        }
+    }
+
+    // The whole units are converted as integers, since a double has too few digits for their nanoseconds.
+    template <class Unit, class Real> static constexpr tw_time from_real(Real count, Real precision, bool rounds_up) {
+        constexpr auto limit = static_cast<Real>(TW_NEVER), times = Real(Unit::num), over = Real(Unit::den);
+        if (count >= limit / times * over) return never;
+        const std::uint64_t units = count < limit ? static_cast<std::uint64_t>(count) : 0;
+        const detail::Scaled most = detail::scaled(units, Unit::num, Unit::den);
+        const Real rest = (static_cast<Real>(most.rest) + (count - static_cast<Real>(units)) * times) / over;
+        if (rest >= static_cast<Real>(TW_NEVER - most.whole)) return never;
+        const auto more = static_cast<tw_time>(rest);
         // The double nearest to 0.1 is a little above it, which must not cost a nanosecond and so a tick.
-        const long double noise = (exact < 0 ? -exact : exact) * std::numeric_limits<Rep>::epsilon();
-        return whole + (exact - static_cast<long double>(whole) > noise);
+        const Real noise = count * times / over * precision;
+        return most.whole + more + (rounds_up && rest - static_cast<Real>(more) > noise);
     }
 };
 
-// A scheduler's time. On Linux std::chrono::steady_clock is the scheduler's clock; a manual one starts at
-// the epoch.
+// A scheduler's time. std::chrono::steady_clock is the scheduler's clock; a manual one starts at the epoch.
 using TimePoint = std::chrono::time_point<std::chrono::steady_clock, std::chrono::nanoseconds>;
 
 // A point in time: one of std::chrono::steady_clock, or anything that makes a Delay, counted from 0.
@@ -95,15 +112,18 @@ public:
     constexpr Tick() noexcept = default;
 
     template <class Rep, class Period, std::enable_if_t<std::is_integral_v<Rep>, int> = 0>
-    constexpr Tick(std::chrono::duration<Rep, Period> length) noexcept
-        : nanoseconds_(static_cast<long double>(length.count()) * std::ratio_divide<Period, std::nano>::num),
-          ticks_(std::ratio_divide<Period, std::nano>::den) {}
+    constexpr Tick(std::chrono::duration<Rep, Period> length) noexcept {
+        using Unit = std::ratio_divide<Period, std::nano>;
+        const std::uint64_t count = detail::magnitude(length.count()), over = Unit::den, common = std::gcd(count, over);
+        nanoseconds_ = detail::scaled(count / common, Unit::num, 1).whole * (length.count() > 0 ? 1 : -1);
+        ticks_ = static_cast<tw_time>(over / common);
+    }
 
 private:
     friend class detail::Timebase;
-    // So many nanoseconds hold so many ticks.
-    long double nanoseconds_ = 0;
-    long double ticks_ = 1;
+    // So many nanoseconds hold so many ticks, in lowest terms.
+    tw_time nanoseconds_ = 0;
+    tw_time ticks_ = 1;
 };
 
 namespace detail {
@@ -128,8 +148,9 @@ public:
 
     // Whether both have been told how long a tick is, and told differently.
     bool contradicts(const Timebase &other) const noexcept {
-        const long double own = tick_.nanoseconds_ * other.tick_.ticks_, others = other.tick_.nanoseconds_ * tick_.ticks_;
-        return own != others && own != 0 && others != 0;
+        const Tick own = tick_, others = other.tick_;
+        return own.nanoseconds_ != 0 && others.nanoseconds_ != 0 &&
+               (own.nanoseconds_ != others.nanoseconds_ || own.ticks_ != others.ticks_);
     }
 
     // For the present, which must never run ahead.
@@ -142,11 +163,12 @@ public:
 
 private:
     bool is_in_ticks(Time time) const noexcept {
-        return time.form_ == Time::Form::number || time.count_ == never || tick_.nanoseconds_ == tick_.ticks_;
+        return time.form_ == Time::Form::number || time.count_ == never || tick_.nanoseconds_ <= tick_.ticks_;
     }
 
     tw_time tick_at(tw_time nanoseconds) const noexcept {
-        return static_cast<tw_time>(std::floor(nanoseconds * tick_.ticks_ / tick_.nanoseconds_));
+        const Scaled size = scaled(magnitude(nanoseconds), magnitude(tick_.ticks_), magnitude(tick_.nanoseconds_));
+        return nanoseconds < 0 ? -size.whole - (size.rest != 0) : size.whole;
     }
 
     Tick tick_ = std::chrono::nanoseconds(1);

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak};
 
-use crate::{Error, lock};
+use crate::{Error, lock, sys};
 
 pub(crate) trait ClosesAtFork: Send + Sync {
     fn close(&self);
@@ -29,11 +29,9 @@ pub(crate) fn watch() -> Result<(), Error> {
     // Not a `Once`, which a fork could leave locked. Registering twice does no harm.
     static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
     if !IS_REGISTERED.load(Ordering::Acquire) {
-        // SAFETY: the handlers are never unloaded, and in the child they only release a lock.
-        match unsafe { libc::pthread_atfork(Some(before), Some(after), Some(after)) } {
-            0 => IS_REGISTERED.store(true, Ordering::Release),
-            code => return Err(timewheel::Error::System { call: "pthread_atfork", code }.into()),
-        }
+        // SAFETY: in the child, the handler only releases a lock.
+        unsafe { sys::around_forks(before, after) }?;
+        IS_REGISTERED.store(true, Ordering::Release);
     }
     Ok(())
 }

@@ -32,6 +32,7 @@ mod options;
 mod queue;
 mod series;
 mod store;
+mod sys;
 
 pub use clock::When;
 pub use consumer::{Consumer, ConsumerOptions, MAX_CONCURRENCY};
@@ -42,6 +43,8 @@ pub use message::{
 pub use options::QueueOptions;
 pub use queue::DelayQueue;
 pub use series::{Cron, MAX_RULE, MAX_SERIES_ID, Missed, Occurrence, Pace, Rule};
+#[doc(hidden)]
+pub use sys::sync_path;
 pub use timewheel::patterns::{Backoff, Outcome};
 pub use timewheel::{HOUR, MICROSECOND, MILLISECOND, MINUTE, NEVER, SECOND, Time};
 

@@ -23,7 +23,8 @@ fn room_for<Answer>(count: usize) -> Result<Vec<Answer>, Error> {
     Ok(answers)
 }
 
-/// Timers in real time, for any thread. Times are nanoseconds of `CLOCK_MONOTONIC`.
+/// Timers in real time, for any thread. Times are nanoseconds of a monotonic clock: on Linux,
+/// `CLOCK_MONOTONIC`.
 ///
 /// Its calls are those of [`SchedulerHandle`]. Dropping it stops it.
 ///
@@ -282,13 +283,21 @@ impl SchedulerHandle {
         }
     }
 
-    /// Host-driven and Linux only: a descriptor that is readable when [`poll`](Self::poll) has work.
+    /// Host-driven, on Linux and macOS: a descriptor that is readable when [`poll`](Self::poll) has work.
     /// Never read it.
     #[cfg(unix)]
     pub fn fd(&self) -> Result<std::os::fd::BorrowedFd<'_>, Error> {
         let descriptor = self.core.descriptor()?;
         // SAFETY: the descriptor stays open for as long as any handle lives.
         Ok(unsafe { std::os::fd::BorrowedFd::borrow_raw(descriptor) })
+    }
+
+    /// Host-driven: a handle that is signalled while [`poll`](Self::poll) has work. Only wait on it.
+    #[cfg(windows)]
+    pub fn wait_handle(&self) -> Result<std::os::windows::io::BorrowedHandle<'_>, Error> {
+        let handle = self.core.wait_handle()?;
+        // SAFETY: it stays open for as long as any handle of the scheduler lives.
+        Ok(unsafe { std::os::windows::io::BorrowedHandle::borrow_raw(handle) })
     }
 
     /// Manual clock only: moves time forward. It runs nothing.

@@ -102,7 +102,7 @@ impl SchedulerOptions {
         Self { lag_limits: Some(limits), on_lag: Some(OnLag(Arc::new(handler))), ..self }
     }
 
-    /// Sleeps as on systems other than Linux.
+    /// Sleeps as on systems that have no alarm of their own here.
     #[cfg(feature = "self-check")]
     #[doc(hidden)]
     pub fn portable_sleep(self) -> Self {

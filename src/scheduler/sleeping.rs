@@ -4,10 +4,11 @@
 //! nobody listens the alarm is left as it is. Nor does a cancel move it: that would cost a system call
 //! each time, where this costs at most one needless wake-up.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering;
 
 use super::state::{Core, Guard, Host, State};
+use super::sys::Alarm;
 use crate::{Error, NEVER, Time};
 
 const RINGING: Time = Time::MIN;
@@ -83,13 +84,24 @@ impl<H: Host> Core<H> {
         }
     }
 
+    #[cfg_attr(not(any(unix, feature = "c-api")), allow(dead_code))]
     pub fn descriptor(&self) -> Result<c_int, Error> {
+        self.lend_alarm(|alarm| alarm.descriptor())
+    }
+
+    #[cfg_attr(not(any(windows, feature = "c-api")), allow(dead_code))]
+    pub fn wait_handle(&self) -> Result<*mut c_void, Error> {
+        self.lend_alarm(|alarm| alarm.wait_handle())
+    }
+
+    /// From now on the host may be listening at any time.
+    fn lend_alarm<T>(&self, part: impl FnOnce(&dyn Alarm) -> Result<T, Error>) -> Result<T, Error> {
         let mut state = self.host_driven()?.lock_now()?;
-        let descriptor = self.alarm.descriptor()?;
+        let lent = part(&*self.alarm)?;
         if !std::mem::replace(&mut state.sleep.has_descriptor, true) {
             self.set_alarm(&mut state);
         }
-        Ok(descriptor)
+        Ok(lent)
     }
 
     pub fn set_time(&self, now: Time) -> Result<(), Error> {

@@ -1,7 +1,6 @@
 //! Opening and closing.
 
 use std::ffi::{CStr, CString, OsStr, c_char, c_void};
-use std::os::unix::ffi::OsStrExt;
 
 use timewheel::abi::flags::TW_MANUAL_CLOCK;
 use timewheel::abi::pointers::{Out, read_options, versioned};
@@ -10,7 +9,7 @@ use timewheel::abi::tw_time;
 
 use super::arguments::{check_flags, optional_text};
 use super::status::guard;
-use crate::{DelayQueue, Error, QueueOptions};
+use crate::{DelayQueue, Error, QueueOptions, sys};
 
 /// Option: trades safety for speed. On SQLite calls do not wait for the disk, so a power cut may undo the
 /// latest. On Redis any persistence settings are accepted, and no put waits for a replica.
@@ -61,8 +60,8 @@ pub(super) unsafe fn with_queue(
     guard(call, || body(&queue.ok_or_else(|| Error::argument("queue is NULL"))?.0))
 }
 
-fn path(text: &CStr) -> &OsStr {
-    OsStr::from_bytes(text.to_bytes())
+fn path<'a>(name: &str, text: &'a CStr) -> Result<&'a OsStr, Error> {
+    sys::path(text.to_bytes()).ok_or_else(|| Error::argument(format!("{name} is not UTF-8")))
 }
 
 /// # Safety
@@ -95,7 +94,7 @@ unsafe fn translate(given: *const tw_queue_options) -> Result<QueueOptions, Erro
         manual_clock: given.flags & TW_MANUAL_CLOCK != 0,
         relaxed_sync: given.flags & TW_QUEUE_RELAXED_SYNC != 0,
         allow_eviction: given.flags & TW_QUEUE_ALLOW_EVICTION != 0,
-        ca_file: ca_file.map(|file| path(file).into()),
+        ca_file: ca_file.map(|file| path("options->ca_file", file)).transpose()?.map(Into::into),
         log: defaults.log,
     })
 }
@@ -114,7 +113,7 @@ pub unsafe extern "C" fn tw_queue_open(
     guard("tw_queue_open", || unsafe {
         let out = Out::required(out)?;
         let address = optional_text(address).ok_or_else(|| Error::argument("address is NULL"))?;
-        let queue = DelayQueue::with_options(path(address), translate(options)?)?;
+        let queue = DelayQueue::with_options(path("address", address)?, translate(options)?)?;
         out.set(Box::into_raw(Box::new(tw_queue(queue))));
         Ok(TW_OK)
     })

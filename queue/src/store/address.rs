@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crate::Error;
 
@@ -17,7 +17,12 @@ const FORMS: &str = "a path, nor starts with sqlite:///, redis://, rediss://, re
 
 impl<'a> Address<'a> {
     pub fn parse(address: &'a OsStr) -> Result<Self, Error> {
-        let Some(text) = address.to_str() else { return file(address.as_ref()) };
+        // Only on Windows: a drive, as in `C:/`, is no scheme.
+        let has_drive =
+            matches!(Path::new(address).components().next(), Some(Component::Prefix(_)));
+        let Some(text) = address.to_str().filter(|_| !has_drive) else {
+            return file(address.as_ref());
+        };
         let Some((scheme, rest)) = text.split_once("://").filter(|(it, _)| !it.contains('/'))
         else {
             refuse_lookalike(text)?;

@@ -1,6 +1,6 @@
 //! Running a host-driven scheduler's timers.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 
 use super::tw_scheduler;
 use crate::abi::pointers::Out;
@@ -13,7 +13,7 @@ use crate::{Error, TimerId};
 /// gives TW_OK and fires none. `budget` and TW_MORE are as for tw_wheel_advance. On a real clock, a pass
 /// keeps its `now` until it ends.
 ///
-/// Several threads may poll at once; they share the pass. TW_ERR_STATE, from this and the next six calls:
+/// Several threads may poll at once; they share the pass. TW_ERR_STATE, from this and the next seven calls:
 /// the scheduler is not host-driven.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_scheduler_poll(
@@ -131,7 +131,8 @@ pub unsafe extern "C" fn tw_scheduler_dispatch(
 }
 
 /// A descriptor that is readable when tw_scheduler_poll has work, which may be only refiling, or a
-/// deadline since cancelled. It is borrowed: never read or close it (dup it for Asio). Linux only.
+/// deadline since cancelled. It is borrowed: never read or close it (dup it for Asio).
+/// TW_ERR_STATE: the system is neither Linux nor macOS.
 ///
 /// It signals anew whenever a poll leaves work due, so edge-triggered epoll works. Once the scheduler has
 /// stopped, it stays readable.
@@ -145,6 +146,23 @@ pub unsafe extern "C" fn tw_scheduler_fd(
         let out = Out::new(out, 0);
         tw_scheduler::enter(scheduler, "tw_scheduler_fd", |core| {
             out.set(core.descriptor()?);
+            Ok(TW_OK)
+        })
+    }
+}
+
+/// As tw_scheduler_fd, for Windows: a HANDLE that is signalled while tw_scheduler_poll has work. Give it to
+/// WaitForMultipleObjects or the like. It is borrowed: never set or close it. TW_ERR_STATE on other systems.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_scheduler_wait_handle(
+    scheduler: *mut tw_scheduler,
+    out: *mut *mut c_void,
+) -> tw_status {
+    // SAFETY: the header's conventions.
+    unsafe {
+        let out = Out::new(out, std::ptr::null_mut());
+        tw_scheduler::enter(scheduler, "tw_scheduler_wait_handle", |core| {
+            out.set(core.wait_handle()?);
             Ok(TW_OK)
         })
     }

@@ -10,8 +10,9 @@ use crate::scheduler::{Core, Host};
 use crate::wheel::Ended;
 use crate::{Error, Event, Lag, SchedulerOptions};
 
-/// Timers in real time, for any thread. Times are nanoseconds of CLOCK_MONOTONIC, read afresh for every
-/// delay. The wall clock has no effect, and on Linux time stands still while the machine is suspended.
+/// Timers in real time, for any thread. Times are nanoseconds of CLOCK_MONOTONIC (on macOS
+/// CLOCK_MONOTONIC_RAW, on Windows the performance counter), read afresh for every delay.
+/// The wall clock has no effect, and on Linux time stands still while the machine is suspended.
 ///
 /// Any threads may call at once, and no call waits behind a callback or a long refile. Callbacks, release
 /// functions and visitors may call anything on it except poll, next and join.

@@ -6,8 +6,9 @@ use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::{Alarm, failure, now};
-use crate::{Error, NEVER, SECOND, Time};
+use super::unix::{checked, timespec};
+use super::{Alarm, now};
+use crate::{Error, NEVER, Time};
 
 pub(super) struct Descriptors {
     timer: OwnedFd,
@@ -16,16 +17,6 @@ pub(super) struct Descriptors {
     is_bell_ringing: AtomicBool,
     /// An epoll instance over the two, made when the host asks.
     both: OnceLock<OwnedFd>,
-}
-
-fn checked(call: &'static str, result: c_int) -> Result<c_int, Error> {
-    if result < 0 { Err(failure(call, &std::io::Error::last_os_error())) } else { Ok(result) }
-}
-
-fn timespec(time: Time) -> libc::timespec {
-    // Where `time_t` has 32 bits, a later time would wrap.
-    let tv_sec = (time / SECOND).min(libc::time_t::MAX as Time) as libc::time_t;
-    libc::timespec { tv_sec, tv_nsec: (time % SECOND) as _ }
 }
 
 impl Descriptors {

@@ -1,10 +1,8 @@
 //! The alarm for any system, on a condition variable.
 
-use std::ffi::c_int;
-
 use super::{Alarm, now};
 use crate::scheduler::sync::{Lock, Signal};
-use crate::{Error, NEVER, Time};
+use crate::{NEVER, Time};
 
 pub(super) struct Condition {
     rings_at: Lock<Time>,
@@ -34,9 +32,5 @@ impl Alarm for Condition {
             let until = limit.min(*rings_at);
             rings_at = self.moved_up.wait(rings_at, until);
         }
-    }
-
-    fn descriptor(&self) -> Result<c_int, Error> {
-        Err(Error::State("a scheduler has a descriptor only on Linux"))
     }
 }

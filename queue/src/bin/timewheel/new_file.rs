@@ -1,9 +1,9 @@
 //! A file that gets its name only once it is whole, and never takes the place of another.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use tempfile::{TempDir, TempPath};
+use timewheel_queue::sync_path;
 
 use crate::failure::{Failure, Result, Status};
 
@@ -32,9 +32,9 @@ impl NewFile {
     }
 
     pub fn publish(self) -> Result {
-        File::open(self.draft())?.sync_all()?;
+        sync_path(&self.draft())?;
         let renamed = TempPath::try_from_path(self.draft())?.persist_noclobber(&self.target);
         renamed.map_err(|failure| Failure::of_path(&self.target, failure.error))?;
-        Ok(File::open(self.target.parent().unwrap_or(&self.target))?.sync_all()?)
+        Ok(sync_path(self.target.parent().unwrap_or(&self.target))?)
     }
 }

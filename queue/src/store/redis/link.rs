@@ -5,8 +5,6 @@
 
 use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Write};
 use std::net::{TcpStream, ToSocketAddrs};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
@@ -16,6 +14,7 @@ use rustls::{ClientConnection, StreamOwned};
 use super::address::{Access, Place};
 use crate::clock::time_left;
 use crate::store::Abandon;
+use crate::sys::{self, Transfer};
 
 /// How often a wait looks at its [`Patience`].
 const SLICE: Duration = Duration::from_millis(50);
@@ -66,6 +65,7 @@ struct Socket(TcpStream);
 
 impl Read for Socket {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        sys::await_socket(&self.0, Transfer::Read, SLICE);
         self.0.read(buffer)
     }
 }
@@ -73,6 +73,7 @@ impl Read for Socket {
 impl Write for Socket {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         use ErrorKind::{BrokenPipe, ConnectionReset};
+        sys::await_socket(&self.0, Transfer::Write, SLICE);
         match self.0.write(bytes) {
             // The read that follows finds why the server hung up, such as a certificate that it refused.
             Err(error) if matches!(error.kind(), BrokenPipe | ConnectionReset) => Ok(bytes.len()),
@@ -103,8 +104,7 @@ impl Link {
             Err(RecvTimeoutError::Timeout) => Err(ErrorKind::TimedOut.into()),
             outcome => outcome.map_err(io::Error::other),
         })??;
-        socket.set_read_timeout(Some(SLICE))?;
-        socket.set_write_timeout(Some(SLICE))?;
+        sys::limit_waits(&socket, SLICE)?;
         let stream: Box<dyn Stream> = match access.tls.clone().zip(place.host()) {
             None => Box::new(Socket(socket)),
             Some((tls, host)) => {
@@ -154,8 +154,7 @@ impl Link {
 fn open_socket(place: Place, deadline: Instant) -> io::Result<TcpStream> {
     let mut addresses = match place {
         Place::Tcp(host, port) => (host, port).to_socket_addrs()?,
-        // A `TcpStream` makes the same calls, but never raises SIGPIPE, as a `UnixStream` did in Rust 1.89.
-        Place::Socket(path) => return Ok(OwnedFd::from(UnixStream::connect(path)?).into()),
+        Place::Socket(path) => return sys::connect_locally(&path),
     };
     let mut outcome = Err(io::Error::other("the host has no address"));
     while let (Err(_), Some(address)) = (&outcome, addresses.next()) {

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use super::file::{File, log_of, patiently};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, sys};
 
 impl File {
     /// The copy gets its name only once it is whole and on disk.
@@ -47,7 +47,6 @@ impl File {
         })?;
         copy.as_file().sync_all().map_err(failure)?;
         copy.persist_noclobber(&to).map_err(|refusal| failure(refusal.error))?;
-        let synced = std::fs::File::open(folder).and_then(|folder| folder.sync_all());
-        synced.map_err(|error| failure(error).into_unknown())
+        sys::sync_path(folder).map_err(|error| failure(error).into_unknown())
     }
 }

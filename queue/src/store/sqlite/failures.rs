@@ -1,5 +1,7 @@
 //! SQLite's errors, in the queue's terms.
 
+use std::io::ErrorKind as Io;
+
 use rusqlite::{Connection, ErrorCode, ffi};
 
 use super::file::{FOREIGN, File};
@@ -63,15 +65,13 @@ fn system_failure(connection: Option<&Connection>) -> (ErrorKind, String) {
         }
         None => std::io::Error::last_os_error(),
     };
-    match error.raw_os_error() {
-        Some(libc::ENOSPC | libc::EDQUOT | libc::EFBIG) => {
+    match error.kind() {
+        Io::StorageFull | Io::QuotaExceeded | Io::FileTooLarge => {
             (ErrorKind::Full, format!("the disk is full ({error})"))
         }
         // A refused creation is retried read-only, which then finds no file.
-        Some(libc::ENOENT) => {
-            (ErrorKind::Denied, "the file is missing, and cannot be created".into())
-        }
-        Some(libc::EACCES | libc::EPERM | libc::EROFS) => (ErrorKind::Denied, error.to_string()),
+        Io::NotFound => (ErrorKind::Denied, "the file is missing, and cannot be created".into()),
+        Io::PermissionDenied | Io::ReadOnlyFilesystem => (ErrorKind::Denied, error.to_string()),
         _ => (ErrorKind::System, format!("the file cannot be used ({error})")),
     }
 }

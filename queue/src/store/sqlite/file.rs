@@ -1,9 +1,8 @@
 //! Opening the file: creating it, or refusing it untouched.
 
 use std::ffi::c_int;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig::{SQLITE_DBCONFIG_ENABLE_QPSG, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior, ffi};
@@ -11,6 +10,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavio
 use super::space::pages_between_checkpoints;
 use super::upgrade::upgrade;
 use crate::clock::duration;
+use crate::sys::{self, FileIdentity};
 use crate::{Error, ErrorKind, QueueOptions};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"twdq");
@@ -28,8 +28,8 @@ pub(super) struct File {
     timeout: Duration,
     relaxed_sync: bool,
     log: PathBuf,
-    /// Of the file that was opened. Its time of birth tells it from a later one with the same inode.
-    identity: Option<(u64, u64, Option<SystemTime>)>,
+    /// Of the file that was opened.
+    identity: Option<FileIdentity>,
 }
 
 enum Contents {
@@ -43,7 +43,7 @@ impl File {
         if path == Path::new(":memory:") {
             return Err(Error::argument("a durable queue needs a file, and :memory: is none"));
         }
-        if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        if path.to_string_lossy().ends_with(std::path::is_separator) {
             return Err(Error::argument(format!("the address is a folder's: {}", path.display())));
         }
         let path = std::path::absolute(path)
@@ -96,7 +96,7 @@ impl File {
             }
             _ => self.open(OpenFlags::SQLITE_OPEN_CREATE, self.deadline()),
         }?;
-        (self.identity, self.log) = (self.identify(), log_of(&self.path));
+        (self.identity, self.log) = (sys::identify(&self.path), log_of(&self.path));
         Ok(connection)
     }
 
@@ -118,12 +118,8 @@ impl File {
         self.log.metadata().map_or(0, |log| log.len())
     }
 
-    fn identify(&self) -> Option<(u64, u64, Option<SystemTime>)> {
-        self.path.metadata().ok().map(|file| (file.dev(), file.ino(), file.created().ok()))
-    }
-
     pub fn check_identity(&self) -> Result<(), Error> {
-        if self.identify() != self.identity {
+        if sys::identify(&self.path) != self.identity {
             let cause = "the file was deleted, moved or replaced; open the queue again";
             return Err(self.error(ErrorKind::State, cause));
         }
@@ -146,6 +142,10 @@ impl File {
             .map_err(|error| self.explain(&error, None))?;
         let explain = |error| self.explain(&error, Some(&connection));
         connection.busy_timeout(Duration::ZERO).map_err(explain)?;
+        if sys::NEEDS_FULL_SYNC {
+            patiently(deadline, || connection.pragma_update(None, "fullfsync", true))
+                .map_err(explain)?;
+        }
         // Closing would otherwise fold a refused file's log into it.
         connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_log).map_err(explain)?;
         let contents = patiently(deadline, || initialise(&connection)).map_err(explain)?;

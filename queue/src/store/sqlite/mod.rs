@@ -7,7 +7,6 @@ mod copies;
 mod failures;
 mod file;
 mod ids;
-mod locks;
 mod puts;
 mod reads;
 mod rows;
@@ -26,7 +25,6 @@ use rusqlite::Connection;
 use self::commits::Writer;
 use self::copies::{ChangeCopy, ItemCopies};
 use self::file::{File, patiently};
-use self::locks::OwnLocks;
 use self::rows::Rows;
 use self::tally::Tally;
 use super::{
@@ -35,6 +33,7 @@ use super::{
 use crate::clock::{Micros, to_time};
 use crate::forks::{self, ClosesAtFork};
 use crate::message::{Found, Position};
+use crate::sys::OwnLocks;
 use crate::{
     Error, ErrorKind, MessageState, NEVER, QueueItem, QueueOptions, QueueStats, Time, lock,
 };

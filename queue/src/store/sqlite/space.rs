@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use rusqlite::{Connection, ffi};
 
 use super::file::{File, patiently};
+use crate::sys;
 
 /// Free pages are kept for reuse up to this many, or a quarter of those in use. They are given back at
 /// least this many at a time, because that costs a checkpoint.
@@ -72,10 +73,7 @@ pub(super) fn empty_log(file: &File, connection: &Connection) {
     });
 }
 
-/// How many pages the log may have before it is reused. Past a limit on file size, SIGXFSZ ends the process.
+/// How many pages the log may have before it is reused.
 pub(super) fn pages_between_checkpoints() -> i64 {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-    // SAFETY: the pointer is to a local.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    (limit.rlim_cur / 4096 / 4).clamp(1, 1000) as i64
+    (sys::largest_file() / 4096 / 4).clamp(1, 1000) as i64
 }

@@ -2,7 +2,8 @@
 //!
 //! SQLite's locks belong to the process, so closing any other descriptor of the file drops them, and another
 //! copy of SQLite in the process does not see them. Either can end in the log being deleted under us. Linux
-//! also has locks that belong to one open file, and SQLite lets its system calls be replaced to use them.
+//! and macOS also have locks that belong to one open file, and SQLite lets its system calls be replaced to use
+//! them. On Windows, every lock is of that kind.
 
 use std::cell::Cell;
 
@@ -11,12 +12,12 @@ thread_local! {
 }
 
 /// Held during our every use of SQLite. A Rust program may share this SQLite, and its own use stays as it is.
-pub(super) struct OwnLocks(bool);
+pub(crate) struct OwnLocks(bool);
 
 impl OwnLocks {
     pub fn new() -> Self {
-        #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-        linux::replace_calls();
+        #[cfg(all(any(target_os = "linux", target_os = "macos"), target_pointer_width = "64"))]
+        open_file::replace_calls();
         Self(IS_OURS.replace(true))
     }
 }
@@ -27,8 +28,8 @@ impl Drop for OwnLocks {
     }
 }
 
-#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
-mod linux {
+#[cfg(all(any(target_os = "linux", target_os = "macos"), target_pointer_width = "64"))]
+mod open_file {
     use std::ffi::{c_int, c_void};
     use std::mem::transmute;
     use std::sync::Once;
@@ -48,8 +49,19 @@ mod linux {
         });
     }
 
-    /// On Linux, a variadic argument is passed like any other.
-    unsafe extern "C" fn fcntl(file: c_int, command: c_int, argument: *mut c_void) -> c_int {
+    /// A variadic argument is passed like any other, except by Apple on Arm. There it is the first on the
+    /// stack, which is where an ordinary one goes once all eight registers are taken.
+    unsafe extern "C" fn fcntl(
+        file: c_int,
+        command: c_int,
+        #[cfg(all(target_os = "macos", target_arch = "aarch64"))] _: usize,
+        #[cfg(all(target_os = "macos", target_arch = "aarch64"))] _: usize,
+        #[cfg(all(target_os = "macos", target_arch = "aarch64"))] _: usize,
+        #[cfg(all(target_os = "macos", target_arch = "aarch64"))] _: usize,
+        #[cfg(all(target_os = "macos", target_arch = "aarch64"))] _: usize,
+        #[cfg(all(target_os = "macos", target_arch = "aarch64"))] _: usize,
+        argument: *mut c_void,
+    ) -> c_int {
         let own_command = match command {
             libc::F_GETLK => Some(libc::F_OFD_GETLK),
             libc::F_SETLK => Some(libc::F_OFD_SETLK),

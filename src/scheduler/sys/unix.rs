@@ -1,13 +1,16 @@
-//! The clock, forks and threads.
+//! The clock, forks and threads on Unix.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::thread::{Builder, JoinHandle};
 
 use super::failure;
-use crate::{Error, Time};
+use crate::{Error, SECOND, Time};
 
-/// What C code expects of a thread, and four times Rust's default.
-const STACK: usize = 8 << 20;
+/// That of `std::chrono::steady_clock`. On macOS, `CLOCK_MONOTONIC` has only microseconds.
+#[cfg(target_vendor = "apple")]
+const CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC_RAW;
+#[cfg(not(target_vendor = "apple"))]
+const CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
 
 /// High half: the forks that led to this process. Low half: forks that have begun, and have yet to reach our
 /// handlers after them. One word, because another thread may look while a child's handler moves both.
@@ -25,16 +28,16 @@ pub fn forks() -> u32 {
 }
 
 /// Starts a thread that takes no signals but those of its own faults.
-pub fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>, Error> {
-    let builder = Builder::new().name(name.into()).stack_size(STACK);
+pub fn spawn(
+    builder: Builder,
+    body: impl FnOnce() + Send + 'static,
+) -> Result<JoinHandle<()>, Error> {
     with_signals_blocked(|| builder.spawn(body)).map_err(|error| failure("pthread_create", &error))
 }
 
-/// `CLOCK_MONOTONIC` in nanoseconds.
-#[cfg(unix)]
 #[inline(always)]
 pub fn now() -> Time {
-    read(libc::CLOCK_MONOTONIC)
+    read(CLOCK)
 }
 
 #[cfg(target_os = "linux")]
@@ -45,7 +48,6 @@ pub fn now_with_suspends() -> Time {
 #[cfg(not(target_os = "linux"))]
 pub use now as now_with_suspends;
 
-#[cfg(unix)]
 #[inline(always)]
 fn read(clock: libc::clockid_t) -> Time {
     let mut time = std::mem::MaybeUninit::uninit();
@@ -54,10 +56,9 @@ fn read(clock: libc::clockid_t) -> Time {
         libc::clock_gettime(clock, time.as_mut_ptr());
         time.assume_init()
     };
-    time.tv_sec as Time * crate::SECOND + time.tv_nsec as Time
+    time.tv_sec as Time * SECOND + time.tv_nsec as Time
 }
 
-#[cfg(unix)]
 pub fn watch_forks() -> Result<(), Error> {
     use std::sync::atomic::AtomicBool;
 
@@ -84,7 +85,6 @@ pub fn watch_forks() -> Result<(), Error> {
 }
 
 /// A thread inherits its mask, so there is no moment at which it could take a signal.
-#[cfg(unix)]
 fn with_signals_blocked<R>(body: impl FnOnce() -> R) -> R {
     // SAFETY: zeros are a valid signal set, and the pointers are to locals.
     unsafe {
@@ -101,18 +101,14 @@ fn with_signals_blocked<R>(body: impl FnOnce() -> R) -> R {
     }
 }
 
-#[cfg(not(unix))]
-pub fn now() -> Time {
-    static START: std::sync::OnceLock<std::time::Instant> = std::sync::OnceLock::new();
-    crate::nanoseconds(START.get_or_init(std::time::Instant::now).elapsed())
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+pub fn checked(call: &'static str, result: libc::c_int) -> Result<libc::c_int, Error> {
+    if result < 0 { Err(failure(call, &std::io::Error::last_os_error())) } else { Ok(result) }
 }
 
-#[cfg(not(unix))]
-pub fn watch_forks() -> Result<(), Error> {
-    Ok(())
-}
-
-#[cfg(not(unix))]
-fn with_signals_blocked<R>(body: impl FnOnce() -> R) -> R {
-    body()
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+pub fn timespec(time: Time) -> libc::timespec {
+    // Where `time_t` has 32 bits, a later time would wrap.
+    let tv_sec = (time / SECOND).min(libc::time_t::MAX as Time) as libc::time_t;
+    libc::timespec { tv_sec, tv_nsec: (time % SECOND) as _ }
 }
