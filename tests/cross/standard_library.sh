@@ -23,7 +23,8 @@ if [ -d "$library" ] || ! RUSTUP_MAX_RETRIES=0 timeout 60 rustup target add "$ta
         need micromamba "conda-forge, since rustup cannot add $target (see $out/rustup.log)"
         micromamba create -y -q -p "$sources" --override-channels -c conda-forge --no-deps "rust-src=$version"
     fi
-    build_std=-Zbuild-std=std,panic_unwind
+    # With a root each, the two crates would build it again in turn.
+    build_std="-Zbuild-std=std,panic_unwind -Zroot-dir=$PWD/queue"
     export RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT="$library"
 fi
 

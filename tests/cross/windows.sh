@@ -71,6 +71,11 @@ check() {
     passes "$name"
 }
 
+# `full` builds each library with and without its C API under one name, and Cargo would take either as fresh.
+if [ -f "$out/ran-full" ]; then
+    cargo clean --quiet --manifest-path queue/Cargo.toml --target $target -p libtimewheel -p libtimewheel-queue
+    rm "$out/ran-full"
+fi
 cross_cargo rustc --lib $timer_features -- "$c_api" -D warnings
 $cc -shared tests/cross/process_prng.c -o "$run/bcryptprimitives.dll"
 wait $wine_start || { cat "$out/wine.log" && echo "Wine did not start: is Debian's wine64 there?" && exit 1; }
@@ -90,6 +95,7 @@ for source in c_tests/*.c c_tests/*.cpp; do
     esac
 done
 
+touch "$out/ran-full"
 cross_cargo rustc --bin timewheel $queue_features -- -D warnings
 cross_cargo rustc --lib $queue_features -- "$c_api" -D warnings
 . tests/cross/windows_queue.sh
