@@ -11,7 +11,8 @@ fn main() {
     }
     if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "macos") {
         // Otherwise a program would look for the library in the folder where it was built.
-        println!("cargo::rustc-cdylib-link-arg=-Wl,-install_name,@rpath/libtimewheel.dylib");
+        // Not `cdylib-link-arg`, which would also rename the libraries that depend on this crate.
+        println!("cargo::rustc-link-arg=-Wl,-install_name,@rpath/libtimewheel.dylib");
     }
     #[cfg(feature = "c-api")]
     generate_header();

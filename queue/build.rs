@@ -8,7 +8,12 @@ fn main() {
     }
     if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "macos") {
         // Otherwise a program would look for the library in the folder where it was built.
-        println!("cargo::rustc-cdylib-link-arg=-Wl,-install_name,@rpath/libtimewheel_queue.dylib");
+        // Not `cdylib-link-arg`, which would also rename the libraries that depend on this crate.
+        println!("cargo::rustc-link-arg=-Wl,-install_name,@rpath/libtimewheel_queue.dylib");
+    }
+    if std::env::var("TARGET").is_ok_and(|target| target.ends_with("windows-gnu")) {
+        // Without the C API there are no exports, so MinGW would export everything: more than a DLL can.
+        println!("cargo::rustc-link-arg=-Wl,--exclude-all-symbols");
     }
     #[cfg(feature = "c-api")]
     {
