@@ -63,6 +63,7 @@ test-install: $(VENV)/installed
 include tests/checks.mk
 include tests/pythons.mk
 include tests/servers.mk
+include tests/cross/cross.mk
 
 $(VENV)/installed: requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)

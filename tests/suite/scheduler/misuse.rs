@@ -48,6 +48,7 @@ fn a_threaded_scheduler_refuses_to_be_driven() {
             scheduler.poll(NEVER, 0).err(),
             scheduler.wait(NEVER).err(),
             scheduler.begin().err(),
+            #[cfg(unix)]
             scheduler.fd().err(),
             scheduler.set_time(NEVER).err(),
         ];

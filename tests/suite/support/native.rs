@@ -1,5 +1,8 @@
 //! Builds C and C++ programs against the release libraries, and runs them under a timeout.
+//!
+//! For another processor, `TW_LIBRARIES` is the folder of its libraries and `TW_RUNNER` the emulator's command.
 
+use std::env;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -33,6 +36,9 @@ pub fn in_repository(path: &str) -> PathBuf {
 pub fn library(linkage: Linkage) -> PathBuf {
     static DIRECTORY: OnceLock<PathBuf> = OnceLock::new();
     let directory = DIRECTORY.get_or_init(|| {
+        if let Some(built) = env::var_os("TW_LIBRARIES") {
+            return built.into();
+        }
         let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
         output_of(
             Command::new(env!("CARGO"))
@@ -125,7 +131,7 @@ impl Program {
     /// Requires it to exit with 0.
     pub fn run(&self) {
         let shared = library(Linkage::Shared);
-        let mut run = Command::new(self.path());
+        let mut run = through_runner(&self.path());
         if self.linkage.is_none() {
             run.arg(&shared);
         }
@@ -135,6 +141,14 @@ impl Program {
             panic!("{}, linkage {:?}: {failure}", self.source.display(), self.linkage);
         }
     }
+}
+
+fn through_runner(program: &Path) -> Command {
+    let runner = env::var("TW_RUNNER").unwrap_or_default();
+    let mut words = runner.split_whitespace().map(Path::new).chain([program]);
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words);
+    command
 }
 
 /// Output goes to the file `log`, which unlike a pipe cannot fill up and block the program.
