@@ -64,6 +64,7 @@ include tests/checks.mk
 include tests/pythons.mk
 include tests/servers.mk
 include tests/cross/cross.mk
+include packaging/dist.mk
 
 $(VENV)/installed: requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)

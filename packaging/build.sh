@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: build.sh LIBRARY OUT [--with-command]. Builds a library as it is installed, for make and for CMake.
 # Writes nothing outside OUT, so the SONAME never reaches target/release.
+# RUST_TARGET names another target. With CARGO=cargo-zigbuild, it may end in a version of glibc.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 . "$root/packaging/library.sh"
@@ -13,7 +14,9 @@ mkdir -p "$2"
 out=$(cd "$2" && pwd)
 # One for each crate: the queue builds a libtimewheel.so with no exports.
 target=$out/cargo/$name
-built=$target/release
+triple=${RUST_TARGET:-}
+built=$target/${triple%%.*}/release
+for_target=${triple:+--target $triple}
 log=$out/$name.log
 
 features="--no-default-features --features c-api"
@@ -21,13 +24,13 @@ if [ "${3:-}" = --with-command ]; then
     # The library is then built with the same features, so that they share every dependency.
     features=
     echo "Building the timewheel command with cargo"
-    "$cargo" build --manifest-path "$manifest" --target-dir "$target" --locked --release --quiet --bin timewheel
+    "$cargo" build --manifest-path "$manifest" --target-dir "$target" $for_target --locked --release --quiet --bin timewheel
     install -m 755 "$built/timewheel" "$out"
 fi
 
 # Cargo repeats rustc's notes when nothing has changed, so the log always names the native libraries.
 echo "Building lib$name $version with cargo"
-"$cargo" rustc --manifest-path "$manifest" --target-dir "$target" --locked --release --color never \
+"$cargo" rustc --manifest-path "$manifest" --target-dir "$target" $for_target --locked --release --color never \
     $features --lib --crate-type cdylib,staticlib \
     -- -C "link-arg=-Wl,-soname,$soname" --print native-static-libs 2>"$log" ||
     { cat "$log" >&2; exit 1; }

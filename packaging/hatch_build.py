@@ -19,6 +19,30 @@ LIBRARIES = {".": "libtimewheel.so", "queue": "libtimewheel_queue.so"}
 
 class CargoHook(BuildHookInterface[BuilderConfig]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        # dist.sh builds for other systems, and then sets these two.
+        prebuilt = os.environ.get("LIBTIMEWHEEL_PREBUILT")
+        platform = os.environ.get("LIBTIMEWHEEL_PLATFORM") or sysconfig.get_platform()
+        # ctypes ties the wheel to a platform, but to no version of Python.
+        build_data["tag"] = f"py3-none-{re.sub(r'[-.]', '_', platform)}"
+        build_data["pure_python"] = False
+        folders = (
+            dict.fromkeys(LIBRARIES, Path(prebuilt))
+            if prebuilt
+            else self._build(version)
+        )
+        build_data["shared_scripts"][str(folders["queue"] / "timewheel")] = "timewheel"
+        if version == "editable":
+            # The package then runs from the checkout, and looks in target/release.
+            link = folders["."] / LIBRARIES["queue"]
+            link.unlink(missing_ok=True)
+            link.symlink_to(Path("..", "queue", "release", link.name))
+            return
+        for crate, library in LIBRARIES.items():
+            built = folders[crate] / library
+            build_data["force_include"][str(built)] = f"libtimewheel/{library}"
+
+    def _build(self, version: str) -> dict[str, Path]:
+        """Builds each crate, and returns the folder of its files."""
         target = Path(self.root, "target")
         if version != "editable":
             target = Path(
@@ -29,21 +53,7 @@ class CargoHook(BuildHookInterface[BuilderConfig]):
             is_alone = crate == "." and version != "editable"
             verb = ["rustc", "--lib", "--crate-type=cdylib"] if is_alone else ["build"]
             self._cargo(crate, verb, target)
-        command = target / "queue" / "release" / "timewheel"
-        build_data["shared_scripts"][str(command)] = command.name
-        build_data["pure_python"] = False
-        # ctypes ties the wheel to a platform, but to no version of Python.
-        platform = re.sub(r"[-.]", "_", sysconfig.get_platform())
-        build_data["tag"] = f"py3-none-{platform}"
-        if version == "editable":
-            # The package then runs from the checkout, and looks in target/release.
-            link = target / "release" / LIBRARIES["queue"]
-            link.unlink(missing_ok=True)
-            link.symlink_to(Path("..", "queue", "release", link.name))
-            return
-        for crate, library in LIBRARIES.items():
-            built = target / crate / "release" / library
-            build_data["force_include"][str(built)] = f"libtimewheel/{library}"
+        return {crate: target / crate / "release" for crate in LIBRARIES}
 
     def _cargo(self, crate: str, verb: list[str], target: Path) -> None:
         cargo = shutil.which(os.environ.get("CARGO", "cargo"))

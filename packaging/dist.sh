@@ -1,0 +1,62 @@
+#!/bin/sh
+# Usage: dist.sh ARCHITECTURE... Builds a manylinux wheel and a tarball for each, into dist/.
+# Needs the programs of packaging/requirements.txt on PATH.
+set -eu
+umask 022
+root=$(cd "$(dirname "$0")/.." && pwd)
+. "$root/packaging/library.sh"
+cd "$root"
+
+# The oldest that Rust supports.
+glibc_minor=17
+out=$root/target/portable
+
+for architecture; do
+    case $architecture in
+    x86_64 | aarch64) ;;
+    *) fail "expected x86_64 or aarch64, not '$architecture'" ;;
+    esac
+    package=binutils-$(echo "$architecture" | tr _ -)-linux-gnu
+    command -v "$architecture-linux-gnu-ld" >/dev/null ||
+        fail "missing $package. On Debian or Ubuntu: sudo apt-get install $package"
+    triple=$architecture-unknown-linux-gnu
+    [ -d "$(rustc --print target-libdir --target "$triple")" ] ||
+        fail "missing Rust's library for $architecture: rustup target add $triple"
+done
+
+build_libraries() (
+    tools=$architecture-linux-gnu
+    export CARGO=cargo-zigbuild RUST_TARGET="$architecture-unknown-linux-gnu.2.$glibc_minor"
+    export NM="$tools-nm" LD="$tools-ld" OBJCOPY="$tools-objcopy" AR="$tools-ar"
+    packaging/build.sh timewheel "$out"
+    packaging/build.sh timewheel_queue "$out" --with-command
+)
+
+pack_tarball() {
+    folder=libtimewheel-$version-linux-$architecture
+    stage=$out/stage
+    rm -rf "$stage"
+    DESTDIR=$stage PREFIX=/usr/local LIBDIR=/usr/local/lib BINDIR=/usr/local/bin \
+        packaging/install.sh install "$out" >/dev/null
+    mv "$stage/usr/local" "$stage/$folder"
+    install -D -m 644 -t "$stage/$folder/share/doc/libtimewheel" README.md LICENSE-APACHE LICENSE-MIT
+    tar --create --gzip --sort=name --owner=0 --group=0 --file "dist/$folder.tar.gz" -C "$stage" "$folder"
+}
+
+pack_wheel() {
+    platform=manylinux_2_${glibc_minor}_$architecture
+    LIBTIMEWHEEL_PREBUILT=$out LIBTIMEWHEEL_PLATFORM=$platform hatchling build --target wheel
+    audit=$(auditwheel show "dist/libtimewheel-$version-py3-none-$platform.whl" | tr '\n' ' ')
+    case $audit in
+    *"following platform tag: \"$platform\""*) ;;
+    *) fail "auditwheel does not accept the wheel as $platform: $audit" ;;
+    esac
+}
+
+mkdir -p dist
+for architecture; do
+    build_libraries
+    pack_tarball
+    pack_wheel
+done
+hatchling build --target sdist
