@@ -1,0 +1,106 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+env:
+  CARGO_INCREMENTAL: "0"
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  linux:
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Install the tools
+        run: |
+          rustup toolchain install stable --profile minimal --component clippy,rustfmt
+          rustup default stable
+          sudo apt-get update
+          sudo apt-get install -y --no-install-recommends cmake libsqlite3-dev openssl pkg-config redis-server
+          make -s missing-packages | xargs sudo apt-get install -y --no-install-recommends
+      - run: make -j2 -O test
+      - run: make lint abi-check examples
+      - run: make test-install
+
+  windows-and-macos:
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [windows-2025, macos-15]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 45
+    env:
+      QUEUE: --manifest-path queue/Cargo.toml --target-dir target/queue --release --locked
+    steps:
+      # The tests compare the committed headers and fixtures byte for byte.
+      - run: git config --global core.autocrlf false
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install stable --profile minimal && rustup default stable
+      - name: Build both libraries and the command
+        run: |
+          cargo build --release --locked
+          cargo build ${{ env.QUEUE }}
+      # The rest of these suites needs Linux's tools.
+      - name: Test from Rust
+        run: |
+          cargo test --locked --test suite -- --skip c_programs:: --skip cpp_programs:: --skip docs:: --skip header::
+          cargo test --locked --doc
+          cargo test ${{ env.QUEUE }} --test rust_api
+      - name: Test from C and C++
+        run: .github/test_programs.sh
+      - name: Compile the headers with MSVC
+        if: runner.os == 'Windows'
+        shell: cmd
+        run: |
+          for /f "delims=" %%i in ('vswhere -latest -property installationPath') do call "%%i\VC\Auxiliary\Build\vcvars64.bat"
+          cl /nologo /Zs /W3 /WX /TC include\timewheel.h include\timewheel_queue.h || exit /b 1
+          cl /nologo /Zs /W3 /WX /TP /EHsc /std:c++17 /Iinclude include\timewheel.hpp include\timewheel_queue.hpp
+      - uses: actions/upload-artifact@v4
+        with:
+          name: libtimewheel-${{ runner.os }}-${{ runner.arch }}
+          path: target/tested
+          if-no-files-found: error
+
+  release-files:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Install the tools
+        run: |
+          rustup toolchain install stable --profile minimal --target aarch64-unknown-linux-gnu
+          rustup default stable
+          sudo apt-get update
+          sudo apt-get install -y --no-install-recommends gcc-aarch64-linux-gnu libc6-dev-arm64-cross pkg-config qemu-user
+      - run: make test-dist
+      - uses: actions/upload-artifact@v4
+        with:
+          name: libtimewheel-Linux
+          path: dist
+          if-no-files-found: error
