@@ -72,8 +72,10 @@ test_timers() {
     CARGO_PROFILE_RELEASE_OPT_LEVEL=3 cargo build --locked --release --target $triple
     check_neon
     # qemu-user ignores a cap on memory, and LeakSanitizer needs ptrace, which it lacks.
+    # Its version 7.2 also aborts when the child of a threaded program starts a thread.
     TW_LIBRARIES=$libraries TW_RUNNER=$runner ASAN_OPTIONS=detect_leaks=0 \
-        cargo test --locked --target $triple -- --skip patterns_lose_nothing_under_a_cap_on_memory
+        cargo test --locked --target $triple -- --skip patterns_lose_nothing_under_a_cap_on_memory \
+        --skip scheduler_is_refused_in_a_forked_child
 }
 
 test_queue() {

@@ -80,10 +80,10 @@ def test_both_crates_build_from_their_packages(repository):
     target = ROOT / "target" / "crates"
     package = ["cargo", "package", "--target-dir", target]
     run(*package, "--locked", cwd=repository)
-    # The first package stands in for its release, which the second depends on.
+    # The first package stands in for its release, which the second depends on. That changes the lock file.
     unpacked = target / "package" / f"libtimewheel-{VERSION}"
     released = f"patch.crates-io.libtimewheel.path='{unpacked}'"
-    run(*package, "--config", released, cwd=repository / "queue")
+    run(*package, "--allow-dirty", "--config", released, cwd=repository / "queue")
     for crate in ["libtimewheel", "libtimewheel-queue"]:
         with tarfile.open(target / "package" / f"{crate}-{VERSION}.crate") as archive:
             names = {name.split("/", 1)[1] for name in archive.getnames()}
