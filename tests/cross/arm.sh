@@ -26,14 +26,14 @@ demand() {
 }
 
 find_rust() {
-    local rust=$scratch/rust
+    local rust=$scratch/rust version=1.94.0
     [ ! -d "$(rustc --print target-libdir --target $triple)" ] || return 0
     if [ ! -e "$rust/installed" ]; then
         if rustup target add $triple; then return; fi
         command -v micromamba >/dev/null || fail "needs Rust's library for $triple, from rustup or micromamba"
         # A standard library works only with the compiler that built it, so that comes too.
         micromamba create --yes --quiet --prefix "$rust" --override-channels --channel conda-forge --no-deps \
-            rust "rust-std-$(rustc --print host-tuple)" rust-std-$triple
+            rust=$version "rust-std-$(rustc --print host-tuple)=$version" rust-std-$triple=$version
         touch "$rust/installed"
     fi
     PATH=$rust/bin:$PATH
