@@ -65,6 +65,7 @@ include tests/pythons.mk
 include tests/servers.mk
 include tests/cross/cross.mk
 include packaging/dist.mk
+include bindings/csharp/csharp.mk
 
 $(VENV)/installed: requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)
