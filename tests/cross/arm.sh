@@ -59,8 +59,8 @@ run_program() {
 }
 
 test_a_few_programs() {
-    # The release profile, to share what `make` built for the host, but unoptimised, which is far quicker to build.
-    CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off cargo build --locked --release --target $triple
+    # Unoptimised, which is quicker to build.
+    CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=false cargo build --locked --release --target $triple
     for source in wheel_timing.c wheel_control.c wheel_callbacks.c scheduler_epoll.c scheduler_threads.c \
         patterns_outcomes.c; do
         run_program $source "$libraries" timewheel
