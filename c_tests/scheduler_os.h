@@ -51,6 +51,8 @@ static inline void join_thread(pthread_t thread) { CHECK_EQ(pthread_join(thread,
 #ifdef _WIN32
 static inline int pipe(int ends[2]) { return _pipe(ends, 65536, _O_BINARY); }
 #else
+static int emulator_threads;
+
 static inline int count_threads(void) {
     DIR *tasks = opendir("/proc/self/task");
     int count = 0;
@@ -61,8 +63,11 @@ static inline int count_threads(void) {
     /* It starts a thread of its own with the first other one. */
     count -= count > 1;
 #endif
-    return count;
+    return count - emulator_threads;
 }
+
+/* qemu-user has a thread of its own in the process. */
+__attribute__((constructor)) static void count_emulator_threads(void) { emulator_threads = count_threads() - 1; }
 
 /* A bit for each open descriptor that has all of the FD_* `flags`. */
 static inline uint64_t descriptors_with(int flags) {

@@ -23,8 +23,8 @@ static void inspect_thread(void *counts, const tw_event *event) {
         bool is_fault = signal == SIGBUS || signal == SIGFPE || signal == SIGILL || signal == SIGSEGV;
         CHECK_EQ(is_blocked(signal), !is_fault && signal != SIGKILL && signal != SIGSTOP);
     }
-    /* Valgrind keeps SIGRTMAX for itself. */
-    for (int signal = SIGRTMIN; signal < SIGRTMAX; signal++) CHECK(is_blocked(signal));
+    /* Valgrind keeps the last one for itself, and qemu-user the last two. */
+    for (int signal = SIGRTMIN; signal < SIGRTMAX - 1; signal++) CHECK(is_blocked(signal));
     hold_run(counts, event);
 }
 
