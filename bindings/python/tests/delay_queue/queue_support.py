@@ -1,6 +1,7 @@
 """What the queue's tests share."""
 
 from concurrent.futures import Future
+from contextvars import Context
 from datetime import datetime, timezone
 from threading import Thread
 
@@ -45,5 +46,6 @@ def in_thread(work, *arguments, **options):
         except BaseException as error:
             future.set_exception(error)
 
-    Thread(target=run, daemon=True).start()
+    # With no GIL, a thread would inherit the context of a handler that starts it.
+    Thread(target=Context().run, args=[run], daemon=True).start()
     return future
