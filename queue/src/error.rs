@@ -61,6 +61,11 @@ impl Error {
         Self::new(ErrorKind::UnknownOutcome, format!("{UNKNOWN}{self}"))
     }
 
+    /// For a call that takes several writes, of which the earlier have made this many changes.
+    pub(crate) fn after_changes(self, changes: usize) -> Self {
+        if changes > 0 { self.into_unknown() } else { self }
+    }
+
     /// For a write whose outcome makes no difference to the caller.
     pub(crate) fn into_certain(self) -> Self {
         match self.cause.strip_prefix(UNKNOWN) {

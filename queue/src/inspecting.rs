@@ -134,7 +134,7 @@ impl DelayQueue {
                     Vec::from_iter(ids.map(|id| Target { id, condition: Condition::Dead }));
                 self.with_store(|store| store.change(&targets, change)).map(Some)
             });
-            match step.map_err(|error| if changed > 0 { error.into_unknown() } else { error })? {
+            match step.map_err(|error| error.after_changes(changed as usize))? {
                 Some(count) => changed += count as u64,
                 None => break,
             }

@@ -138,7 +138,7 @@ impl Hand {
 }
 
 impl State {
-    fn keys(&self, is_wanted: impl Fn(&Claim) -> bool) -> Vec<Key> {
+    pub fn keys(&self, is_wanted: impl Fn(&Claim) -> bool) -> Vec<Key> {
         let claims = self.claims.iter().filter(|(_, claim)| is_wanted(claim));
         claims.map(|(key, _)| key.clone()).collect()
     }

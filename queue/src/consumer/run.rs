@@ -136,8 +136,7 @@ impl Run {
         self.hand.queue.bell()?;
         self.end();
         let mut state = self.hand.state();
-        let own = state.claims.iter().filter(|(_, claim)| claim.run == Some(self.number));
-        for key in Vec::from_iter(own.map(|(key, _)| key.clone())) {
+        for key in state.keys(|claim| claim.run == Some(self.number)) {
             state.update(&key, |claim| claim.finish(None, &self.hand.options.backoff));
         }
         self.hand.for_keeper.notify_one();

@@ -32,9 +32,9 @@ pub(crate) fn settle(
     let plain = Vec::from_iter(claims.iter().map(|claim| claim.unless_recurring()));
     match store.change(&plain, change)? {
         all if all == claims.len() => Ok(all),
-        0 => end_occurrences(store, claims, change, now, on_detach),
         some => end_occurrences(store, claims, change, now, on_detach)
-            .map_or_else(|error| Err(error.into_unknown()), |more| Ok(some + more)),
+            .map(|more| some + more)
+            .map_err(|error| error.after_changes(some)),
     }
 }
 
@@ -95,7 +95,7 @@ fn end_occurrences(
     }
     if !last.is_empty() {
         let removed = store.change(&last, Change::Remove);
-        ended += removed.map_err(|error| if ended > 0 { error.into_unknown() } else { error })?;
+        ended += removed.map_err(|error| error.after_changes(ended))?;
     }
     failure.map_or(Ok(ended), Err)
 }

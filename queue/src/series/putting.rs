@@ -51,7 +51,7 @@ impl DelayQueue {
             }
             Ok(())
         };
-        write().map_err(|error| if stored > 0 { error.into_unknown() } else { error })?;
+        write().map_err(|error| error.after_changes(stored))?;
         Ok(stored)
     }
 }

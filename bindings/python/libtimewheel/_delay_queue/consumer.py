@@ -175,7 +175,7 @@ class Consumer:
                 if kind == TW_QUEUE_EVENT_TIMED_OUT or not job.voids_itself:
                     job.cancel()
         if not events:
-            for job in [*self.jobs.copy().values(), *self.hooks.copy()]:
+            for job in self.unfinished():
                 try:
                     job.require_running_loop()
                 except TypeError as error:
@@ -257,13 +257,17 @@ class Consumer:
     def cut_short(self) -> None:
         self.is_cut_short = True
         self.tell("stop")
-        for job in [*self.jobs.copy().values(), *self.hooks.copy()]:
+        for job in self.unfinished():
             if job.work is None and not job.is_on_thread:
                 # The interruption came before it had begun, or after it had ended.
                 job.is_cancelled = True
                 job.ended(job, asyncio.CancelledError())
             else:
                 job.cancel()
+
+    def unfinished(self) -> list[Job]:
+        """From copies, since jobs end on other threads."""
+        return [*self.jobs.copy().values(), *self.hooks.copy()]
 
     def is_stopping(self) -> bool:
         flag = self.stop_flag
@@ -284,7 +288,7 @@ class Consumer:
         """A second cancellation, such as anyio makes, leaves nobody on the loop to see the jobs out."""
         try:
             while self.is_cut_short and self.poll() is not None:
-                for job in [*self.jobs.copy().values(), *self.hooks.copy()]:
+                for job in self.unfinished():
                     if job.needs_loop:
                         job.ended(job, asyncio.CancelledError())
         finally:

@@ -130,7 +130,7 @@ impl Redis {
             total += answers.iter().flatten().sum::<usize>();
             let errors = answers.into_iter().filter_map(Result::err);
             if let Some(error) = errors.max_by_key(|e| e.kind() == ErrorKind::UnknownOutcome) {
-                return Err(if total > 0 { error.into_unknown() } else { error });
+                return Err(error.after_changes(total));
             }
         }
         Ok(total)
